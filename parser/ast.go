@@ -73,6 +73,7 @@ type Agent struct {
 // A Def is a *Chain, *Group, *Send, *Receive, *Call or *Null.
 type Def interface {
 	Extent() Span
+	String() string
 	def()
 }
 
@@ -139,6 +140,7 @@ type Null struct {
 // A Cond is an *All, *Any, *Not or *Goal.
 type Cond interface {
 	Extent() Span
+	String() string
 	cond()
 }
 

@@ -1,0 +1,155 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/lccgen/lccgen/internal/diag"
+	"github.com/lccgen/lccgen/parser"
+)
+
+const extension = ".lcc"
+
+// A place is where a spec is kept.
+type place struct {
+	path      string
+	inLibrary bool
+	info      fs.FileInfo // of a file on disk
+}
+
+func (p place) same(other place) bool {
+	if p.inLibrary || other.inLibrary {
+		return p.inLibrary == other.inLibrary && p.path == other.path
+	}
+	return os.SameFile(p.info, other.info)
+}
+
+// A finder turns the names of specs into places, and reads them.
+type finder struct {
+	library fs.FS
+	disk    bool // whether files may be read
+}
+
+// findSpec resolves a command-line argument. A file wins over a library name.
+func (f finder) findSpec(spec string) ([]place, error) {
+	file, err := f.onDisk(spec)
+	if err == nil {
+		return []place{file}, nil
+	}
+	if p, ok := f.inLibrary(spec); ok {
+		return []place{p}, nil
+	}
+	if !strings.ContainsAny(spec, "*?[") {
+		return nil, f.suggest(spec, err)
+	}
+	matches, err := filepath.Glob(spec)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", spec, err)
+	}
+	var places []place
+	for _, match := range matches {
+		file, err := f.onDisk(match)
+		if err == nil {
+			places = append(places, file)
+		} else if !errors.Is(err, errDirectory) {
+			return nil, err
+		}
+	}
+	if len(places) == 0 {
+		return nil, fmt.Errorf("no file matches %s", spec)
+	}
+	return places, nil
+}
+
+// findUse resolves the subject of a use directive. A library name wins over a
+// file, which can always be written with "./".
+func (f finder) findUse(from place, name string) (place, error) {
+	if p, ok := f.inLibrary(name); ok {
+		return p, nil
+	}
+	if from.inLibrary {
+		if p, ok := f.inLibrary(path.Join(path.Dir(from.path), name)); ok {
+			return p, nil
+		}
+		return place{}, f.suggest(name, cannotRead(name, fs.ErrNotExist))
+	}
+	file := filepath.FromSlash(name)
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(filepath.Dir(from.path), file)
+	}
+	p, err := f.onDisk(file)
+	if err != nil {
+		return place{}, f.suggest(name, err)
+	}
+	if !p.info.Mode().IsRegular() { // reading a pipe or a device could wait for ever
+		return place{}, cannotRead(file, errors.New("it is not a regular file"))
+	}
+	return p, nil
+}
+
+var errDirectory = errors.New("it is a directory")
+
+func (f finder) onDisk(name string) (place, error) {
+	if !f.disk {
+		return place{}, cannotRead(name, fs.ErrNotExist)
+	}
+	info, err := os.Stat(name)
+	if err != nil {
+		return place{}, cannotRead(name, err)
+	}
+	if info.IsDir() {
+		return place{}, cannotRead(name, errDirectory)
+	}
+	return place{path: name, info: info}, nil
+}
+
+func (f finder) inLibrary(name string) (place, bool) {
+	file := strings.TrimSuffix(name, extension) + extension
+	_, err := fs.Stat(f.library, file)
+	return place{path: file, inLibrary: true}, err == nil
+}
+
+// suggest adds the nearest library name to an error about a missing spec.
+func (f finder) suggest(name string, err error) error {
+	files, _ := fs.Glob(f.library, "*/*"+extension) // the pattern is well formed
+	for i, file := range files {
+		files[i] = strings.TrimSuffix(file, extension)
+	}
+	if near, ok := diag.Nearest(name, files); ok {
+		return fmt.Errorf("%w; did you mean the library's %s?", err, near)
+	}
+	return err
+}
+
+// read stops one byte past the size limit, which is enough for the parser to refuse the file.
+func (f finder) read(p place) (string, error) {
+	var file fs.File
+	var err error
+	if p.inLibrary {
+		file, err = f.library.Open(p.path)
+	} else {
+		file, err = os.Open(p.path)
+	}
+	if err != nil {
+		return "", cannotRead(p.path, err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, parser.MaxFileSize+1))
+	if err != nil {
+		return "", cannotRead(p.path, err)
+	}
+	return string(text), nil
+}
+
+func cannotRead(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", name, err)
+}
