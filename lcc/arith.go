@@ -70,12 +70,11 @@ func Mod[T Number](a, b T) (T, error) {
 // checked returns the result c unless it is an integer that wrapped round or a
 // float that is not finite.
 func checked[T Number](c T, wrapped bool) (T, error) {
-	if T(1)/2 == 0 {
-		if wrapped {
-			return 0, errOverflow
-		}
-	} else if c*0 != 0 {
+	if c*0 != 0 {
 		return 0, errNotFinite
+	}
+	if wrapped && !isFloat[T]() {
+		return 0, errOverflow
 	}
 	return c, nil
 }

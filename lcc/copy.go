@@ -117,7 +117,7 @@ func (c copier) detachFields(v reflect.Value) {
 // The method may take and return either the value or a pointer to it.
 func clone(v reflect.Value) bool {
 	method := v.Addr().MethodByName("Clone")
-	if v.Kind() == reflect.Pointer {
+	if v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
 		method = v.MethodByName("Clone")
 	}
 	if !method.IsValid() || method.Type().NumIn() != 0 || method.Type().NumOut() != 1 {
@@ -212,7 +212,7 @@ func findReferences(t reflect.Type) bool {
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface, reflect.Chan, reflect.Func:
 		return true
 	case reflect.Array:
-		return holdsReferences(t.Elem())
+		return t.Len() > 0 && holdsReferences(t.Elem())
 	case reflect.Struct:
 		for field := range t.Fields() {
 			if holdsReferences(field.Type) {
