@@ -61,6 +61,7 @@ func (p *parser) step(operands []*operand) Def {
 	}
 
 	pieces := p.split(operands, token.isArrow)
+	p.checkAddresses(pieces[1:])
 	first, r := pieces[0], stepReader{p, pieces[1:]}
 	var before []*operand
 	to := r.after("=>")
@@ -82,16 +83,22 @@ func (p *parser) step(operands []*operand) Def {
 
 	switch {
 	case to != nil:
-		return &Send{Span: span, To: p.address(to), Message: p.message(first, Atom, Compound, Variable), Guard: p.cond(guard)}
+		return &Send{Span: span, To: p.agent(to), Message: p.message(first, Atom, Compound, Variable), Guard: p.cond(guard)}
 	case from != nil:
 		return &Receive{
-			Span: span, From: p.address(from), Message: p.message(first, Atom, Compound, Variable, Wildcard),
+			Span: span, From: p.agent(from), Message: p.message(first, Atom, Compound, Variable, Wildcard),
 			Before: p.goal(before), After: p.cond(guard),
 		}
-	case p.applies(first[0].first(), "a"):
+	case p.isCall(first):
 		return &Call{span, p.agent(first), p.cond(guard)}
 	}
 	return &Null{span, p.goal(first), p.cond(guard)}
+}
+
+// isCall reports whether a step is meant as a role call, even a faulty one such as a(buyer).
+func (p *parser) isCall(operands []*operand) bool {
+	t := p.term(operands[:1])
+	return t.isAgent() || len(operands) == 1 && t.Kind == Compound && t.Text == "a"
 }
 
 func (p *parser) message(operands []*operand, kinds ...TermKind) *Term {
@@ -107,14 +114,15 @@ func (p *parser) message(operands []*operand, kinds ...TermKind) *Term {
 	return t
 }
 
-// address builds the agent that follows => or <=.
-func (p *parser) address(operands []*operand) *Agent {
-	if arrow := operands[0].operator(); p.comparisonHint(arrow) != "" {
-		p.fault(p.at(arrow).Pos, "got %s after %s, want a(Role, Id)", describe(p.at(arrow+1)), describe(p.at(arrow))).
-			WithHint("%s", p.comparisonHint(arrow))
-		return nil
+// checkAddresses reports the first => or <= that seems meant as a comparison.
+func (p *parser) checkAddresses(pieces [][]*operand) {
+	for _, piece := range pieces {
+		i := piece[0].operator()
+		if hint := p.comparisonHint(i); hint != "" && p.at(i).is("=>", "<=") {
+			p.fault(p.at(i).Pos, "got %s after %s, want a(Role, Id)", describe(p.at(i+1)), describe(p.at(i))).
+				WithHint("%s", hint)
+		}
 	}
-	return p.agent(operands)
 }
 
 // agent returns nil after an error.

@@ -177,8 +177,6 @@ func (p *parser) extraArrow(i int, noMessageYet bool) {
 	switch {
 	case p.comparisonHint(i) != "":
 		d.WithHint("%s", p.comparisonHint(i))
-	case arrow.is("<-") && p.at(i+1).Pos == arrow.End && p.at(i-1).End == arrow.Pos:
-		d.WithHint(`to compare with a negative value, write "< -"; to add a goal, write "and"`)
 	case arrow.is("<-"):
 		d.WithHint(`join the goals of one condition with "and"`)
 	case arrow.is("=>") && noMessageYet:

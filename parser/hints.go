@@ -49,6 +49,9 @@ func strayHint(t token) string {
 // comparisonHint gives the fix if token i is an arrow that seems meant to compare.
 func (p *parser) comparisonHint(i int) string {
 	arrow, next := p.at(i), p.at(i+1)
+	if arrow.is("<-") && next.Pos == arrow.End && (next.kind == numberToken || next.kind == variableToken) {
+		return `"<-" starts a condition; to compare with a negative value, write "< -"`
+	}
 	if !arrow.is("<=", "=>") || p.applies(i+1, "a") {
 		return ""
 	}
@@ -69,10 +72,10 @@ func (p *parser) operandHint(i int, t token) string {
 		return strayHint(t)
 	case previous.is("=>", "<="):
 		return "name the other agent, as in " + previous.text + " a(buyer, B)"
-	case previous.is("::"):
-		return `a clause needs a step; "null" does nothing`
 	case t.isKeyword() && (p.at(i+1).isArrow() || p.at(i+1).is("(") && p.at(i+1).Pos == t.End):
 		return fmt.Sprintf("%s is a keyword; to use it as a name, write '%[1]s'", t.text)
+	case previous.is("::"):
+		return `a clause needs a step; "null" does nothing`
 	case previous.opens():
 		return "put something after " + describe(previous)
 	}

@@ -28,10 +28,16 @@ func newReader(span parser.Span, faults *diag.List) *reader {
 // withoutComment cuts text at a // or % that is not in quotes.
 func withoutComment(text string) string {
 	for i := 0; i < len(text); i++ {
-		if text[i] == '%' || strings.HasPrefix(text[i:], "//") {
+		switch {
+		case text[i] == '%' || strings.HasPrefix(text[i:], "//"):
 			return text[:i]
+		case text[i] == '"' || text[i] == '\'':
+			literal := parser.LeadingQuoted(text[i:])
+			if literal == "" {
+				return text
+			}
+			i += len(literal) - 1
 		}
-		i += max(len(parser.LeadingQuoted(text[i:]))-1, 0)
 	}
 	return text
 }
