@@ -73,6 +73,7 @@ func TestRefusedWithOneMessage(t *testing.T) {
 		"binary":          {"\x7fELF\x02\x01\x01\x00\x00", "binary"},
 		"binary, no zero": {"\x89PNG\r\n\x1a\n", "binary"},
 		"size":            {strings.Repeat(" ", parser.MaxFileSize+1), "larger than the limit"},
+		"tokens":          {head + "p([" + strings.Repeat("1,", many) + "1])", "words and symbols"},
 		"groups":          {head + strings.Repeat("(", many) + "null" + strings.Repeat(")", many), deep},
 		"lists":           {head + "p(" + strings.Repeat("[", many), deep},
 		"annotations":     {"@annotation" + strings.Repeat("(", many), deep},

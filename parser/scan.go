@@ -27,6 +27,10 @@ func (p *parser) scan() bool {
 			p.tooDeep(s.last().Pos)
 			return false
 		}
+		if len(p.tokens) > MaxTokens {
+			p.errorf(s.last().Pos, "the file has more than the limit of %d words and symbols", MaxTokens)
+			return false
+		}
 		if p.gaveUp() {
 			return false
 		}

@@ -12,6 +12,9 @@ import (
 const (
 	// MaxFileSize is the size of the largest spec, in bytes.
 	MaxFileSize = 4 << 20
+	// MaxTokens is the number of words and symbols. It bounds the memory that a
+	// file of very short ones can take.
+	MaxTokens = 1_000_000
 	// MaxNesting is the greatest depth of brackets and operators together, which
 	// makes it safe to walk a tree by recursion. The steps of a Chain do not count.
 	MaxNesting = 500
