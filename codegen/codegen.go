@@ -1,0 +1,211 @@
+// Package codegen turns the machine model of a protocol into Go source, in memory.
+package codegen
+
+import (
+	"bytes"
+	"fmt"
+	"go/token"
+	"go/types"
+	"maps"
+	"slices"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/lccgen/lccgen/internal/diag"
+	"github.com/lccgen/lccgen/internal/gotypes"
+	"github.com/lccgen/lccgen/internal/govalue"
+	"github.com/lccgen/lccgen/internal/model"
+	"github.com/lccgen/lccgen/internal/output"
+	"github.com/lccgen/lccgen/internal/source"
+)
+
+// A Target is the package into which code is generated.
+type Target struct {
+	Name     string
+	Path     string   // its import path; needed only if the spec names one of its types
+	Declared []string // the names that its hand-written files declare
+	Renames  []source.Rename
+}
+
+// A Package is a protocol whose Go names and types are settled.
+type Package struct {
+	*model.Protocol
+	target  Target
+	names   *names
+	values  *govalue.Values
+	records map[*model.Message]types.Type
+	imports map[string]string // the name of each of the user's packages
+	// addressees holds the aliases to which each message is sent; nil is a message sent as a variable.
+	addressees map[*model.Message][]*model.Role
+}
+
+// Plan settles the Go names of protocol. It reports names that clash and types
+// that cannot be sent; the package may be used only if it reports no error.
+func Plan(protocol *model.Protocol, target Target, faults *diag.List) *Package {
+	p := &Package{Protocol: protocol, target: target, records: map[*model.Message]types.Type{}}
+	p.names = assignNames(protocol, target, faults)
+	var shared []types.Type
+	for _, t := range protocol.Shared {
+		shared = append(shared, p.goType(t))
+	}
+	p.values = govalue.New(target.Path, shared)
+	p.values.Reserve(target.Declared...)
+	p.nameImports(faults)
+	p.addressees = map[*model.Message][]*model.Role{}
+	for _, op := range protocol.Sends() {
+		if route := op.Route; route.Peer != nil && route.Peer.IsAlias() && !slices.Contains(p.addressees[route.Message], route.Peer) {
+			p.addressees[route.Message] = append(p.addressees[route.Message], route.Peer)
+		}
+	}
+	for _, m := range protocol.Messages {
+		for _, field := range m.Fields {
+			if err := p.values.Copyable(p.goType(field.Type)); err != nil {
+				faults.Errorf(m.Pos, "message %s cannot be sent: %v", m, err).
+					WithHint("give the type a Clone method or, if its values are never changed, write //lcc:shared %s", field.Type)
+			}
+		}
+	}
+	return p
+}
+
+// Files returns the source of the package. An error is a fault of lccgen itself.
+func (p *Package) Files() ([]output.File, error) {
+	type file struct {
+		name string
+		*jen.File
+	}
+	files := []file{{"messages", p.messagesFile()}}
+	for _, m := range p.Machines {
+		files = append(files, file{p.names.roles[m.Role].file, newRoleWriter(p, m).file()})
+	}
+	// This one is last, since it holds the helper functions that the others turn out to need.
+	files = append(files, file{"protocol", p.protocolFile()})
+
+	var rendered []output.File
+	for _, f := range files {
+		var source bytes.Buffer
+		if err := f.Render(&source); err != nil {
+			return nil, fmt.Errorf("internal error: generated %s%s is not Go: %w", f.name, output.Suffix, err)
+		}
+		rendered = append(rendered, output.File{Name: f.name + output.Suffix, Content: source.Bytes()})
+	}
+	return rendered, nil
+}
+
+func (p *Package) newFile() *jen.File {
+	f := jen.NewFile(p.target.Name)
+	f.HeaderComment(output.Header)
+	for path, name := range p.imports {
+		if name == defaultImports[path] || name == p.values.Imports()[path] {
+			f.ImportName(path, name)
+		} else {
+			f.ImportAlias(path, name)
+		}
+	}
+	return f
+}
+
+var defaultImports = map[string]string{
+	gotypes.RuntimePath: "lcc", "context": "context", "maps": "maps", "slices": "slices", "strconv": "strconv", "time": "time",
+}
+
+// nameImports gives each package a name that nothing hides, and keeps locals from hiding it or a type.
+func (p *Package) nameImports(faults *diag.List) {
+	p.eachType(func(t *model.Type, pos diag.Pos) {
+		if t.Go == nil {
+			return
+		}
+		p.values.Type(t.Go)
+		unqualified := types.TypeString(t.Go, func(*types.Package) string { return "" })
+		for _, name := range identifiers(unqualified) {
+			if slices.Contains(fixedLocals, name) && slices.Contains(p.target.Declared, name) {
+				faults.Errorf(pos, "generated code has a variable named %s, which would hide the type of that name", name).
+					WithHint("export the type, or name it by an alias")
+			}
+			p.names.hidden[name] = p.names.hidden[name] || !token.IsExported(name)
+		}
+	})
+	wanted := maps.Clone(defaultImports)
+	maps.Copy(wanted, p.values.Imports())
+	paths := slices.Sorted(maps.Keys(wanted))
+	slices.SortStableFunc(paths, func(a, b string) int { return len(defaultImports[b]) - len(defaultImports[a]) })
+	p.imports = map[string]string{}
+	for _, path := range paths {
+		name := wanted[path]
+		for p.names.top.taken[name] || slices.Contains(fixedLocals, name) || isReserved(name) {
+			name += "pkg"
+		}
+		p.imports[path], p.names.top.taken[name], p.names.hidden[name] = name, true, true
+	}
+}
+
+// eachType calls visit for the type of everything that generated code declares.
+func (p *Package) eachType(visit func(*model.Type, diag.Pos)) {
+	seen := map[*model.Type]bool{}
+	note := func(t *model.Type, pos diag.Pos) {
+		for ; t != nil && !seen[t]; t = t.Elem {
+			seen[t] = true
+			visit(t, pos)
+		}
+	}
+	for _, m := range p.Messages {
+		for _, field := range m.Fields {
+			note(field.Type, m.Pos)
+		}
+	}
+	for _, m := range p.Machines {
+		for _, slot := range m.Slots {
+			note(slot.Type, m.Role.Pos)
+		}
+		for _, out := range m.Outputs {
+			note(out.Type, m.Role.Pos)
+		}
+		for _, method := range m.Methods {
+			for _, field := range slices.Concat(method.Constraint.In, method.Constraint.Out) {
+				note(field.Type, method.Constraint.Pos)
+			}
+		}
+		for _, b := range m.Branches() {
+			b.WalkExprs(func(e *model.Expr) { note(e.Type, b.Pos) })
+		}
+	}
+}
+
+var defaultGoTypes = map[model.TypeKind]types.Type{
+	model.TermType: gotypes.Term, model.IDType: gotypes.ID, model.TimeType: gotypes.Time, model.DurationType: gotypes.Duration,
+	model.IntType: types.Typ[types.Int64], model.FloatType: types.Typ[types.Float64],
+	model.StringType: types.Typ[types.String], model.BoolType: types.Typ[types.Bool],
+}
+
+func (p *Package) goType(t *model.Type) types.Type {
+	switch {
+	case t.Go != nil:
+		return t.Go
+	case t.Kind == model.ListType:
+		return types.NewSlice(p.goType(t.Elem))
+	case t.Kind == model.RecordType:
+		return p.recordType(t.Record)
+	}
+	return defaultGoTypes[t.Kind]
+}
+
+func (p *Package) recordType(m *model.Message) types.Type {
+	if p.records[m] == nil {
+		names := p.names.messages[m]
+		named := types.NewNamed(types.NewTypeName(token.NoPos, nil, names.typ, nil), nil, nil)
+		p.records[m] = named
+		var fields []*types.Var
+		for i, field := range m.Fields {
+			fields = append(fields, types.NewField(token.NoPos, nil, names.fields[i], p.goType(field.Type), false))
+		}
+		named.SetUnderlying(types.NewStruct(fields, nil))
+	}
+	return p.records[m]
+}
+
+// typ returns t as Go.
+func (p *Package) typ(t *model.Type) *jen.Statement { return p.values.Type(p.goType(t)) }
+
+func lcc(name string) *jen.Statement { return jen.Qual(gotypes.RuntimePath, name) }
+
+func ctxParam() *jen.Statement { return jen.Id("ctx").Qual("context", "Context") }

@@ -1,0 +1,121 @@
+package codegen
+
+import (
+	"go/token"
+	"go/types"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+var initialisms = []string{"ACL", "API", "CPU", "DB", "HTML", "HTTP", "ID", "IP", "JSON", "SQL", "URI", "URL", "UUID", "XML"}
+
+func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+// identifiers returns the Go identifiers in text.
+func identifiers(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r != '_' && isSeparator(r) })
+}
+
+// camel joins the words of a spec's name: sold_out becomes SoldOut.
+func camel(name string) string {
+	name, _, _ = strings.Cut(name, "#") // the number of a variable that stands for a _
+	var b strings.Builder
+	for _, word := range strings.FieldsFunc(name, isSeparator) {
+		if upper := strings.ToUpper(word); slices.Contains(initialisms, upper) {
+			word = upper
+		}
+		runes := []rune(word)
+		runes[0] = unicode.ToUpper(runes[0])
+		b.WriteString(string(runes))
+	}
+	return b.String()
+}
+
+// exported returns a spec's name as an exported identifier. One that cannot start with a capital gets an X.
+func exported(name string) string {
+	if name = camel(name); !token.IsExported(name) {
+		return "X" + name
+	}
+	return name
+}
+
+// unexported lowers the first word of an exported identifier: URLPath becomes urlPath.
+func unexported(name string) string {
+	runes := []rune(name)
+	for i := 0; i < len(runes) && unicode.IsUpper(runes[i]); i++ {
+		if i > 0 && i+1 < len(runes) && unicode.IsLower(runes[i+1]) && string(runes[i+1:]) != "s" {
+			break
+		}
+		runes[i] = unicode.ToLower(runes[i])
+	}
+	if token.IsExported(string(runes)) { // a capital with no small form
+		return "x" + name
+	}
+	return string(runes)
+}
+
+// snake returns an identifier as part of a file's name.
+func snake(name string) string {
+	var b strings.Builder
+	previous := 'A'
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			b.WriteByte('_')
+		}
+		if unicode.IsLetter(r) || '0' <= r && r <= '9' {
+			b.WriteRune(unicode.ToLower(r))
+		}
+		previous = r
+	}
+	const longest = 50 // runes; at four bytes each, still within a file system's limit
+	runes := []rune(b.String())
+	return string(runes[:min(len(runes), longest)])
+}
+
+func isReserved(name string) bool {
+	return token.IsKeyword(name) || types.Universe.Lookup(name) != nil || name == "init" || name == "main"
+}
+
+// A namespace hands out identifiers that differ from each other.
+type namespace struct {
+	taken map[string]bool
+	count map[string]int
+}
+
+func newNamespace(taken ...string) *namespace {
+	ns := &namespace{taken: map[string]bool{}, count: map[string]int{}}
+	for _, name := range taken {
+		ns.taken[name] = true
+	}
+	return ns
+}
+
+// claim returns name if it is free; else name and suffix; else that with a number.
+func (ns *namespace) claim(name, suffix string) string {
+	if ns.taken[name] || token.IsKeyword(name) {
+		name += suffix
+	}
+	for base := name; ns.taken[name] || token.IsKeyword(name); {
+		ns.count[base]++
+		name = base + strconv.Itoa(ns.count[base]+1)
+	}
+	ns.taken[name] = true
+	return name
+}
+
+// vetMethods are the method names whose signatures go vet prescribes.
+var vetMethods = []string{
+	"GobDecode", "GobEncode", "MarshalJSON", "MarshalXML", "ReadByte", "ReadRune", "UnmarshalJSON",
+	"UnmarshalXML", "UnreadByte", "UnreadRune", "WriteByte",
+}
+
+// vetMoves are those that it prescribes when the first parameter has a certain type.
+var vetMoves = []string{"Format", "ReadFrom", "Scan", "Seek", "WriteTo"}
+
+// fixedLocals are the variables that generated functions have whatever the spec says.
+var fixedLocals = []string{
+	"body", "cast", "core", "ctx", "e", "err", "frame", "from", "h", "id", "kind", "lane", "m", "matched",
+	"move", "msg", "newHandler", "node", "ok", "opts", "t", "to",
+}

@@ -1,0 +1,255 @@
+package codegen
+
+import (
+	"github.com/dave/jennifer/jen"
+
+	"github.com/lccgen/lccgen/internal/model"
+)
+
+// ops writes ops in order. With committed set a false one fails the role;
+// otherwise what follows is written inside the conditions that they need.
+func (w *stateWriter) ops(ops []*model.Op, committed bool) {
+	outer, outerCheck := w.failure, w.check
+	for _, op := range ops {
+		if w.failure, w.check = "", nil; committed {
+			w.failure = clip(op.Text) + " "
+		}
+		w.op(op)
+	}
+	w.failure, w.check = outer, outerCheck
+}
+
+func (w *stateWriter) op(op *model.Op) {
+	args := op.Args
+	switch op.Kind {
+	case model.Match:
+		w.match(w.value(args[0]), op.Results[0])
+	case model.Compare:
+		a, b := w.valueAs(args[0], args[0].Type), w.valueAs(args[1], args[0].Type)
+		if op.Name == "!=" {
+			w.require(w.equal(a, b).negated())
+		} else {
+			w.require(w.order(a, op.Name, b))
+		}
+	case model.Compute:
+		w.compute(op)
+	case model.False:
+		w.require(never)
+	case model.Not:
+		w.not(op)
+	case model.Any:
+		w.any(op)
+	case model.Ask:
+		w.ask(op)
+	case model.Append, model.Length, model.Member, model.Select:
+		w.listOp(op)
+	case model.Now:
+		w.match(built(self("Now").Call(), model.Time), op.Results[0])
+	case model.Timeout:
+		due := self(w.entered[w.state.Lane]).Dot("Add").Call(w.valueAs(args[0], model.Duration).code())
+		w.require(truth(self("Passed").Call(due)))
+	case model.Deadline:
+		w.require(truth(self("Passed").Call(w.valueAs(args[0], model.Time).code())))
+	case model.Gone:
+		w.require(truth(self("Gone").Call(w.valueAs(args[0], model.ID).code())))
+	case model.Peers:
+		w.match(built(self("Peers").Call(w.role(op.Role)), model.ListOf(model.ID)), op.Results[0])
+	case model.Others:
+		w.match(built(self("Others").Call(w.role(op.Role)), model.ListOf(model.ID)), op.Results[0])
+	case model.Other:
+		w.call(self("Other").Call(w.role(op.Role)), []*model.Type{model.ID}, op.Results, false)
+	case model.Send:
+		w.send(op)
+	case model.Push, model.Pop, model.Unwind:
+		w.stackOp(op)
+	}
+}
+
+var never = cond{holds: jen.False(), fails: jen.True(), subjects: []string{"false"}}
+
+// call writes a call that returns values of the given types, then ok if refusable is set, then an error.
+func (w *stateWriter) call(call jen.Code, types []*model.Type, patterns []*model.Expr, refusable bool) {
+	if len(patterns) == 0 && !refusable {
+		w.add(try(call))
+		return
+	}
+	var results []*local
+	for i, pattern := range patterns {
+		word := w.wordOf(pattern)
+		if word == "_" && !pattern.Accepts(types[i]) && types[i].Kind == model.TermType {
+			word = "Got"
+		}
+		results = append(results, w.newLocal(word, types[i]))
+	}
+	ok, err := w.fixed("ok"), w.fixed("err")
+	if refusable {
+		results = append(results, ok)
+	}
+	w.define(call, append(results, err)...)
+	err.used = true
+	w.add(returnOnError())
+	if refusable {
+		w.require(truth(ok.value().code(), "ok"))
+	}
+	for i, pattern := range patterns {
+		w.match(results[i].value(), pattern)
+	}
+}
+
+func (w *stateWriter) ask(op *model.Op) {
+	c := op.Constraint
+	args := []jen.Code{handlerContext()}
+	for i, arg := range op.Args {
+		args = append(args, w.lend(w.valueAs(arg, c.In[i].Type)))
+	}
+	types := mapSlice(c.Out, func(f *model.Field) *model.Type { return f.Type })
+	w.call(self("h").Dot(w.constraints[c]).Call(args...), types, op.Results, w.refusable[c])
+}
+
+var arithmetic = map[string]string{"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "mod": "Mod"}
+
+func (w *stateWriter) compute(op *model.Op) {
+	left, right := op.Args[0], op.Args[1]
+	switch {
+	case op.Type.Kind == model.TimeType:
+		t, d := w.valueAs(left, model.Time).code(), w.valueAs(right, model.Duration).code()
+		if op.Name == "-" {
+			d = jen.Op("-").Parens(d)
+		}
+		w.match(built(t.Dot("Add").Call(d), model.Time), op.Results[0])
+	case op.Name == "-" && op.Type.Kind == model.DurationType && left.Type.Kind != model.DurationType:
+		a, b := w.valueAs(left, model.Time).code(), w.valueAs(right, model.Time).code()
+		w.match(built(a.Dot("Sub").Call(b), model.Duration), op.Results[0])
+	default:
+		a, b := w.valueAs(left, op.Type), w.valueAs(right, op.Type)
+		first := a.code()
+		if b.untyped {
+			first = w.typed(a)
+		}
+		w.call(lcc(arithmetic[op.Name]).Call(first, b.code()), []*model.Type{op.Type}, op.Results, false)
+	}
+}
+
+func (w *stateWriter) listOp(op *model.Op) {
+	switch op.Kind {
+	case model.Length:
+		list := w.valueAs(op.Args[0], listType(op.Args[0].Type))
+		w.match(built(jen.Int64().Call(jen.Len(list.code())), model.Int), op.Results[0])
+	case model.Append:
+		t, more := listType(op.Args[0].Type), op.Args[1]
+		args := []jen.Code{w.valueAs(op.Args[0], t).code()}
+		if more.Kind == model.List && more.Tail == nil {
+			args = append(args, w.codes(more.Args, t.Elem)...)
+		} else {
+			args = append(args, w.valueAs(more, t).code().Op("..."))
+		}
+		w.match(w.asList(w.buffer(op.Pos, op.Args[0], t.Elem).Dot("Append").Call(args...), t), op.Results[0])
+	default:
+		t := listType(op.Args[1].Type)
+		list := w.keep(w.valueAs(op.Args[1], t), "Items")
+		find := lcc("IndexOf")
+		if w.values.Comparable(w.goType(t.Elem)) {
+			find = jen.Qual("slices", "Index")
+		}
+		item := w.valueAs(op.Args[0], t.Elem).code()
+		at := built(find.Call(list.code(), item), model.Int)
+		if op.Kind == model.Select {
+			at = w.keep(at, "I")
+		}
+		w.require(compare(at, ">=", built(jen.Lit(0), model.Int)))
+		if op.Kind == model.Select && w.wordOf(op.Results[0]) != "_" {
+			w.match(w.asList(lcc("Without").Call(list.code(), at.code()), t), op.Results[0])
+		}
+	}
+}
+
+func (w *stateWriter) send(op *model.Op) {
+	route := op.Route
+	to := jen.Id("to")
+	if op.To != nil {
+		to = w.valueAs(op.To, model.ID).code()
+	}
+	var kind, body jen.Code
+	if route.Message == nil {
+		kindLocal, bodyLocal := w.fixed("kind"), w.fixed("body")
+		term := w.valueAs(op.Args[0], model.Term).code()
+		if op.To == nil { // packed once for each receiver, so that each has its own copy
+			defer w.enter(w.broadcast(route))()
+		}
+		w.define(jen.Id(w.names.pack).Call(term), kindLocal, bodyLocal)
+		kind, body = kindLocal.value().code(), bodyLocal.value().code()
+	} else {
+		kind, body = w.kind(route.Message), w.payloadOf(route.Message, w.message(route.Message, op.Args))
+		if op.To == nil {
+			defer w.enter(w.broadcast(route))()
+		}
+	}
+	if route.Clause != nil {
+		w.add(try(self("SendAs").Call(w.role(route.Clause), w.role(route.Peer), to, kind, body)))
+	} else {
+		w.add(try(self("Send").Call(w.role(route.Peer), to, kind, body)))
+	}
+}
+
+// broadcast adds a loop over the other agents of a role, and returns its body.
+func (w *stateWriter) broadcast(route *model.Route) *block {
+	return w.block.nest(func(body []jen.Code) jen.Code {
+		return jen.For(jen.List(jen.Id("_"), jen.Id("to")).Op(":=").Range().Add(self("Others")).Call(w.role(route.Peer))).Block(body...)
+	})
+}
+
+// message returns the message with a copy of each argument that its receiver could change.
+func (w *stateWriter) message(m *model.Message, args []*model.Expr) jen.Code {
+	var copies []jen.Code
+	for i, arg := range args {
+		v := w.valueAs(arg, m.Fields[i].Type)
+		code := jen.Code(v.code())
+		if !arg.IsLiteral() && !(v.fresh && len(arg.Args) == 0) {
+			code = w.values.Copy(code, w.goType(v.typ))
+		}
+		copies = append(copies, code)
+	}
+	return jen.Id(w.names.messages[m].constructor).Call(copies...)
+}
+
+func (w *stateWriter) stackOp(op *model.Op) {
+	stack := op.Stack
+	if op.Frame != nil {
+		stack = op.Frame.Stack
+	}
+	if w.stacks[stack] == "" {
+		return // no call pushes on it
+	}
+	frames, tagged := self(w.stacks[stack]), len(stack.Frames) > 1
+	depth := func() *jen.Statement { return jen.Len(frames) }
+	last := jen.Add(frames).Index(depth().Op("-").Lit(1))
+	switch op.Kind {
+	case model.Unwind:
+		w.add(jen.Add(frames).Op("=").Nil())
+	case model.Push:
+		var fields []jen.Code
+		if tagged {
+			fields = append(fields, keyed("call", jen.Lit(op.Frame.Name)))
+		}
+		for i, slot := range op.Frame.Saved {
+			if op.Args[i].Kind != model.Zero {
+				fields = append(fields, keyed(w.saved[slot], w.valueAs(op.Args[i], slot.Type).code()))
+			}
+		}
+		w.add(jen.Add(frames).Op("=").Append(frames, jen.Id(w.frames[stack]).Add(literal(fields))))
+		w.add(try(self("CheckDepth").Call(depth())))
+	case model.Pop:
+		w.require(cond{holds: depth().Op(">").Lit(0), fails: depth().Op("==").Lit(0)})
+		if tagged {
+			w.require(compare(built(jen.Add(last).Dot("call"), model.String), "==", built(jen.Lit(op.Frame.Name), model.String)))
+		}
+		frame := w.fixed("frame")
+		if len(op.Results) > 0 {
+			w.define(last, frame)
+		}
+		w.add(jen.Add(frames).Op("=").Add(frames).Index(jen.Empty(), depth().Op("-").Lit(1)))
+		for i, slot := range op.Frame.Saved {
+			w.match(frame.value().part(jen.Dot(w.saved[slot]), slot.Type, "."+w.saved[slot]), op.Results[i])
+		}
+	}
+}

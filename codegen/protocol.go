@@ -1,0 +1,236 @@
+package codegen
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/lccgen/lccgen/internal/model"
+)
+
+// protocolFile holds the package comment, the cast, and what describes the protocol to the runtime.
+func (p *Package) protocolFile() *jen.File {
+	f := p.newFile()
+	for _, line := range p.packageComment().lines() {
+		f.PackageComment(line)
+	}
+	declare(f, prose("This fails to compile if package lcc does not match the lccgen that wrote this file.").above().
+		Const().Id("_").Op("=").Add(lcc("GeneratedCodeVersion1")))
+	p.declareCast(f)
+	p.declareConstants(f)
+
+	n := p.names
+	declare(f, prose("A %s holds one message. Its kind travels beside it.", n.payload).above().
+		Type().Id(n.payload).StructFunc(func(g *jen.Group) {
+		for _, m := range p.Messages {
+			if len(m.Fields) > 0 {
+				g.Id(n.messages[m].member).Id(n.messages[m].typ)
+			}
+		}
+	}))
+	measure := p.measureFunc()
+	fields := []jen.Code{
+		keyed("Name", jen.Lit(p.Name)),
+		keyed("Roles", jen.Index().Add(lcc("RoleSpec")).Add(rows(mapSlice(p.Roles, p.roleSpec)))),
+		keyed("Messages", jen.Index().String().Add(rows(mapSlice(p.Messages, func(m *model.Message) jen.Code {
+			return keyed(n.messages[m].kind, jen.Lit(m.String()))
+		})))),
+		keyed("Unpack", jen.Id(n.unpack)),
+	}
+	if measure != nil {
+		fields = append(fields, keyed("Size", jen.Id(n.size)))
+	}
+	declare(f, jen.Var().Id(n.protocol).Op("=").Op("&").Add(lcc("Protocol")).Types(jen.Id(n.payload)).Add(rows(fields)))
+	declare(f, p.unpackFunc())
+	if measure != nil {
+		declare(f, measure)
+	}
+	if p.hasUnlisted() {
+		declare(f, p.packFunc())
+	}
+	for _, helper := range p.values.Funcs() {
+		declare(f, helper)
+	}
+	return f
+}
+
+func (p *Package) packageComment() comment {
+	c := prose("Package %s runs the %s protocol.", p.target.Name, p.Name).author(p.Doc).
+		prose("To play a role, implement its handler. Embed the role's hooks in it, and write only the hooks that you need.")
+	c = c.gap()
+	for _, m := range p.Machines {
+		r := p.names.roles[m.Role]
+		usual := r.serve
+		if m.Eager() {
+			usual = r.run
+		}
+		c = append(c, fmt.Sprintf("  - %s: [%s] and [%s], for [%s]", m.Role.Name, r.handler, r.hooks, usual))
+	}
+	return c.prose("Serve the agents that answer on an [lcc.Node], and then run the one that begins, with a [%s] that names them.", p.names.cast)
+}
+
+func (p *Package) declareCast(f *jen.File) {
+	n := p.names
+	var fields, parts []jen.Code
+	for _, role := range p.Cast() {
+		name := n.roles[role].castField
+		field, part := jen.Id(name).Add(lcc("ID")), "One"
+		if role.Family {
+			field, part = jen.Id(name).Index().Add(lcc("ID")), "Many"
+		}
+		if note := castNote(role); note != "" {
+			field.Comment(comment{note}.lines()[0])
+		}
+		fields = append(fields, field)
+		parts = append(parts, keyed(n.roles[role].constant, jen.Values(keyed(part, jen.Id("cast").Dot(name)))))
+	}
+	declare(f, prose("A %s says who plays each role in one conversation. The agent that begins may leave itself out.", n.cast).above().
+		Type().Id(n.cast).Struct(fields...))
+	declare(f, jen.Func().Params(jen.Id("cast").Id(n.cast)).Id("parts").Params().Index().Add(lcc("Part")).Block(
+		jen.Return(jen.Index().Add(lcc("Part")).Add(rows(parts))),
+	))
+}
+
+func castNote(role *model.Role) string {
+	var notes []string
+	switch {
+	case role.Family && role.Max > 0:
+		notes = append(notes, fmt.Sprintf("%d to %d agents", role.Min, role.Max))
+	case role.Family && role.Min > 0:
+		notes = append(notes, fmt.Sprintf("at least %d", role.Min))
+	case role.Min == 0:
+		notes = append(notes, "optional")
+	}
+	if len(role.Named) > 0 {
+		notes = append(notes, "named in the spec as "+list(mapSlice(role.Named, strconv.Quote), "and"))
+	}
+	if role.Machine == nil {
+		notes = append(notes, "played outside this package")
+	}
+	return list(notes, "and")
+}
+
+func (p *Package) declareConstants(f *jen.File) {
+	declare(f, enumeration(lcc("Role"), mapSlice(p.Roles, func(r *model.Role) *jen.Statement { return p.role(r) })))
+	if len(p.Messages) > 0 {
+		declare(f, enumeration(lcc("Kind"), mapSlice(p.Messages, p.kind)))
+	}
+}
+
+// enumeration declares constants that count up from zero.
+func enumeration(typ jen.Code, names []*jen.Statement) *jen.Statement {
+	names[0].Add(typ).Op("=").Iota()
+	return jen.Const().DefsFunc(func(g *jen.Group) {
+		for _, name := range names {
+			g.Add(name)
+		}
+	})
+}
+
+func (p *Package) role(r *model.Role) *jen.Statement {
+	if r == nil {
+		return lcc("AnyRole")
+	}
+	return jen.Id(p.names.roles[r].constant)
+}
+
+func (p *Package) kind(m *model.Message) *jen.Statement { return jen.Id(p.names.messages[m].kind) }
+
+func (p *Package) roleSpec(r *model.Role) jen.Code {
+	fields := []jen.Code{keyed("Name", jen.Lit(r.Name))}
+	roles := func(key string, roles []*model.Role) {
+		if len(roles) > 0 {
+			constants := mapSlice(roles, func(r *model.Role) jen.Code { return p.role(r) })
+			fields = append(fields, keyed(key, jen.Index().Add(lcc("Role")).Values(constants...)))
+		}
+	}
+	roles("Always", r.Always)
+	roles("Within", r.Within)
+	if r.Min > 0 {
+		fields = append(fields, keyed("Min", jen.Lit(r.Min)))
+	}
+	if r.Max > 0 {
+		fields = append(fields, keyed("Max", jen.Lit(r.Max)))
+	}
+	if len(r.Named) > 0 {
+		fields = append(fields, keyed("Named", jen.Index().Add(lcc("ID")).Values(mapSlice(r.Named, func(id string) jen.Code { return jen.Lit(id) })...)))
+	}
+	if r.Machine != nil && r.Machine.Eager() {
+		fields = append(fields, keyed("Eager", jen.True()))
+	}
+	return keyed(p.names.roles[r].constant, jen.Values(fields...))
+}
+
+// body returns message m as it lies in the payload at of.
+func (p *Package) body(m *model.Message, of *jen.Statement) *jen.Statement {
+	if len(m.Fields) == 0 {
+		return jen.Id(p.names.messages[m].typ).Values()
+	}
+	return of.Dot(p.names.messages[m].member)
+}
+
+// payloadOf returns the payload that holds message, a value of m's type.
+func (p *Package) payloadOf(m *model.Message, message jen.Code) *jen.Statement {
+	if len(m.Fields) == 0 {
+		return jen.Id(p.names.payload).Values()
+	}
+	return jen.Id(p.names.payload).Values(keyed(p.names.messages[m].member, message))
+}
+
+// kindSwitch declares a function that picks a result by the kind of a message.
+func (p *Package) kindSwitch(name string, result jen.Code, cases []jen.Code, otherwise jen.Code) *jen.Statement {
+	return jen.Func().Id(name).Params(jen.Id("kind").Add(lcc("Kind")), jen.Id("body").Op("*").Id(p.names.payload)).Add(result).Block(
+		jen.Switch(jen.Id("kind")).Block(cases...),
+		jen.Return(otherwise),
+	)
+}
+
+func (p *Package) unpackFunc() jen.Code {
+	return p.kindSwitch(p.names.unpack, lcc("Message"), mapSlice(p.Messages, func(m *model.Message) jen.Code {
+		return jen.Case(p.kind(m)).Block(jen.Return(p.body(m, jen.Id("body"))))
+	}), jen.Nil())
+}
+
+// measureFunc returns nil if all messages have a fixed size.
+func (p *Package) measureFunc() jen.Code {
+	var cases []jen.Code
+	for _, m := range p.Messages {
+		var sizes []jen.Code
+		for i, field := range m.Fields {
+			if size := p.values.Size(p.body(m, jen.Id("body")).Dot(p.names.messages[m].fields[i]), p.goType(field.Type)); size != nil {
+				sizes = append(sizes, size)
+			}
+		}
+		if len(sizes) > 0 {
+			cases = append(cases, jen.Case(p.kind(m)).Block(jen.Return(joined("+", sizes))))
+		}
+	}
+	if len(cases) == 0 {
+		return nil
+	}
+	return prose("%s returns the bytes of text and other content in a message.", p.names.size).above().
+		Add(p.kindSwitch(p.names.size, jen.Int(), cases, jen.Lit(0)))
+}
+
+func (p *Package) hasUnlisted() bool {
+	return slices.ContainsFunc(p.Messages, (*model.Message).IsUnlisted)
+}
+
+func (p *Package) packFunc() jen.Code {
+	n, unlisted := p.names, p.Messages[0]
+	return prose("%s returns the message that a term spells.", n.pack).above().
+		Func().Id(n.pack).Params(jen.Id("t").Add(lcc("Term"))).Params(lcc("Kind"), jen.Id(n.payload)).BlockFunc(func(g *jen.Group) {
+		for _, m := range p.Messages[1:] {
+			msg := jen.Id("msg")
+			if len(m.Fields) == 0 {
+				msg = jen.Id("_")
+			}
+			g.If(jen.List(msg, jen.Id("ok")).Op(":=").Add(lcc("As")).Types(jen.Id(n.messages[m].typ)).Call(jen.Id("t")), jen.Id("ok")).Block(
+				jen.Return(p.kind(m), p.payloadOf(m, jen.Id("msg"))),
+			)
+		}
+		g.Return(p.kind(unlisted), p.payloadOf(unlisted, jen.Id(n.messages[unlisted].constructor).Call(jen.Id("t"))))
+	})
+}

@@ -1,0 +1,196 @@
+package codegen
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/lccgen/lccgen/internal/model"
+)
+
+// A receive is a branch with a receive, whose guard has been written.
+type receive struct {
+	*model.Branch
+	enabled *value // nil if the guard is always true
+	locals  map[*model.Var]value
+	leadsOn bool // a later receive may take the message if its constraint is false
+}
+
+// receives writes the guards of the state's receives and then the search of the mailbox.
+func (w *stateWriter) receives() []*receive {
+	var all []*receive
+	var messages []*model.Message
+	byMessage := map[*model.Message][]*receive{}
+	for i, b := range w.state.Tries {
+		if b.Receive == nil {
+			continue
+		}
+		r := w.enable(b)
+		r.leadsOn = len(b.Receive.Constraint) > 0 && w.state.ConstraintLeadsOn(i)
+		if byMessage[b.Receive.Message] == nil {
+			messages = append(messages, b.Receive.Message)
+		}
+		all, byMessage[b.Receive.Message] = append(all, r), append(byMessage[b.Receive.Message], r)
+	}
+	var kinds []jen.Code
+	takesAny := byMessage[nil] != nil
+	if !takesAny {
+		kinds = mapSlice(messages, func(m *model.Message) jen.Code { return w.kind(m) })
+	}
+	loop := w.block.nest(func(body []jen.Code) jen.Code {
+		return jen.For(jen.Id("e").Op(":=").Add(self("Oldest")).Call(kinds...), jen.Id("e").Op("!=").Nil(), jen.Id("e").Op("=").Add(self("Next")).Call()).Block(body...)
+	})
+	if takesAny || len(messages) == 1 {
+		w.offer(loop, all, true)
+		return all
+	}
+	cases := loop.nest(func(cases []jen.Code) jen.Code { return jen.Switch(jen.Id("e").Dot("Kind")).Block(cases...) })
+	for _, m := range messages {
+		w.offer(cases.nest(func(body []jen.Code) jen.Code { return jen.Case(w.kind(m)).Block(body...) }), byMessage[m], false)
+	}
+	return all
+}
+
+// enable writes the guard of a receive.
+func (w *stateWriter) enable(b *model.Branch) *receive {
+	r := &receive{Branch: b}
+	w.locals = map[*model.Var]value{}
+	place, word := w.add(nil), "Await"+exported(b.Name)
+	switch t := w.attempt(b.Guard); {
+	case t.inner == t.start:
+	case t.isFlat():
+		enabled := w.keep(built(jen.Add(t.condition().holds), model.Bool), word)
+		r.enabled = &enabled
+	default:
+		enabled := w.flag(word, place, t).value()
+		r.enabled = &enabled
+		w.carry(boundForLater(b), place, []trial{t}, []map[*model.Var]value{maps.Clone(w.locals)})
+	}
+	r.locals, w.locals = w.locals, map[*model.Var]value{}
+	return r
+}
+
+// boundForLater returns the locals that the guard of b binds and the rest of b reads.
+func boundForLater(b *model.Branch) []*model.Var {
+	rest := *b
+	rest.Guard = nil
+	read := map[*model.Var]bool{}
+	rest.WalkExprs(func(e *model.Expr) { read[e.Var] = read[e.Var] || e.Kind == model.Use })
+	var vars []*model.Var
+	for _, op := range b.Guard {
+		op.WalkExprs(func(e *model.Expr) {
+			if e.Kind == model.Bind && read[e.Var] {
+				vars = append(vars, e.Var)
+			}
+		})
+	}
+	return vars
+}
+
+// offer writes, in into, the code that offers one message to each of the receives in turn.
+func (w *stateWriter) offer(into *block, receives []*receive, testKind bool) {
+	defer w.enter(into)()
+	// A message that one receive matches and whose constraint is false must go to another, or fail the role.
+	fallsThrough := slices.ContainsFunc(receives, func(r *receive) bool { return r.leadsOn })
+	if fallsThrough {
+		w.add(jen.Id("matched").Op(":=").False())
+	}
+	for _, r := range receives {
+		if !into.returned {
+			w.block, w.locals = into, r.locals
+			w.receive(r, testKind, fallsThrough)
+		}
+	}
+	if fallsThrough && !into.returned {
+		into.add(jen.If(jen.Id("matched")).Block(jen.Return(unmet(w.state.Text))))
+	}
+}
+
+func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
+	e, message := jen.Id("e"), r.Receive.Message
+	if r.enabled != nil {
+		w.require(truth(r.enabled.code()))
+	}
+	if message != nil && testKind {
+		w.require(cond{holds: jen.Id("e").Dot("Kind").Op("==").Add(w.kind(message))})
+	}
+	w.requireAddress(&r.Receive.Route)
+	sender := plain(self("Sender").Call(e), model.ID, "sender")
+	if r.Receive.From.Kind != model.Bind {
+		w.match(sender, r.Receive.From)
+	}
+
+	from, msg := w.fixed("from"), w.fixed("msg")
+	from.typ = model.ID
+	var hook jen.Code
+	if message == nil {
+		w.define(jen.List(sender.code(), jen.Id(w.names.unpack).Call(jen.Id("e").Dot("Kind"), jen.Op("&").Id("e").Dot("Body"))), from, msg)
+		hook = self("notify").Call(from.value().code(), msg.value().code())
+	} else {
+		w.define(jen.List(sender.code(), w.body(message, jen.Id("e").Dot("Body"))), from, msg)
+		hook = self("h").Dot(w.hookMethods[message]).Call(handlerContext(), from.value().code(), msg.value().code())
+	}
+	if r.Receive.From.Kind == model.Bind {
+		w.match(from.value(), r.Receive.From)
+	}
+	if message == nil {
+		w.match(built(jen.Id("msg").Dot("Term").Call(), model.Term), r.Receive.Args[0])
+	} else {
+		w.matchFields(msg.value(), message, r.Receive.Args)
+	}
+
+	if fallsThrough {
+		w.add(jen.If(jen.Op("!").Id("matched")).Block(jen.Id("matched").Op("=").True(), try(hook)))
+		w.ops(r.Receive.Constraint, !r.leadsOn)
+		w.add(self("Take").Call())
+	} else {
+		w.add(self("Take").Call())
+		w.add(try(hook))
+		w.ops(r.Receive.Constraint, true)
+	}
+	w.finish(r.Branch)
+}
+
+// requireAddress tests the sender's role, and that the message is not meant for another clause.
+func (w *stateWriter) requireAddress(route *model.Route) {
+	e := jen.Id("e")
+	switch {
+	case route.Peer == nil:
+	case route.Peer.IsAlias():
+		w.require(truth(self("SentAs").Call(e, w.role(route.Peer))))
+	default:
+		w.require(cond{holds: jen.Id("e").Dot("Role").Op("==").Add(w.role(route.Peer))})
+	}
+	misdirected := func(peer *model.Role) bool { return peer.PlayedBy(w.m.Role) && !peer.Names(w.m.Role, route.Clause) }
+	for message, peers := range w.addressees {
+		if (message == route.Message || message == nil || route.Message == nil) && slices.ContainsFunc(peers, misdirected) {
+			w.require(truth(self("AddressedTo").Call(e, w.role(route.Clause))))
+			return
+		}
+	}
+}
+
+// source returns whom a receive waits for, and a key that equal sources share.
+func (w *stateWriter) source(r *receive) (jen.Code, string) {
+	from := r.Receive.From
+	source, key := lcc("FromAny").Call(w.role(r.Receive.Peer)), "role "+r.Receive.Peer.String()
+	if bound, ok := r.locals[from.Var]; isSettledID(from) || ok && from.Kind == model.Use && from.Type.Kind == model.IDType {
+		if !ok {
+			bound = w.value(from)
+		}
+		source, key = lcc("From").Call(bound.code()), bound.text
+	}
+	switch {
+	case r.enabled == nil:
+		return source, key
+	case isSettledID(from) || from.Kind != model.Use:
+		return source.Dot("If").Call(r.enabled.code()), ""
+	}
+	// The id may be a part of a list that the guard has found to be empty.
+	awaited := w.newLocal("Awaited", nil)
+	w.add(jen.Var().Id(awaited.name).Add(lcc("Source")))
+	w.declared(awaited)
+	w.add(jen.If(r.enabled.code()).Block(jen.Id(awaited.name).Op("=").Add(source)))
+	return awaited.value().code(), ""
+}

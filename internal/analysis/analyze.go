@@ -1,0 +1,29 @@
+package analysis
+
+import (
+	"go/types"
+
+	"github.com/lccgen/lccgen/internal/diag"
+	"github.com/lccgen/lccgen/internal/model"
+	"github.com/lccgen/lccgen/internal/source"
+)
+
+// A TypeResolver finds the Go type that a directive names.
+type TypeResolver func(expr string) (types.Type, error)
+
+// Analyze reports the faults of names, binding and types in spec.
+// The program may be used only if no error was reported.
+func Analyze(spec *source.Spec, resolve TypeResolver, faults *diag.List) *Program {
+	roles := collectRoles(spec, faults)
+	warnOfTypos(roles, faults)
+	bound := bindProgram(roles, &spec.Directives, faults)
+	bound.applyDirectives(faults)
+	protocol := &model.Protocol{
+		Name:     spec.Name,
+		Doc:      spec.Files[0].Doc,
+		Messages: bound.sortedMessages(),
+	}
+	protocol.Shared = inferTypes(bound, resolve, faults)
+	protocol.Roles = roles.cast.all()
+	return &Program{Protocol: protocol, Entries: bound.entries}
+}

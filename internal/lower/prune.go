@@ -1,0 +1,247 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/lccgen/lccgen/internal/graph"
+	"github.com/lccgen/lccgen/internal/model"
+)
+
+type varSet map[*model.Var]bool
+
+func (set varSet) addReads(exprs ...*model.Expr) {
+	for _, e := range exprs {
+		e.Walk(func(e *model.Expr) {
+			if e.Kind == model.Use {
+				set[e.Var] = true
+			}
+		})
+	}
+}
+
+// A pruner finds which values are ever read.
+type pruner struct {
+	live  map[*model.State]varSet
+	saved map[*model.Frame]varSet // the slots of a frame that are read after its return
+	grew  bool
+}
+
+// prune drops every store, binding and saved value that nothing reads, and lists the slots that remain.
+func prune(m *model.Machine) {
+	p := &pruner{live: map[*model.State]varSet{}, saved: map[*model.Frame]varSet{}}
+	for _, s := range m.States {
+		p.live[s] = varSet{}
+		for _, known := range s.Known {
+			p.live[s].addReads(known.Value)
+		}
+	}
+	for _, stack := range m.Stacks {
+		for _, frame := range stack.Frames {
+			p.saved[frame] = varSet{}
+		}
+	}
+	components := graph.Components(m.States[:1], func(s *model.State) []*model.State {
+		var targets []*model.State
+		for _, b := range s.Branches() {
+			targets = append(targets, b.Exit.Targets()...)
+		}
+		return targets
+	})
+	for p.grew = true; p.grew; {
+		p.grew = false
+		for _, component := range components {
+			for _, s := range slices.Backward(component) {
+				p.visit(s)
+			}
+		}
+	}
+	for _, b := range m.Branches() {
+		p.trim(b)
+	}
+	for frame, needed := range p.saved {
+		frame.Saved = slices.DeleteFunc(frame.Saved, func(v *model.Var) bool { return !needed[v] })
+	}
+	p.listSlots(m)
+}
+
+func (p *pruner) visit(s *model.State) {
+	for _, b := range s.Branches() {
+		for v := range p.needs(b) {
+			if v.Slot && !p.live[s][v] {
+				p.live[s][v], p.grew = true, true
+			}
+		}
+	}
+}
+
+func (p *pruner) liveAfter(exit *model.Exit) varSet {
+	targets := exit.Targets()
+	if len(targets) == 1 {
+		return p.live[targets[0]]
+	}
+	live := varSet{}
+	for _, target := range targets {
+		for v := range p.live[target] {
+			live[v] = true
+		}
+	}
+	return live
+}
+
+// needs returns the slots and locals whose values b, or what comes after it, reads.
+func (p *pruner) needs(b *model.Branch) varSet {
+	needed := varSet{}
+	after := p.liveAfter(&b.Exit)
+	for v := range after {
+		needed[v] = true
+	}
+	for _, store := range b.Exit.Stores {
+		delete(needed, store.Slot)
+	}
+	for _, store := range b.Exit.Stores {
+		if after[store.Slot] {
+			needed.addReads(store.Value)
+		}
+	}
+	if finish := b.Exit.Finish; finish != nil {
+		needed.addReads(finish.Outcome)
+		needed.addReads(slices.Concat(finish.Values, finish.Bound)...)
+	}
+	p.readOps(b.Body, needed)
+	if r := b.Receive; r != nil {
+		p.readOps(r.Constraint, needed)
+		needed.addReads(r.From)
+		needed.addReads(r.Args...)
+	}
+	p.readOps(b.Guard, needed)
+	return needed
+}
+
+func (p *pruner) readOps(ops []*model.Op, needed varSet) {
+	for _, op := range slices.Backward(ops) {
+		switch {
+		case op.Kind == model.Push:
+			for i, slot := range op.Frame.Saved {
+				if p.saved[op.Frame][slot] {
+					needed.addReads(op.Args[i])
+				}
+			}
+		case op.Kind == model.Pop:
+			for i, slot := range op.Frame.Saved {
+				if needed[op.Results[i].Var] && !p.saved[op.Frame][slot] {
+					p.saved[op.Frame][slot], p.grew = true, true
+				}
+			}
+		case !isDead(op, needed):
+			needed.addReads(op.To)
+			needed.addReads(slices.Concat(op.Args, op.Results)...)
+			for _, alt := range op.Alts {
+				p.readOps(alt, needed)
+			}
+		}
+	}
+}
+
+// isDead reports whether op does nothing but bind a local that is not read.
+func isDead(op *model.Op, needed varSet) bool {
+	switch op.Kind {
+	case model.Match, model.Now, model.Peers, model.Others, model.Append, model.Length:
+		result := op.Results[0]
+		mayBeFalse := op.Kind != model.Match && slices.ContainsFunc(op.Args, func(e *model.Expr) bool { return e.Type.Kind != model.ListType })
+		return !mayBeFalse && (result.Kind == model.Ignore || result.Kind == model.Bind && !needed[result.Var])
+	}
+	return false
+}
+
+func (p *pruner) trim(b *model.Branch) {
+	needed, after := p.needs(b), p.liveAfter(&b.Exit)
+	b.Exit.Stores = slices.DeleteFunc(b.Exit.Stores, func(store model.Store) bool { return !after[store.Slot] })
+	b.Guard, b.Body = p.trimOps(b.Guard, needed), p.trimOps(b.Body, needed)
+	if r := b.Receive; r != nil {
+		r.Constraint = p.trimOps(r.Constraint, needed)
+		r.From, r.Args = trimPattern(r.From, needed), trimPatterns(r.Args, needed)
+	}
+}
+
+// trimOps returns new ops, since the branches of a choice may share those that they have in common.
+func (p *pruner) trimOps(ops []*model.Op, needed varSet) []*model.Op {
+	var kept []*model.Op
+	for _, op := range ops {
+		if isDead(op, needed) {
+			continue
+		}
+		trimmed := *op
+		trimmed.Results, trimmed.Alts = trimPatterns(op.Results, needed), nil
+		for _, alt := range op.Alts {
+			trimmed.Alts = append(trimmed.Alts, p.trimOps(alt, needed))
+		}
+		if op.Frame != nil {
+			trimmed.Args, trimmed.Results = p.onlySaved(op.Frame, op.Args), p.onlySaved(op.Frame, op.Results)
+		}
+		kept = append(kept, &trimmed)
+	}
+	return kept
+}
+
+func (p *pruner) onlySaved(frame *model.Frame, exprs []*model.Expr) []*model.Expr {
+	var kept []*model.Expr
+	for i, e := range exprs {
+		if p.saved[frame][frame.Saved[i]] {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+func trimPatterns(patterns []*model.Expr, needed varSet) []*model.Expr {
+	var trimmed []*model.Expr
+	for _, e := range patterns {
+		trimmed = append(trimmed, trimPattern(e, needed))
+	}
+	return trimmed
+}
+
+// trimPattern keeps the type of a binding that it drops, since a term of another type must still not match.
+func trimPattern(e *model.Expr, needed varSet) *model.Expr {
+	if e == nil {
+		return nil
+	}
+	trimmed := *e
+	trimmed.Args, trimmed.Tail = trimPatterns(e.Args, needed), trimPattern(e.Tail, needed)
+	if e.Kind == model.Bind && !needed[e.Var] {
+		trimmed.Var = nil
+	}
+	return &trimmed
+}
+
+// listSlots lists the slots of m, and the live ones of each state, in the order of their first store.
+func (p *pruner) listSlots(m *model.Machine) {
+	order := map[*model.Var]int{}
+	list := func(v *model.Var) {
+		if _, listed := order[v]; v != nil && v.Slot && !listed {
+			order[v] = len(m.Slots)
+			m.Slots = append(m.Slots, v)
+		}
+	}
+	read := func(e *model.Expr) { list(e.Var) }
+	for _, input := range m.Inputs {
+		list(input)
+	}
+	for _, b := range m.Branches() {
+		for _, store := range b.Exit.Stores {
+			list(store.Slot)
+		}
+	}
+	for s, b := range m.Branches() { // a slot may be read only for its zero value
+		b.WalkExprs(read)
+		for _, known := range s.Known {
+			known.Value.Walk(read)
+		}
+	}
+	for s, live := range p.live {
+		for v := range live {
+			s.Live = append(s.Live, v)
+		}
+		slices.SortFunc(s.Live, func(a, b *model.Var) int { return order[a] - order[b] })
+	}
+}
