@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/dave/jennifer/jen"
+	"golang.org/x/tools/imports"
 
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/gotypes"
@@ -83,13 +84,24 @@ func (p *Package) Files() ([]output.File, error) {
 
 	var rendered []output.File
 	for _, f := range files {
-		var source bytes.Buffer
-		if err := f.Render(&source); err != nil {
-			return nil, fmt.Errorf("internal error: generated %s%s is not Go: %w", f.name, output.Suffix, err)
+		name := f.name + output.Suffix
+		content, err := render(f.File)
+		if err != nil {
+			return nil, fmt.Errorf("internal error: generated %s is not Go: %w", name, err)
 		}
-		rendered = append(rendered, output.File{Name: f.name + output.Suffix, Content: source.Bytes()})
+		rendered = append(rendered, output.File{Name: name, Content: content})
 	}
 	return rendered, nil
+}
+
+// render formats a file as goimports would, which is also the check of its syntax.
+func render(f *jen.File) ([]byte, error) {
+	var source bytes.Buffer
+	f.NoFormat = true
+	if err := f.Render(&source); err != nil {
+		return nil, err
+	}
+	return imports.Process("", source.Bytes(), &imports.Options{FormatOnly: true, Comments: true, TabIndent: true, TabWidth: 8})
 }
 
 func (p *Package) newFile() *jen.File {

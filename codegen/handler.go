@@ -26,7 +26,7 @@ func (h handlerMethod) signature() *jen.Statement {
 }
 
 func (r *roleWriter) declareHandler() {
-	doc := prose("A %s does what the role %s leaves to the application. A method may block. "+
+	doc := prose("%s does what the role %s leaves to the application. A method may block. "+
 		"If it returns an error or panics, this agent fails and its peers are told that it has.", r.handler, r.m.Role.Name).author(r.m.Role.Doc)
 	r.declare(doc.above().Type().Id(r.handler).InterfaceFunc(func(g *jen.Group) {
 		for i, method := range slices.Concat(r.requiredMethods(), r.hookList()) {
@@ -176,6 +176,6 @@ func (r *roleWriter) declareDecision(s *model.State) {
 		method(prose("%s makes no move yet. The handler is asked again after a message, a timer, a peer's end or [lcc.Node.Wake].", d.wait),
 			d.wait, nil, []jen.Code{keyed("name", jen.Lit(waitMove))})
 	}
-	r.declare(prose("A %s is made by a method of [%s]. The zero value is no move, and fails the agent.", d.move, d.typ).above().
+	r.declare(prose("%s is made by a method of [%s]. The zero value is no move, and fails the agent.", d.move, d.typ).above().
 		Type().Id(d.move).Struct(declarations...))
 }

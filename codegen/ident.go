@@ -59,15 +59,14 @@ func unexported(name string) string {
 // snake returns an identifier as part of a file's name.
 func snake(name string) string {
 	var b strings.Builder
-	previous := 'A'
-	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+	letters := []rune(name)
+	for i, r := range letters {
+		if i > 0 && unicode.IsUpper(r) && (unicode.IsLower(letters[i-1]) || i+1 < len(letters) && unicode.IsLower(letters[i+1])) {
 			b.WriteByte('_')
 		}
 		if unicode.IsLetter(r) || '0' <= r && r <= '9' {
 			b.WriteRune(unicode.ToLower(r))
 		}
-		previous = r
 	}
 	const longest = 50 // runes; at four bytes each, still within a file system's limit
 	runes := []rune(b.String())

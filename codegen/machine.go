@@ -178,7 +178,7 @@ func (r *roleWriter) frameType(stack *model.Stack) jen.Code {
 			}
 		}
 	}
-	return prose("A %s is what a recursive call of %s needs when it returns.", r.frames[stack], stack.Name).above().
+	return prose("%s is what a recursive call of %s needs when it returns.", r.frames[stack], stack.Name).above().
 		Type().Id(r.frames[stack]).Struct(fields...)
 }
 

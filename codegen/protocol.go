@@ -22,7 +22,7 @@ func (p *Package) protocolFile() *jen.File {
 	p.declareConstants(f)
 
 	n := p.names
-	declare(f, prose("A %s holds one message. Its kind travels beside it.", n.payload).above().
+	declare(f, prose("%s holds one message. Its kind travels beside it.", n.payload).above().
 		Type().Id(n.payload).StructFunc(func(g *jen.Group) {
 		for _, m := range p.Messages {
 			if len(m.Fields) > 0 {
@@ -86,7 +86,7 @@ func (p *Package) declareCast(f *jen.File) {
 		fields = append(fields, field)
 		parts = append(parts, keyed(n.roles[role].constant, jen.Values(keyed(part, jen.Id("cast").Dot(name)))))
 	}
-	declare(f, prose("A %s says who plays each role in one conversation. The agent that begins may leave itself out.", n.cast).above().
+	declare(f, prose("%s says who plays each role in one conversation. The agent that begins may leave itself out.", n.cast).above().
 		Type().Id(n.cast).Struct(fields...))
 	declare(f, jen.Func().Params(jen.Id("cast").Id(n.cast)).Id("parts").Params().Index().Add(lcc("Part")).Block(
 		jen.Return(jen.Index().Add(lcc("Part")).Add(rows(parts))),

@@ -57,11 +57,11 @@ func (r *roleWriter) declareResult() {
 			Func().Params(jen.Id("r").Id(r.result)).Id(name).Params().Params(typ, jen.Bool()).
 			Values(jen.Return(jen.Id("r").Dot(value), jen.Id("r").Dot(bound))))
 	}
-	r.declare(prose("A %s says how an agent in the role %s ended.", r.result, m.Role.Name).above().Type().Id(r.result).Struct(fields...))
+	r.declare(prose("%s says how an agent in the role %s ended.", r.result, m.Role.Name).above().Type().Id(r.result).Struct(fields...))
 	for _, accessor := range accessors {
 		r.declare(accessor)
 	}
-	r.declare(prose("A %s is a way to end, named after the last choice that was made. It is empty if the agent failed.", r.outcome).above().
+	r.declare(prose("%s is a way to end, named after the last choice that was made. It is empty if the agent failed.", r.outcome).above().
 		Type().Id(r.outcome).String())
 	if len(m.Outcomes) == 0 {
 		return
@@ -143,7 +143,7 @@ func (r *roleWriter) declareDrivers() {
 // declareManual writes the type through which a machine is driven by hand.
 func (r *roleWriter) declareManual() {
 	role := r.m.Role
-	r.declare(prose("A %s is one agent in the role %s, driven by hand: give it messages and the time, "+
+	r.declare(prose("%s is one agent in the role %s, driven by hand: give it messages and the time, "+
 		"and collect what it sends. It has no goroutine, lock, clock or I/O of its own.", r.machine, role.Name).above().
 		Type().Id(r.machine).Struct(
 		jen.Op("*").Add(lcc("Manual")).Types(jen.Id(r.result)),
@@ -166,7 +166,7 @@ func (r *roleWriter) declareManual() {
 	if len(r.m.Receives) == 0 {
 		return
 	}
-	r.declare(prose("A %s is a message that the role %s receives: %s.", r.inbound, role.Name,
+	r.declare(prose("%s is a message that the role %s receives: %s.", r.inbound, role.Name,
 		list(mapSlice(r.m.Receives, func(m *model.Message) string { return "[" + r.names.messages[m].typ + "]" }), "or")).above().
 		Type().Id(r.inbound).Interface(lcc("Message"), jen.Id(r.marker).Params()))
 	r.declare(prose("Receive puts a message in the mailbox, for the next step to read.").above().
@@ -196,7 +196,7 @@ func (r *roleWriter) declareStates() {
 		constants = append(constants, jen.Id(r.states[s]))
 		texts = append(texts, keyed(r.states[s], jen.Lit(s.Name)))
 	}
-	r.declare(prose("A %s is a place in the role %s at which a machine can rest.", r.state, r.m.Role.Name).above().Type().Id(r.state).Int())
+	r.declare(prose("%s is a place in the role %s at which a machine can rest.", r.state, r.m.Role.Name).above().Type().Id(r.state).Int())
 	r.declare(prose("The states of the role %s.", r.m.Role.Name).above().Add(enumeration(jen.Id(r.state), append(constants, jen.Id(r.ended)))))
 	r.declare(jen.Var().Id(r.stateNames).Op("=").Index(jen.Op("...")).String().Add(rows(append(texts, keyed(r.ended, jen.Lit("ended"))))))
 	r.declare(prose("String returns the name of the state.").above().Func().Params(jen.Id("s").Id(r.state)).Id("String").Params().String().Block(

@@ -140,24 +140,11 @@ func (w *stateWriter) wait(receives []*receive) jen.Code {
 	if s.Idle {
 		return self("AwaitIdle").Call()
 	}
-	retries := s.Retries()
-	var sources []jen.Code
-	seen := map[string]bool{}
-	for _, b := range s.Tries {
-		model.WalkOps(b.Guard, func(op *model.Op) {
-			if op.Kind != model.Gone {
-				return
-			}
-			if id := op.Args[0]; !isSettledID(id) {
-				retries = true
-			} else if v := w.value(id); !seen[v.text] {
-				sources, seen[v.text] = append(sources, lcc("From").Call(v.code())), true
-			}
-		})
-	}
-	if retries {
+	if s.Retries() {
 		return self("AwaitRetry").Call()
 	}
+	var sources []jen.Code
+	seen := map[string]bool{}
 	for _, r := range receives {
 		if source, key := w.source(r); key == "" || !seen[key] {
 			sources, seen[key] = append(sources, source), true

@@ -1,0 +1,77 @@
+// Package gentest gives tests a scratch module in which to compile and run generated code.
+package gentest
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/lccgen/lccgen/internal/cli"
+)
+
+// Path is the import path of a scratch module.
+const Path = "scratch"
+
+// Root returns the directory of this checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// A Module is a module in a temporary directory that uses this checkout's lcc.
+type Module struct {
+	Dir string
+	t   testing.TB
+}
+
+// NewModule returns an empty module.
+func NewModule(t testing.TB) *Module {
+	m := &Module{Dir: t.TempDir(), t: t}
+	const ours = "github.com/lccgen/lccgen"
+	m.Write("go.mod", fmt.Sprintf("module %s\n\ngo 1.26.0\n\nrequire %s v0.0.0\n\nreplace %[2]s => %q\n", Path, ours, Root()))
+	return m
+}
+
+// Write writes a file, named by a slash-separated path in the module.
+func (m *Module) Write(name, content string) {
+	m.t.Helper()
+	path := filepath.Join(m.Dir, filepath.FromSlash(name))
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		m.t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
+		m.t.Fatal(err)
+	}
+}
+
+// Generate runs lccgen gen on the .lcc files of a package of the module, into that package.
+// It returns the exit code and the diagnostics.
+func (m *Module) Generate(pkg string, flags ...string) (int, string) {
+	dir := filepath.Join(m.Dir, filepath.FromSlash(pkg))
+	var said bytes.Buffer
+	code := cli.Run(append([]string{"gen", "-o", dir, filepath.Join(dir, "*.lcc")}, flags...), &said, &said)
+	return code, string(bytes.ReplaceAll(said.Bytes(), []byte(dir+string(filepath.Separator)), nil))
+}
+
+// Command returns a command that runs in the module.
+func (m *Module) Command(name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(m.t.Context(), name, args...)
+	cmd.Dir = m.Dir
+	// Without the directory in them, the packages of one run are in the build cache for the next.
+	cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-mod=mod -trimpath -buildvcs=false")
+	return cmd
+}
+
+// Go runs the go command and fails the test if it fails.
+func (m *Module) Go(args ...string) string {
+	m.t.Helper()
+	out, err := m.Command("go", args...).CombinedOutput()
+	if err != nil {
+		m.t.Fatalf("go %v: %v\n%s", args, err, out)
+	}
+	return string(out)
+}

@@ -1,0 +1,143 @@
+package lcc
+
+import "errors"
+
+// ErrMessage is returned when a machine that is driven by hand is given nil, or
+// a pointer to a message in place of the message.
+var ErrMessage = errors.New("lcc: not a message of this protocol")
+
+import "fmt"
+
+// Send queues a message for the agent to, which must play role. The message
+// leaves when the machine yields, even if it then fails. A message to an agent
+// that has ended is discarded.
+func (c *Core[M]) Send(role Role, to ID, kind Kind, body M) error {
+	return c.send(c.role(), role, to, kind, &body)
+}
+
+// SendAs is Send from inside the clause of the alias as.
+func (c *Core[M]) SendAs(as, role Role, to ID, kind Kind, body M) error {
+	return c.send(as, role, to, kind, &body)
+}
+
+func (c *Core[M]) send(as, role Role, to ID, kind Kind, body *M) error {
+	s := c.stage
+	receiver := c.find(to)
+	if receiver < 0 || s.roleOf[receiver] != role && !s.roles.plays(s.roleOf[receiver], role) {
+		return fmt.Errorf("%w: cannot send %s to %q, who is not in the cast as %s",
+			ErrCast, c.protocol.Messages[kind], string(to), s.roles.name(role))
+	}
+	last := len(c.outbox)
+	c.outbox = append(c.outbox, Envelope[M]{})
+	e := &c.outbox[last]
+	e.Kind, e.Role, e.sentAs, e.sentTo = kind, c.role(), as, role
+	e.from, e.to, e.Body = int32(c.self), int32(receiver), *body
+	if c.protocol.Size != nil {
+		if err := c.checkSize(e); err != nil {
+			*e, c.outbox = Envelope[M]{}, c.outbox[:last]
+			return err
+		}
+	}
+	if s.trace != nil {
+		s.trace(Trace{c.agent.scope.id(), c.Self(), to, c.protocol.Unpack(kind, &e.Body)})
+	}
+	return nil
+}
+
+func (c *Core[M]) checkSize(e *Envelope[M]) error {
+	if size, limit := c.protocol.Size(e.Kind, &e.Body), c.stage.limits.MessageSize; size > limit {
+		return fmt.Errorf("%w: %s holds %d bytes, and the limit is %d",
+			ErrMessageSize, c.protocol.Messages[e.Kind], size, limit)
+	}
+	return nil
+}
+
+// Deliver puts a message in the mailbox of a machine that is driven by hand.
+// It is discarded if the machine has ended.
+func (c *Core[M]) Deliver(from ID, kind Kind, body M) error {
+	s, name := c.stage, c.protocol.Messages[kind]
+	sender := c.find(from)
+	switch {
+	case s.fates[c.self] != fateOpen:
+		return nil
+	case sender < 0:
+		return fmt.Errorf("lcc: %w: %s comes from %q, who is not in the cast", ErrCast, name, string(from))
+	case s.fates[sender] != fateOpen:
+		return fmt.Errorf("lcc: %w: %s comes from %q after its end was reported", ErrPeerEnded, name, string(from))
+	case c.mail.size >= s.limits.Mailbox:
+		return fmt.Errorf("lcc: %w", c.mailboxFull())
+	}
+	// In the inbox the envelope has an address that costs no allocation.
+	c.inbox = append(c.inbox, Envelope[M]{
+		Kind: kind, Role: s.roleOf[sender], sentAs: untagged, sentTo: untagged,
+		from: int32(sender), to: int32(c.self), Body: body,
+	})
+	if c.protocol.Size != nil {
+		if err := c.checkSize(&c.inbox[0]); err != nil {
+			c.inbox = emptied(c.inbox)
+			return fmt.Errorf("lcc: %w", err)
+		}
+	}
+	c.fileInbox()
+	return nil
+}
+
+func (c *Core[M]) mailboxFull() error {
+	return fmt.Errorf("%w: %q has %d unread messages and takes none, and the limit is %d",
+		ErrMailboxFull, string(c.Self()), c.mail.size, c.stage.limits.Mailbox)
+}
+
+// collect takes in the messages that have arrived since the step began.
+func (c *Core[M]) collect() {
+	c.stage.lock()
+	c.hasInbox.Store(false)
+	c.fileInbox()
+	c.stage.unlock()
+}
+
+func (c *Core[M]) fileInbox() {
+	for i := range c.inbox {
+		c.mail.put(&c.inbox[i])
+	}
+	c.inbox = emptied(c.inbox)
+	c.unpark()
+	c.pending.flags |= outdated
+}
+
+// Oldest starts a walk through the mailbox, oldest message first, and returns
+// nil if there is none. If kinds are given, the walk leaves out all others.
+func (c *Core[M]) Oldest(kinds ...Kind) *Envelope[M] {
+	if c.hasInbox.Load() && len(c.outbox) == 0 {
+		c.collect()
+	}
+	if c.mail.size == 0 {
+		return nil
+	}
+	return c.mail.oldest(kinds)
+}
+
+// Next returns the next message of the walk, or nil.
+func (c *Core[M]) Next() *Envelope[M] { return c.mail.next() }
+
+// Take removes the message that the walk is at, and ends the walk. The
+// envelope must not be used afterwards.
+func (c *Core[M]) Take() { c.lastPeer = c.mail.take() }
+
+// Sender returns the agent that sent a message.
+func (c *Core[M]) Sender(e *Envelope[M]) ID { return c.stage.ids[e.from] }
+
+// SentAs reports whether the sender of a message answered to an alias when it
+// sent it.
+func (c *Core[M]) SentAs(e *Envelope[M], alias Role) bool {
+	if c.stage.roles.playsWithin(e.Role, alias) {
+		return e.sentAs == alias || e.sentAs == untagged
+	}
+	return c.stage.roles.plays(e.Role, alias)
+}
+
+// AddressedTo reports whether a message may be received in the clause of an
+// alias, or with AnyRole in a clause that is no alias. It may not if it was
+// sent to another alias, which this agent plays only within that one's clause.
+func (c *Core[M]) AddressedTo(e *Envelope[M], alias Role) bool {
+	return e.sentTo == alias || !c.stage.roles.playsWithin(c.role(), e.sentTo)
+}
