@@ -1,11 +1,5 @@
 package lcc
 
-import "errors"
-
-// ErrMessage is returned when a machine that is driven by hand is given nil, or
-// a pointer to a message in place of the message.
-var ErrMessage = errors.New("lcc: not a message of this protocol")
-
 import "fmt"
 
 // Send queues a message for the agent to, which must play role. The message
