@@ -1,0 +1,244 @@
+package lcc
+
+import (
+	"context"
+	"time"
+)
+
+// A conversation runs the machines of one cast, on either kind of node. Its
+// methods need the stage's lock, unless they say otherwise.
+type conversation[M any] struct {
+	stage
+	course[M]
+	spec     *Protocol[M]
+	services []*Service // by agent
+	agents   []agent[M]
+	timers   timerHeap[M]
+	worker   func() // work, bound once so that starting a goroutine allocates nothing
+}
+
+// course is the part of a conversation that starts afresh each time.
+type course[M any] struct {
+	scope *scope
+
+	first, last *agent[M] // the queue of agents that have a step to take
+	workers     int       // goroutines that run the queue, or are about to
+	workerDue   bool      // one of them has not arrived yet
+
+	open    int            // agents that have joined and whose End has not returned
+	active  int            // agents that are queued or running
+	waiters [waitKinds]int // agents that are waiting
+	over    bool           // no machine will advance again
+	retired bool
+
+	watched context.Context // the starter's context, while its end matters
+	unwatch func() bool
+	pause   context.Context // of the Wait that runs an inline conversation
+
+	alarm   *time.Timer
+	alarmAt time.Time // zero while the alarm is not set
+	tally   tally
+}
+
+// An agent is a Core with its place in the conversation. The Core belongs to
+// the worker while the agent is running or closing, and else to the lock.
+type agent[M any] struct {
+	Core[M]
+	standing[M]
+}
+
+type standing[M any] struct {
+	status   agentStatus
+	waitKind waitKind
+	woken    bool  // while it was running
+	endsSeen int   // when its step began
+	stop     error // why it has been asked to stop
+	err      error // how it ended
+	next     *agent[M]
+
+	timerSlot int // position in the timer heap, plus one
+	wakeAt    time.Time
+
+	backlog int // unread messages, as of its last step, and those that came since
+	heldBy  *agent[M]
+	holding []*agent[M]
+}
+
+type agentStatus uint8
+
+const (
+	unmade  agentStatus = iota // served, and not needed so far
+	queued                     // has a step to take
+	running                    // takes a step
+	waiting                    // for a message, a timer, an end or a Wake
+	held                       // until a receiver has drained its mailbox
+	closing                    // has ended, and its End is queued or running
+	closed
+)
+
+func (p *Protocol[M]) spareConversation() *conversation[M] {
+	if c, ok := p.pool.Get().(*conversation[M]); ok {
+		return c
+	}
+	c := &conversation[M]{spec: p}
+	c.worker = c.work
+	return c
+}
+
+// resolve checks a cast and finds its services, unless the last conversation
+// in this memory had the same. Nobody else knows of c yet.
+func (c *conversation[M]) resolve(n *Node, role Role, id ID, cast []Part) (*roster, error) {
+	if c.roster != nil && c.describes(role, id, cast) && n.stillServes(c.services) {
+		return c.roster, nil
+	}
+	r, err := newRoster(c.spec.Name, c.spec.Roles, role, id, cast)
+	if err != nil {
+		return nil, err
+	}
+	c.services, err = n.lookUp(c.spec, r)
+	return r, err
+}
+
+// begin seats the cast and queues those who can move first. The caller is to
+// provide the first worker. Nobody else knows of c yet.
+func (c *conversation[M]) begin(s *scope, cfg *config) {
+	r := s.roster
+	c.set(r, cfg)
+	c.scope, c.workers, c.workerDue = s, 1, true
+	c.mu, c.clock = &s.mu, clock{virtual: s.inline}
+	if s.inline {
+		c.mu = nil
+		if !cfg.startTime.IsZero() {
+			c.clock.startAt(cfg.startTime)
+		}
+	}
+	if s.parent.Done() != nil {
+		c.watched = s.parent
+	}
+	s.agents = make([]agentContext, len(r.ids))
+	c.agents = resized(c.agents, len(r.ids))
+	for i := range c.agents {
+		ctx := &s.agents[i]
+		ctx.scope, ctx.number = s, int32(i)
+		c.agents[i].seat(c.spec, &c.stage, ctx)
+	}
+	c.schedule(&c.agents[r.starter])
+	if s.parent.Err() != nil {
+		return
+	}
+	for i, role := range r.roleOf {
+		if i != r.starter && r.roles[role].Eager {
+			c.schedule(&c.agents[i])
+		}
+	}
+}
+
+// recycle returns the memory of a retired conversation that has no worker left.
+func (c *conversation[M]) recycle() {
+	for i := range c.agents {
+		a := &c.agents[i]
+		a.standing, a.agent, a.ctx = standing[M]{}, nil, nil
+	}
+	c.course, c.mu, c.config = course[M]{}, nil, nil
+	c.spec.pool.Put(c)
+}
+
+// schedule queues an agent that is neither queued nor running.
+func (c *conversation[M]) schedule(a *agent[M]) {
+	switch a.status {
+	case unmade:
+		c.open++
+	case waiting:
+		c.waiters[a.waitKind]--
+	}
+	a.status, a.heldBy = queued, nil
+	c.active++
+	c.push(a)
+}
+
+func (c *conversation[M]) push(a *agent[M]) {
+	if c.first == nil {
+		c.first = a
+	} else {
+		c.last.next = a
+	}
+	c.last = a
+}
+
+func (c *conversation[M]) pop() *agent[M] {
+	a := c.first
+	c.first, a.next = a.next, nil
+	return a
+}
+
+// wake makes an agent look again at all that it waits for.
+func (c *conversation[M]) wake(agent int) {
+	switch a := &c.agents[agent]; a.status {
+	case running:
+		a.woken = true
+	case waiting:
+		a.unpark()
+		c.schedule(a)
+	case queued, held:
+		a.unpark()
+	}
+}
+
+// commit publishes what an agent did in a step, and decides what it does next.
+func (c *conversation[M]) commit(a *agent[M], err error) {
+	c.active--
+	c.tally.moved = true
+	var fullest *agent[M]
+	if len(a.outbox) > 0 {
+		fullest = c.deliver(a)
+	}
+	if len(a.inbox) > 0 {
+		a.hasInbox.Store(false)
+		a.fileInbox()
+	}
+	a.backlog = a.mail.size
+
+	switch {
+	case err != nil:
+		err = withCause(err, a.stop)
+	case a.finished:
+	case a.stop != nil:
+		err = a.stop
+	default:
+		err = c.reviewWaits(a)
+	}
+	switch {
+	case err != nil:
+		c.end(a, err)
+	case fullest != nil && a.stop == nil && c.overfull(fullest):
+		c.holdBack(a, fullest)
+	case a.finished:
+		c.end(a, nil)
+	case a.waiting():
+		a.status = waiting
+		c.waiters[a.waitKind]++
+	default:
+		c.schedule(a)
+	}
+	if len(a.holding) > 0 {
+		c.releaseSenders(a)
+	}
+}
+
+// reviewWaits sets up the wakes for the lanes that a step left parked, unless
+// something has happened during the step that they should look at.
+func (c *conversation[M]) reviewWaits(a *agent[M]) error {
+	if a.woken {
+		a.woken = false
+		a.unpark()
+	}
+	o, err := a.review()
+	if o.kind == waitRetry && a.endsSeen != c.ended {
+		a.unpark()
+	}
+	a.waitKind = o.kind
+	if o.until != nil || a.timerSlot != 0 {
+		c.setTimer(a, o.until)
+	}
+	return err
+}

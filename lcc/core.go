@@ -1,0 +1,192 @@
+package lcc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+)
+
+// A Core is the part of a machine that is not generated: its mailbox, its
+// unsent output, and what it waits for. Generated machines embed one, and
+// applications have no need to call its methods.
+type Core[M any] struct {
+	progress
+	stage    *stage
+	protocol *Protocol[M]
+	self     int
+	agent    *agentContext
+	ctx      context.Context // what handlers get
+	machine  machine
+
+	mail   mailbox[M]
+	outbox []Envelope[M]
+	lanes  []lane
+
+	// inbox holds what arrives while the machine runs. The stage's lock guards it.
+	inbox    []Envelope[M]
+	hasInbox atomic.Bool
+}
+
+// progress is the part of a Core that starts afresh with each machine.
+type progress struct {
+	fuel     int // states left before the machine must yield
+	finished bool
+	forked   bool
+	repeat   bool // the current lane yielded before its state had run
+	lane     int
+	live     uint64 // lanes that have started and are not suspended by a fork
+	parked   uint64 // live lanes that wait
+	pending  pending
+	lastPeer int
+	others   [][]ID // by role plus one, made on demand
+}
+
+// fuelPerStep bounds a step, so that an endless loop lets the driver deliver
+// messages and notice a cancellation.
+const fuelPerStep = 64
+
+// seat prepares the core for a new machine, reusing its buffers.
+func (c *Core[M]) seat(p *Protocol[M], s *stage, agent *agentContext) {
+	c.progress = progress{live: 1}
+	c.protocol, c.stage, c.self = p, s, int(agent.number)
+	c.agent, c.ctx = agent, agent
+	if c.lanes == nil {
+		c.lanes = make([]lane, 1)
+	}
+}
+
+// advance runs the machine to its next yield.
+func (c *Core[M]) advance() error {
+	if c.finished || c.waiting() {
+		return nil
+	}
+	c.fuel = fuelPerStep
+	return c.machine.Advance()
+}
+
+// end tells the machine, if it was ever made, how it ended.
+func (c *Core[M]) end(ctx context.Context, err error) {
+	if c.machine != nil {
+		c.agent.calls++
+		c.machine.End(ctx, err)
+	}
+}
+
+// failure says where the machine stands as it fails with err.
+func (c *Core[M]) failure(err error) error {
+	e := &Error{Conversation: c.agent.scope.id(), Agent: c.Self(), Role: c.stage.roleName(c.self), Err: err}
+	if c.machine != nil {
+		e.State = c.machine.StateName()
+	}
+	return e
+}
+
+// failedToEnd adds a crash in End to the error, if any, that End was given.
+func (c *Core[M]) failedToEnd(err, crash error) error {
+	return errors.Join(err, c.failure(fmt.Errorf("OnEnd: %w", crash)))
+}
+
+// Ready reports whether the machine should run another state. If so, it picks
+// the lane to run and forgets the wake times that the last state registered.
+func (c *Core[M]) Ready() bool { return c.fuel > 0 && c.beginState() }
+
+func (c *Core[M]) beginState() bool {
+	if c.hasInbox.Load() {
+		c.collect()
+	}
+	// A receive would call a handler, which must not happen before the output is out.
+	if len(c.outbox) > 0 && c.mail.size > 0 || c.agent.stopped.Load() {
+		return false
+	}
+	c.fuel--
+	c.pending.flags = 0
+	if c.forked {
+		c.pickLane()
+	}
+	return true
+}
+
+// Flush makes the machine yield if it has unsent output, and reports whether
+// it did. The state must then return, and is run again later.
+func (c *Core[M]) Flush() bool {
+	if len(c.outbox) == 0 {
+		return false
+	}
+	c.fuel, c.repeat = 0, true
+	return true
+}
+
+// Finish ends the machine without an error.
+func (c *Core[M]) Finish() { c.fuel, c.finished = 0, true }
+
+// Ctx returns the context for one call of a handler.
+func (c *Core[M]) Ctx() context.Context {
+	c.agent.calls++
+	return c.ctx
+}
+
+// Unmet returns the error for a step of the spec whose constraint is false.
+func (c *Core[M]) Unmet(step string) error { return fmt.Errorf("%w: %s", ErrUnmet, step) }
+
+// CheckDepth returns an error if a stack of n role calls is over the limit.
+func (c *Core[M]) CheckDepth(n int) error {
+	if limit := c.stage.limits.Stack; n > limit {
+		return fmt.Errorf("%w: role calls are nested more than %d deep", ErrStackDepth, limit)
+	}
+	return nil
+}
+
+// Self returns the id of this agent.
+func (c *Core[M]) Self() ID { return c.stage.ids[c.self] }
+
+func (c *Core[M]) role() Role { return c.stage.roleOf[c.self] }
+
+// Peers returns all who play a role, in the order of the cast. The slice must
+// not be changed.
+func (c *Core[M]) Peers(role Role) []ID { return c.stage.playersOf(role) }
+
+// Others is like Peers, but leaves out this agent.
+func (c *Core[M]) Others(role Role) []ID {
+	peers := c.Peers(role)
+	if !c.stage.roles.plays(c.role(), role) {
+		return peers
+	}
+	if c.others == nil {
+		c.others = make([][]ID, len(c.stage.roles)+1)
+	}
+	others := &c.others[role-AnyRole]
+	if *others == nil {
+		i := slices.Index(peers, c.Self())
+		*others = slices.Clip(slices.Delete(slices.Clone(peers), i, i+1))
+	}
+	return *others
+}
+
+// Other returns the one other agent who plays a role.
+func (c *Core[M]) Other(role Role) (ID, error) {
+	others := c.Others(role)
+	if len(others) != 1 {
+		return "", fmt.Errorf("%w: exactly one other agent must play %s, and %d do",
+			ErrCast, c.stage.roles.name(role), len(others))
+	}
+	return others[0], nil
+}
+
+// find returns the number of an agent, or -1. A machine mostly deals with the
+// peer that it dealt with last, or goes through a family in order.
+func (c *Core[M]) find(id ID) int {
+	ids := c.stage.ids
+	if ids[c.lastPeer] == id {
+		return c.lastPeer
+	}
+	agent := c.lastPeer + 1
+	if agent == len(ids) || ids[agent] != id {
+		if agent = c.stage.search(id); agent < 0 {
+			return agent
+		}
+	}
+	c.lastPeer = agent
+	return agent
+}

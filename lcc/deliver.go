@@ -1,0 +1,74 @@
+package lcc
+
+import "fmt"
+
+// A step's output is always delivered whole, so no message is lost or left
+// half sent. If that takes a mailbox over its limit, the sender is then held
+// back until the receiver has caught up.
+
+// deliver empties the outbox of a running agent. It returns the receiver that
+// is furthest over the mailbox limit, if any is.
+func (c *conversation[M]) deliver(a *agent[M]) (fullest *agent[M]) {
+	for i := range a.outbox {
+		e := &a.outbox[i]
+		to := &c.agents[e.to]
+		if to.status < closing {
+			c.accept(to, e)
+			if c.overfull(to) && (fullest == nil || to.backlog > fullest.backlog) {
+				fullest = to
+			}
+		}
+		var none M
+		e.Body = none
+	}
+	a.outbox = a.outbox[:0]
+	return fullest
+}
+
+func (c *conversation[M]) accept(a *agent[M], e *Envelope[M]) {
+	a.backlog++
+	if a.status == running {
+		if a.inbox = append(a.inbox, *e); len(a.inbox) == 1 {
+			a.hasInbox.Store(true)
+		}
+		return
+	}
+	a.mail.put(e)
+	a.unpark()
+	if a.status == waiting || a.status == unmade {
+		c.schedule(a)
+	}
+}
+
+func (c *conversation[M]) overfull(a *agent[M]) bool { return a.backlog > c.limits.Mailbox }
+
+// holdBack makes a sender wait for a receiver, unless that one waits for it.
+func (c *conversation[M]) holdBack(sender, receiver *agent[M]) {
+	for a := receiver; a != nil; a = a.heldBy {
+		if a == sender {
+			c.end(sender, fmt.Errorf("%w, as it is held back by this agent's own mailbox", receiver.mailboxFull()))
+			return
+		}
+	}
+	sender.status, sender.heldBy = held, receiver
+	receiver.holding = append(receiver.holding, sender)
+}
+
+// releaseSenders lets go of the senders that a receiver holds back, if it has
+// caught up or ended. It fails them if it waits, and so never will catch up.
+func (c *conversation[M]) releaseSenders(receiver *agent[M]) {
+	stuck := receiver.status < closing && c.overfull(receiver)
+	if stuck && receiver.status != waiting {
+		return
+	}
+	for _, sender := range receiver.holding {
+		switch {
+		case sender.heldBy != receiver: // stopped meanwhile
+		case stuck:
+			c.stopAgent(sender, receiver.mailboxFull())
+		default:
+			c.schedule(sender)
+		}
+	}
+	receiver.holding = receiver.holding[:0]
+}

@@ -1,0 +1,146 @@
+package lcc
+
+import "context"
+
+// A worker runs the queued agents of one conversation back to back, and leaves
+// when there are none. Any step may block, so before a step that leaves others
+// queued it makes sure that another worker is on its way.
+
+// work is the body of a worker's goroutine. It starts without the lock.
+func (c *conversation[M]) work() {
+	c.lock()
+	c.workerDue = false
+	c.runQueue()
+}
+
+// runInline needs no other worker, and so leaves workerDue set.
+func (c *conversation[M]) runInline(pause context.Context) {
+	c.workers, c.pause = 1, pause
+	c.runQueue()
+}
+
+// needsWorker reports whether the caller must start a worker.
+func (c *conversation[M]) needsWorker() bool {
+	if c.first == nil || c.workerDue {
+		return false
+	}
+	c.workerDue = true
+	c.workers++
+	return true
+}
+
+func (c *conversation[M]) callWorker() {
+	if c.needsWorker() {
+		go c.worker()
+	}
+}
+
+// runQueue takes steps until there are none to take, and releases the lock.
+func (c *conversation[M]) runQueue() {
+	c.poll()
+	for a := c.nextAgent(); a != nil; a = c.nextAgent() {
+		ending, spare := a.status == closing, c.needsWorker()
+		c.unlock()
+		if spare {
+			go c.worker()
+		}
+		err := c.step(a, ending)
+		c.lock()
+		c.afterStep(a, err)
+	}
+	c.workers--
+	last := c.retired && c.workers == 0
+	c.unlock()
+	if last {
+		c.recycle()
+	}
+}
+
+// nextAgent returns the agent to take the next step, or nil.
+func (c *conversation[M]) nextAgent() *agent[M] {
+	for c.pause == nil || c.pause.Err() == nil {
+		// A queued End may block for long on a Node. Inline it may still call Wake.
+		if c.active == 0 && !c.over && (c.first == nil || !c.scope.inline) {
+			c.settle()
+		}
+		if c.first == nil {
+			if !c.scope.inline || c.retired {
+				break
+			}
+			c.skipToNextTimer()
+			continue
+		}
+		switch a := c.pop(); {
+		case a.status == closing:
+			return a
+		case a.stop != nil:
+			c.active--
+			c.end(a, a.stop)
+		default:
+			a.status, a.endsSeen = running, c.ended
+			return a
+		}
+	}
+	return nil
+}
+
+// step runs the application's code for one agent, without the lock.
+func (c *conversation[M]) step(a *agent[M], ending bool) (err error) {
+	returned := false
+	defer func() {
+		if returned {
+			return
+		}
+		value := recover()
+		if err = crashed(value); value == nil {
+			// Nothing stops a Goexit, so the rest of the work is done from here.
+			c.lock()
+			c.afterStep(a, err)
+			c.runQueue()
+		}
+	}()
+	switch {
+	case ending:
+		c.announceEnd(a)
+	case a.machine == nil:
+		err = c.makeMachine(a)
+	default:
+		err = a.advance()
+	}
+	returned = true
+	return err
+}
+
+// makeMachine builds a served machine and takes its first step.
+func (c *conversation[M]) makeMachine(a *agent[M]) error {
+	m, err := c.services[a.self].factory.(factory[M])(a.Ctx(), &a.Core)
+	if err != nil {
+		return err
+	}
+	a.machine = m
+	return a.advance()
+}
+
+func (c *conversation[M]) afterStep(a *agent[M], err error) {
+	if c.watched != nil || c.scope.hasRequests.Load() {
+		c.poll()
+	}
+	if a.status == closing {
+		c.close(a, err)
+	} else {
+		c.commit(a, err)
+	}
+}
+
+// poll takes in what has happened outside the conversation.
+func (c *conversation[M]) poll() {
+	if ctx := c.watched; ctx != nil && ctx.Err() != nil {
+		c.watched = nil
+		c.cancelStarter(contextError(ctx))
+	}
+	if c.scope.hasRequests.Load() {
+		for _, request := range c.scope.takeRequests() {
+			request(c)
+		}
+	}
+}
