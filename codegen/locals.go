@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -30,6 +31,9 @@ func (w *stateWriter) newLocal(word string, typ *model.Type, blocks ...*block) *
 		return &local{name: word, typ: typ, used: true}
 	}
 	base := w.names.local(cmp.Or(word, "Converted"))
+	if stem, mended := strings.CutSuffix(base, "Value"); mended && typ == model.ID && len(stem) == 1 {
+		base = stem + "ID"
+	}
 	name := base
 	taken := func(b *block) bool { return b.has(name) }
 	for n := 2; taken(w.block) || slices.ContainsFunc(blocks, taken) || w.pending[name] || w.names.hidden[name] || isReserved(name); n++ {

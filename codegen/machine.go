@@ -188,7 +188,7 @@ func (r *roleWriter) declareBuilder() {
 	for i, input := range r.m.Inputs {
 		values = append(values, keyed(r.slots[input], jen.Id(names[i])))
 	}
-	if done := r.outcomes[model.OutcomeDone]; slices.Contains(r.m.States[0].Live, r.m.Outcome) {
+	if done := r.outcomes[model.OutcomeDone]; r.m.Outcome != nil && r.m.States[0].IsLive(r.m.Outcome) {
 		values = append(values, keyed(r.slots[r.m.Outcome], jen.Id(done)))
 	}
 	r.declare(jen.Func().Id(r.build).Params(append([]jen.Code{jen.Id("h").Id(r.handler)}, params...)...).

@@ -23,12 +23,14 @@ func (w *stateWriter) wordOf(pattern *model.Expr) string {
 func (w *stateWriter) match(v value, pattern *model.Expr) {
 	word := w.wordOf(pattern)
 	switch pattern.Kind {
-	case model.Ignore:
-	case model.Bind:
-		if pattern.Var != nil {
+	case model.Ignore, model.Bind:
+		switch {
+		case pattern.Var != nil:
 			w.locals[pattern.Var] = w.keep(w.convert(v, pattern.Type, word), word)
-		} else if v.typ.Kind == model.TermType {
+		case v.typ.Kind == model.TermType && !pattern.Accepts(v.typ):
 			w.convert(v, pattern.Type, word)
+		case v.text == "": // it may be all that uses a local
+			w.add(jen.Id("_").Op("=").Add(v.code()))
 		}
 	case model.List:
 		w.matchList(w.keep(w.convert(v, listType(pattern.Type), "Items"), "Items"), pattern)

@@ -131,6 +131,9 @@ func (n *names) words(what string, list []authored) []string {
 		if !clash {
 			first[words[i]] = a
 		} else if other.String() != a.String() {
+			if other.pos.File == a.pos.File && other.pos.Offset > a.pos.Offset {
+				a, other = other, a
+			}
 			n.faults.Errorf(a.pos, "the %ss %s and %s would both be named %s in Go", what, other.name, a.name, words[i]).
 				WithNote(other.pos, "%s is here", other.name).
 				WithHint("if they are meant to differ, rename one: //lcc:name %s = Other%s", a.name, words[i])

@@ -134,10 +134,10 @@ func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
 	if r.Receive.From.Kind == model.Bind {
 		w.match(from.value(), r.Receive.From)
 	}
-	if message == nil {
-		w.match(built(jen.Id("msg").Dot("Term").Call(), model.Term), r.Receive.Args[0])
-	} else {
+	if message != nil {
 		w.matchFields(msg.value(), message, r.Receive.Args)
+	} else if whole := r.Receive.Args[0]; w.wordOf(whole) != "_" {
+		w.match(built(jen.Id("msg").Dot("Term").Call(), model.Term), whole)
 	}
 
 	if fallsThrough {

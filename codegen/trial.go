@@ -38,7 +38,7 @@ func (w *stateWriter) flag(word string, place *item, trials ...trial) *local {
 	for _, t := range trials {
 		t.inner.add(jen.Id(flag.name).Op("=").True())
 	}
-	return flag
+	return w.watch(flag, w.add(nil))
 }
 
 // localFor makes a local of the current block whose name no local of the trials has.

@@ -46,6 +46,11 @@ func (g *callGraph) loops(step *analysis.Step) bool {
 	return step.Kind == analysis.Call && g.cycleOf[step.Callee] == g.cycleOf[step.Proc]
 }
 
+// goesRound reports whether every way through a branch makes such a call, choices aside.
+func (g *callGraph) goesRound(branch *analysis.Step) bool {
+	return g.loops(branch) || branch.Kind == analysis.Sequence && slices.ContainsFunc(branch.Parts, g.goesRound)
+}
+
 // isLeaf reports whether proc is one step that needs no state of its own. A leaf is copied into its callers.
 func isLeaf(proc *analysis.Proc) bool {
 	switch body := proc.Body; body.Kind {

@@ -227,7 +227,7 @@ func (c *choice) commit(p *path, step *analysis.Step, n int) *start {
 // noteOutcome makes the branch the role's outcome until a later choice is made,
 // unless it has no name or only goes round a loop again.
 func (c *choice) noteOutcome(p *path, s *start) {
-	if n := len(p.alternatives); n > 0 && len(s.names) > 0 && p.outcome == nil && !c.loops(p.alternatives[n-1].Last()) {
+	if n := len(p.alternatives); n > 0 && len(s.names) > 0 && p.outcome == nil && !c.goesRound(p.alternatives[n-1]) {
 		s.outcome = atom("", model.Term)
 		p.outcome = s.outcome
 	}

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"math/big"
 	"slices"
 
 	"github.com/lccgen/lccgen/internal/graph"
@@ -21,18 +22,17 @@ func (set varSet) addReads(exprs ...*model.Expr) {
 
 // A pruner finds which values are ever read.
 type pruner struct {
-	live  map[*model.State]varSet
+	slots int // how many have a number
 	saved map[*model.Frame]varSet // the slots of a frame that are read after its return
 	grew  bool
 }
 
 // prune drops every store, binding and saved value that nothing reads, and lists the slots that remain.
 func prune(m *model.Machine) {
-	p := &pruner{live: map[*model.State]varSet{}, saved: map[*model.Frame]varSet{}}
+	p := &pruner{saved: map[*model.Frame]varSet{}}
 	for _, s := range m.States {
-		p.live[s] = varSet{}
 		for _, known := range s.Known {
-			p.live[s].addReads(known.Value)
+			p.keep(&s.Live, known.Value.Var)
 		}
 	}
 	for _, stack := range m.Stacks {
@@ -61,45 +61,49 @@ func prune(m *model.Machine) {
 	for frame, needed := range p.saved {
 		frame.Saved = slices.DeleteFunc(frame.Saved, func(v *model.Var) bool { return !needed[v] })
 	}
-	p.listSlots(m)
+	listSlots(m)
+}
+
+// keep adds a slot to a set, and gives the slot its number if it has none.
+func (p *pruner) keep(live *big.Int, slot *model.Var) {
+	if slot.Number == 0 {
+		p.slots++
+		slot.Number = p.slots
+	}
+	live.SetBit(live, slot.Number, 1)
 }
 
 func (p *pruner) visit(s *model.State) {
+	var live big.Int
 	for _, b := range s.Branches() {
+		live.SetInt64(0)
+		for _, target := range b.Exit.Targets() {
+			live.Or(&live, &target.Live)
+		}
+		for _, store := range b.Exit.Stores {
+			live.SetBit(&live, store.Slot.Number, 0)
+		}
 		for v := range p.needs(b) {
-			if v.Slot && !p.live[s][v] {
-				p.live[s][v], p.grew = true, true
+			if v.Slot {
+				p.keep(&live, v)
 			}
 		}
-	}
-}
-
-func (p *pruner) liveAfter(exit *model.Exit) varSet {
-	targets := exit.Targets()
-	if len(targets) == 1 {
-		return p.live[targets[0]]
-	}
-	live := varSet{}
-	for _, target := range targets {
-		for v := range p.live[target] {
-			live[v] = true
+		if live.Or(&live, &s.Live); live.Cmp(&s.Live) != 0 {
+			s.Live.Set(&live)
+			p.grew = true
 		}
 	}
-	return live
 }
 
-// needs returns the slots and locals whose values b, or what comes after it, reads.
+func isRead(store model.Store, exit *model.Exit) bool {
+	return slices.ContainsFunc(exit.Targets(), func(s *model.State) bool { return s.IsLive(store.Slot) })
+}
+
+// needs returns the slots and locals whose values b reads.
 func (p *pruner) needs(b *model.Branch) varSet {
 	needed := varSet{}
-	after := p.liveAfter(&b.Exit)
-	for v := range after {
-		needed[v] = true
-	}
 	for _, store := range b.Exit.Stores {
-		delete(needed, store.Slot)
-	}
-	for _, store := range b.Exit.Stores {
-		if after[store.Slot] {
+		if isRead(store, &b.Exit) {
 			needed.addReads(store.Value)
 		}
 	}
@@ -154,8 +158,8 @@ func isDead(op *model.Op, needed varSet) bool {
 }
 
 func (p *pruner) trim(b *model.Branch) {
-	needed, after := p.needs(b), p.liveAfter(&b.Exit)
-	b.Exit.Stores = slices.DeleteFunc(b.Exit.Stores, func(store model.Store) bool { return !after[store.Slot] })
+	needed := p.needs(b)
+	b.Exit.Stores = slices.DeleteFunc(b.Exit.Stores, func(store model.Store) bool { return !isRead(store, &b.Exit) })
 	b.Guard, b.Body = p.trimOps(b.Guard, needed), p.trimOps(b.Body, needed)
 	if r := b.Receive; r != nil {
 		r.Constraint = p.trimOps(r.Constraint, needed)
@@ -214,12 +218,12 @@ func trimPattern(e *model.Expr, needed varSet) *model.Expr {
 	return &trimmed
 }
 
-// listSlots lists the slots of m, and the live ones of each state, in the order of their first store.
-func (p *pruner) listSlots(m *model.Machine) {
-	order := map[*model.Var]int{}
+// listSlots lists the slots of m in the order of their first store.
+func listSlots(m *model.Machine) {
+	listed := varSet{}
 	list := func(v *model.Var) {
-		if _, listed := order[v]; v != nil && v.Slot && !listed {
-			order[v] = len(m.Slots)
+		if v != nil && v.Slot && !listed[v] {
+			listed[v] = true
 			m.Slots = append(m.Slots, v)
 		}
 	}
@@ -237,11 +241,5 @@ func (p *pruner) listSlots(m *model.Machine) {
 		for _, known := range s.Known {
 			known.Value.Walk(read)
 		}
-	}
-	for s, live := range p.live {
-		for v := range live {
-			s.Live = append(s.Live, v)
-		}
-		slices.SortFunc(s.Live, func(a, b *model.Var) int { return order[a] - order[b] })
 	}
 }

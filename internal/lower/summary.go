@@ -26,7 +26,7 @@ func (l *lowerer) listOutcomes() {
 			outcomes[finish.Outcome.Text] = true
 		}
 	}
-	if slices.Contains(m.States[0].Live, l.outcomeSlot) {
+	if m.States[0].IsLive(l.outcomeSlot) {
 		outcomes[model.OutcomeDone] = true
 	}
 	m.Outcomes = slices.Sorted(maps.Keys(outcomes))
@@ -36,9 +36,6 @@ func (l *lowerer) listOutcomes() {
 	}
 	isOutcome := func(v *model.Var) bool { return v == l.outcomeSlot }
 	m.Slots = slices.DeleteFunc(m.Slots, isOutcome)
-	for _, s := range m.States {
-		s.Live = slices.DeleteFunc(s.Live, isOutcome)
-	}
 	for _, b := range m.Branches() {
 		if finish := b.Exit.Finish; finish != nil && isOutcome(finish.Outcome.Var) {
 			finish.Outcome = atom(model.OutcomeDone, model.Term)

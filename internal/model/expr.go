@@ -9,6 +9,8 @@ type Var struct {
 	Pos   diag.Pos
 	Type  *Type
 	Slot  bool
+	// Number tells the slots of a machine apart in a set. It is 0 for one that is never read, and is not stable between runs.
+	Number int
 }
 
 // ExprKind says what an Expr is.

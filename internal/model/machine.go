@@ -2,6 +2,7 @@ package model
 
 import (
 	"iter"
+	"math/big"
 	"slices"
 
 	"github.com/lccgen/lccgen/internal/diag"
@@ -88,8 +89,11 @@ type State struct {
 	Waits bool    // the state has a receive or a timer
 	Idle  bool    // it has receives, and each of them opens the entry role
 
-	Live []*Var // the slots whose values may still be read
+	Live big.Int // a set of slot numbers
 }
+
+// IsLive reports whether the value that a slot has in s may still be read.
+func (s *State) IsLive(slot *Var) bool { return s.Live.Bit(slot.Number) == 1 }
 
 // Known is a variable that is bound at a decision.
 type Known struct {

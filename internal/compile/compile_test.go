@@ -1,0 +1,99 @@
+package compile_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/lccgen/lccgen/internal/compile"
+	"github.com/lccgen/lccgen/internal/diag"
+	"github.com/lccgen/lccgen/internal/gentest"
+	"github.com/lccgen/lccgen/internal/output"
+	"github.com/lccgen/lccgen/internal/source"
+)
+
+var (
+	randomSpecs = flag.Int("specs", 150, "how many random specs to type-check")
+	vettedSpecs = flag.Int("vetted", 12, "how many of them to give to go vet")
+)
+
+// Here no package can be loaded, so random text never reaches the go command.
+var outsideAnyModule = filepath.Join(os.TempDir(), "lccgen-nowhere")
+
+// generate returns no files if the spec has an error.
+func generate(t testing.TB, text string) ([]output.File, *diag.List) {
+	faults := &diag.List{}
+	pkg, err := compile.Spec(source.LoadText("spec.lcc", text, nil, faults), outsideAnyModule, "generated", faults)
+	if err != nil || pkg == nil {
+		return nil, faults
+	}
+	files, err := pkg.Files()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	return files, faults
+}
+
+func TestRandomSpecsGiveSoundGo(t *testing.T) {
+	m := gentest.NewModule(t)
+	accepted := 0
+	for seed := range *randomSpecs {
+		spec := randomSpec(uint64(seed))
+		files, _ := generate(t, spec)
+		if files == nil {
+			continue // names may clash, and a literal may contradict a directive
+		}
+		if err := gentest.TypeCheck(files); err != nil {
+			t.Fatalf("seed %d: %v\n%s", seed, err, spec)
+		}
+		if again, _ := generate(t, spec); !reflect.DeepEqual(files, again) {
+			t.Fatalf("seed %d: two runs differ\n%s", seed, spec)
+		}
+		if accepted++; accepted <= *vettedSpecs {
+			for _, f := range files {
+				m.Write(fmt.Sprintf("seed%d/%s", seed, f.Name), string(f.Content))
+			}
+		}
+	}
+	if accepted < *randomSpecs/3 {
+		t.Errorf("only %d of %d specs were accepted", accepted, *randomSpecs)
+	}
+	m.Go("vet", "./...")
+}
+
+// FuzzCompile holds that any text gives either an error or Go that type-checks.
+func FuzzCompile(f *testing.F) {
+	paths, _ := filepath.Glob(filepath.Join(gentest.Root(), "testdata", "*", "*.txtar"))
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		for _, file := range txtar.Parse(data).Files {
+			if strings.HasSuffix(file.Name, ".lcc") {
+				f.Add(string(file.Data))
+			}
+		}
+	}
+	f.Add(randomSpec(1))
+	f.Fuzz(func(t *testing.T, text string) {
+		files, faults := generate(t, text)
+		for _, d := range faults.Sorted() {
+			if !d.Pos.IsValid() {
+				t.Errorf("%q has no position", d.Message)
+			}
+		}
+		if files == nil {
+			return
+		}
+		if err := gentest.TypeCheck(files); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
