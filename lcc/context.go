@@ -134,6 +134,11 @@ func (a *agentContext) Value(key any) any {
 	return a.parent().Value(key)
 }
 
+// String keeps package fmt from reading fields that the machine is changing.
+func (a *agentContext) String() string {
+	return fmt.Sprintf("lcc.Context(%s)", string(a.scope.roster.ids[a.number]))
+}
+
 // An endContext is an agent's context that never ends, for OnEnd. Unlike
 // [context.WithoutCancel] it costs no allocation.
 type endContext struct{ agent *agentContext }
@@ -141,4 +146,5 @@ type endContext struct{ agent *agentContext }
 func (endContext) Deadline() (time.Time, bool) { return time.Time{}, false }
 func (endContext) Done() <-chan struct{}       { return nil }
 func (endContext) Err() error                  { return nil }
+func (e endContext) String() string            { return e.agent.String() }
 func (e endContext) Value(key any) any         { return context.WithoutCancel(e.agent).Value(key) }

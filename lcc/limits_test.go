@@ -1,0 +1,108 @@
+package lcc_test
+
+import (
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/lccgen/lccgen/lcc"
+)
+
+var smallMailbox = lcc.WithLimits(lcc.Limits{Mailbox: 4})
+
+func TestAFastSenderIsHeldBack(t *testing.T) {
+	onBoth(t, func(w *world) {
+		var sent, taken atomic.Int32
+		w.serve(announcer, "bob", send("ann", ping, 1), do(func() {
+			if ahead := sent.Add(1) - taken.Load(); ahead > 5 {
+				w.Errorf("the sender is %d messages ahead", ahead)
+			}
+		}), repeat(2, 200))
+		work := do(func() { taken.Add(1); time.Sleep(time.Second) })
+		w.with(smallMailbox).succeeds(slices.Repeat([]int{1}, 200), receive(ping, lcc.From("bob")), work, repeat(2, 200))
+		w.ended("bob", nil)
+	})
+}
+
+func TestAMailboxThatCannotDrainFailsTheSender(t *testing.T) {
+	for name, tc := range map[string]struct {
+		to  lcc.ID
+		bob []step
+	}{
+		"the receiver waits": {"bob", echo},
+		"itself":             {"ann", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBoth(t, func(w *world) {
+				w.serve(server, "bob", tc.bob...)
+				w.with(smallMailbox).fails(lcc.ErrMailboxFull, send(tc.to, noise, 0), repeat(1, 0))
+			})
+		})
+	}
+}
+
+func TestACycleOfHeldSendersIsBroken(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.serve(server, "bob", send("ann", noise, 0), repeat(1, 1000))
+		w.with(smallMailbox).fails(lcc.ErrPeerFailed, send("bob", noise, 0), repeat(1, 1000), receive(ping, lcc.From("bob")))
+		w.ended("bob", lcc.ErrMailboxFull)
+	})
+}
+
+func TestTheEndOfAReceiverReleasesItsSenders(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.serve(server, "bob", do(func() { time.Sleep(time.Second) }))
+		w.with(smallMailbox).succeeds(nil, send("bob", noise, 0), repeat(1, 1000))
+	})
+}
+
+func TestSizeAndStackLimits(t *testing.T) {
+	sendText := func(size int) step {
+		return func(m *script) (bool, error) {
+			return true, m.Send(client, "ann", noise, body{text: strings.Repeat("x", size)})
+		}
+	}
+	nest := func(depth int) step { return func(m *script) (bool, error) { return true, m.CheckDepth(depth) } }
+	limits := lcc.WithLimits(lcc.Limits{MessageSize: 10, Stack: 5})
+	onBoth(t, func(w *world) {
+		w.succeeds(nil, sendText(1<<20), nest(100_000))
+		w.with(limits).succeeds(nil, sendText(10), nest(5))
+		w.with(limits).fails(lcc.ErrMessageSize, sendText(11))
+		w.want(w.with(limits).fails(lcc.ErrStackDepth, nest(6)), lcc.ErrLimit)
+	})
+}
+
+func TestTheLimitOnConversations(t *testing.T) {
+	one := lcc.WithLimits(lcc.Limits{Conversations: 1})
+	onBoth(t, func(w *world) {
+		h := w.start(sleep(time.Second))
+		w.with(one).fails(lcc.ErrTooManyConversations)
+		w.want(w.wait(h), nil)
+		w.with(one).succeeds(nil)
+	})
+}
+
+func TestTheLimitOnAge(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.succeeds([]int{-1}, sleep(29*24*time.Hour))
+		w.fails(lcc.ErrTooOld, sleep(time.Hour), repeat(1, 0))
+		hour := lcc.WithLimits(lcc.Limits{Age: time.Hour})
+		w.with(hour).succeeds([]int{-1}, sleep(59*time.Minute))
+		w.with(hour).fails(lcc.ErrTooOld, sleep(64*time.Minute))
+	})
+}
+
+func TestTheLimitOnIdleness(t *testing.T) {
+	minute := lcc.WithLimits(lcc.Limits{Idle: time.Minute})
+	onNode(t, func(w *world) {
+		for _, stuck := range []step{waitForWake, block} {
+			start := time.Now()
+			w.with(minute).fails(lcc.ErrIdleTooLong, sleep(time.Hour), stuck)
+			if idle := time.Since(start) - time.Hour; idle < time.Minute || idle > time.Minute*17/16 {
+				w.Errorf("it failed after being idle for %v", idle)
+			}
+		}
+	})
+}

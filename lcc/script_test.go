@@ -1,0 +1,355 @@
+package lcc_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/lccgen/lccgen/lcc"
+)
+
+// The drivers are tested with scripted machines, which use a Core as generated
+// ones do. A client talks to any number of servers and announcers.
+
+const (
+	client lcc.Role = iota
+	server
+	announcer // eager
+	clerk     // an alias: any announcer, or a server within its clause
+	porter    // an alias: a server within its clause
+)
+
+const (
+	ping lcc.Kind = iota
+	pong
+	noise
+)
+
+type body struct {
+	n    int
+	text string
+}
+
+type note struct {
+	kind lcc.Kind
+	n    int
+}
+
+var kindNames = []string{ping: "ping", pong: "pong", noise: "noise"}
+
+func (m note) Term() lcc.Term { return lcc.Compound(kindNames[m.kind], lcc.Int(int64(m.n))) }
+func (m note) String() string { return m.Term().String() }
+
+var chat = &lcc.Protocol[body]{
+	Name: "chat",
+	Roles: []lcc.RoleSpec{
+		client:    {Name: "client", Min: 1, Max: 1, Eager: true},
+		server:    {Name: "server"},
+		announcer: {Name: "announcer", Eager: true},
+		clerk:     {Name: "clerk", Always: []lcc.Role{announcer}, Within: []lcc.Role{server}},
+		porter:    {Name: "porter", Within: []lcc.Role{server}},
+	},
+	Messages: kindNames,
+	Unpack:   func(kind lcc.Kind, b *body) lcc.Message { return note{kind, b.n} },
+	Size:     func(_ lcc.Kind, b *body) int { return len(b.text) },
+}
+
+// A step is one state. The machine moves to the next if it returns true.
+type step func(m *script) (bool, error)
+
+// A script runs its steps in order. Its result is the numbers that it received.
+type script struct {
+	*lcc.Core[body]
+	steps []step
+	at    [5]int // by lane
+	count [5]int // by lane, for loops
+	until time.Time
+	from  lcc.ID
+	got   []int
+	onEnd func(context.Context, error)
+}
+
+func (m *script) Advance() error {
+	for m.Ready() {
+		at := &m.at[m.Lane()]
+		if *at == len(m.steps) {
+			m.Finish()
+			continue
+		}
+		done, err := m.steps[*at](m)
+		if err != nil {
+			return err
+		}
+		if done {
+			*at++
+		}
+	}
+	return nil
+}
+
+func (m *script) StateName() string { return fmt.Sprint("Step", m.at[m.Lane()]) }
+func (m *script) Result() []int     { return m.got }
+
+func (m *script) End(ctx context.Context, err error) {
+	if m.onEnd != nil {
+		m.onEnd(ctx, err)
+	}
+}
+
+func (m *script) take(kinds ...lcc.Kind) bool {
+	e := m.Oldest(kinds...)
+	if e == nil {
+		return false
+	}
+	m.from, m.got = m.Sender(e), append(m.got, e.Body.n)
+	m.Take()
+	return true
+}
+
+func send(to lcc.ID, kind lcc.Kind, n int) step {
+	return func(m *script) (bool, error) { return true, m.Send(lcc.AnyRole, to, kind, body{n: n}) }
+}
+
+func receive(kind lcc.Kind, from ...lcc.Source) step {
+	return func(m *script) (bool, error) {
+		if m.take(kind) {
+			return true, nil
+		}
+		return false, m.Await(from...)
+	}
+}
+
+func receiveIdly(kind lcc.Kind) step {
+	return func(m *script) (bool, error) {
+		if m.take(kind) {
+			return true, nil
+		}
+		return false, m.AwaitIdle()
+	}
+}
+
+// within makes a step that waits give up after d, and record -1.
+func within(d time.Duration, s step) step {
+	return func(m *script) (bool, error) {
+		if m.until.IsZero() {
+			m.until = m.Now().Add(d)
+		}
+		if m.Passed(m.until) {
+			m.got, m.until = append(m.got, -1), time.Time{}
+			return true, nil
+		}
+		done, err := s(m)
+		if done {
+			m.until = time.Time{}
+		}
+		return done, err
+	}
+}
+
+func sleep(d time.Duration) step {
+	return within(d, func(m *script) (bool, error) { return false, m.Await() })
+}
+
+func call(handler func(context.Context) error) step {
+	return func(m *script) (bool, error) {
+		if m.Flush() {
+			return false, nil
+		}
+		return true, handler(m.Ctx())
+	}
+}
+
+func do(f func()) step { return call(func(context.Context) error { f(); return nil }) }
+
+func retryUntil(goal func(context.Context) bool) step {
+	return func(m *script) (bool, error) {
+		if m.Flush() {
+			return false, nil
+		}
+		if goal(m.Ctx()) {
+			return true, nil
+		}
+		return false, m.AwaitRetry()
+	}
+}
+
+// repeat goes back some steps until it has been reached the given number of
+// times, or for ever if that is 0.
+func repeat(back, times int) step {
+	return func(m *script) (bool, error) {
+		if m.count[m.Lane()]++; m.count[m.Lane()] == times {
+			return true, nil
+		}
+		m.at[m.Lane()] -= back
+		return false, nil
+	}
+}
+
+var (
+	errBoom = errors.New("boom")
+
+	fail        = call(func(context.Context) error { return errBoom })
+	block       = call(func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })
+	waitForWake = retryUntil(func(context.Context) bool { return false })
+	reply       = step(func(m *script) (bool, error) {
+		return true, m.Send(lcc.AnyRole, m.from, pong, body{n: m.got[len(m.got)-1]})
+	})
+	echo = []step{receiveIdly(ping), reply, repeat(2, 0)}
+)
+
+func ask(id lcc.ID, n int) []step { return []step{send(id, ping, n), receive(pong, lcc.From(id))} }
+
+func build(steps ...step) func(*lcc.Core[body]) lcc.Machine[[]int] {
+	return func(c *lcc.Core[body]) lcc.Machine[[]int] { return &script{Core: c, steps: steps} }
+}
+
+// A world is a node in a synctest bubble, where the client is "ann".
+type world struct {
+	*testing.T
+	node   *lcc.Node
+	inline bool
+	cast   []lcc.Part
+	opts   []lcc.Option // for the next call that takes some
+
+	mu    sync.Mutex
+	ends  map[lcc.ID][]error
+	onEnd map[lcc.ID]func(context.Context)
+}
+
+var quiet = lcc.WithLogger(slog.New(slog.DiscardHandler))
+
+// inWorld runs a test, and checks that it leaves nothing behind: synctest
+// fails if a goroutine remains.
+func inWorld(t *testing.T, inline bool, test func(*world)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{T: t, node: lcc.NewNode(quiet), inline: inline, cast: make([]lcc.Part, 3),
+			ends: map[lcc.ID][]error{}, onEnd: map[lcc.ID]func(context.Context){}}
+		if inline {
+			w.node = lcc.NewInline(quiet)
+		}
+		defer w.node.Close()
+		test(w)
+		synctest.Wait()
+		if n := w.node.Conversations(); n != 0 {
+			t.Errorf("%d conversations are left", n)
+		}
+	})
+}
+
+func onNode(t *testing.T, test func(*world)) { inWorld(t, false, test) }
+
+func onBoth(t *testing.T, test func(*world)) {
+	t.Run("node", func(t *testing.T) { inWorld(t, false, test) })
+	t.Run("inline", func(t *testing.T) { inWorld(t, true, test) })
+}
+
+func (w *world) with(opts ...lcc.Option) *world {
+	w.opts = opts
+	return w
+}
+
+func (w *world) takeOptions() (opts []lcc.Option) {
+	opts, w.opts = w.opts, nil
+	return opts
+}
+
+func (w *world) build(id lcc.ID, steps []step) func(*lcc.Core[body]) lcc.Machine[[]int] {
+	return func(c *lcc.Core[body]) lcc.Machine[[]int] {
+		return &script{Core: c, steps: steps, onEnd: func(ctx context.Context, err error) {
+			if ctx.Err() != nil || lcc.Info(ctx).Agent != id {
+				w.Errorf("%s ends with a context that has the error %v and %+v", id, ctx.Err(), lcc.Info(ctx))
+			}
+			w.mu.Lock()
+			w.ends[id] = append(w.ends[id], err)
+			w.mu.Unlock()
+			if hook := w.onEnd[id]; hook != nil {
+				hook(ctx)
+			}
+		}}
+	}
+}
+
+type factory = func(context.Context, *lcc.Core[body]) (lcc.Machine[[]int], error)
+
+func factoryOf(build func(*lcc.Core[body]) lcc.Machine[[]int]) factory {
+	return func(_ context.Context, c *lcc.Core[body]) (lcc.Machine[[]int], error) { return build(c), nil }
+}
+
+func (w *world) serveWith(role lcc.Role, id lcc.ID, f factory) *lcc.Service {
+	w.Helper()
+	service, err := lcc.Serve(w.Context(), w.node, chat, role, id, f, w.takeOptions())
+	w.want(err, nil)
+	w.cast[role].Many = append(w.cast[role].Many, id)
+	return service
+}
+
+func (w *world) serve(role lcc.Role, id lcc.ID, steps ...step) *lcc.Service {
+	w.Helper()
+	return w.serveWith(role, id, factoryOf(w.build(id, steps)))
+}
+
+func (w *world) runIn(ctx context.Context, steps ...step) ([]int, error) {
+	return lcc.Run(ctx, w.node, chat, client, "ann", w.cast, w.build("ann", steps), w.takeOptions())
+}
+
+func (w *world) run(steps ...step) ([]int, error) { return w.runIn(w.Context(), steps...) }
+
+func (w *world) startIn(ctx context.Context, steps ...step) *lcc.Handle[[]int] {
+	w.Helper()
+	h, err := lcc.Start(ctx, w.node, chat, client, "ann", w.cast, w.build("ann", steps), w.takeOptions())
+	w.want(err, nil)
+	synctest.Wait()
+	return h
+}
+
+func (w *world) start(steps ...step) *lcc.Handle[[]int] { return w.startIn(w.Context(), steps...) }
+
+func (w *world) wait(h *lcc.Handle[[]int]) error {
+	_, err := h.Wait(w.Context())
+	return err
+}
+
+func (w *world) want(err, target error) {
+	w.Helper()
+	wantError(w.T, err, target)
+}
+
+func wantError(t *testing.T, err, target error) {
+	t.Helper()
+	if !errors.Is(err, target) {
+		t.Fatalf("got the error %v, want %v", err, target)
+	}
+}
+
+// succeeds runs the client and checks what it received.
+func (w *world) succeeds(want []int, steps ...step) {
+	w.Helper()
+	got, err := w.run(steps...)
+	if err != nil || !slices.Equal(got, want) {
+		w.Fatalf("got %v, %v, want %v", got, err, want)
+	}
+}
+
+func (w *world) fails(target error, steps ...step) error {
+	w.Helper()
+	_, err := w.run(steps...)
+	w.want(err, target)
+	return err
+}
+
+// ended checks how each machine of an agent has ended so far.
+func (w *world) ended(id lcc.ID, want ...error) {
+	w.Helper()
+	synctest.Wait()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if got := w.ends[id]; !slices.EqualFunc(got, want, errors.Is) {
+		w.Fatalf("%s ended with %v, want %v", id, got, want)
+	}
+}
