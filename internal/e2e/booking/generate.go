@@ -1,0 +1,3 @@
+package booking
+
+//go:generate go run github.com/lccgen/lccgen/cmd/lccgen booking.lcc

@@ -1,0 +1,5 @@
+//go:build race
+
+package pingpong
+
+const raceDetector = true
