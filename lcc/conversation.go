@@ -14,12 +14,14 @@ type conversation[M any] struct {
 	services []*Service // by agent
 	agents   []agent[M]
 	timers   timerHeap[M]
-	worker   func() // work, bound once so that starting a goroutine allocates nothing
+	reserve  envelopeStock[M] // blanks on their way from those who receive to those who send
+	worker   func()           // work, bound once so that starting a goroutine allocates nothing
 }
 
 // course is the part of a conversation that starts afresh each time.
 type course[M any] struct {
-	scope *scope
+	scope        *scope
+	mailboxLimit int
 
 	first, last *agent[M] // the queue of agents that have a step to take
 	workers     int       // goroutines that run the queue, or are about to
@@ -45,6 +47,7 @@ type course[M any] struct {
 type agent[M any] struct {
 	Core[M]
 	standing[M]
+	burst int // the most messages sent from this seat in one step
 }
 
 type standing[M any] struct {
@@ -104,7 +107,7 @@ func (c *conversation[M]) resolve(n *Node, role Role, id ID, cast []Part) (*rost
 func (c *conversation[M]) begin(s *scope, cfg *config) {
 	r := s.roster
 	c.set(r, cfg)
-	c.scope, c.workers, c.workerDue = s, 1, true
+	c.scope, c.mailboxLimit, c.workers, c.workerDue = s, cfg.limits.Mailbox, 1, true
 	c.mu, c.clock = &s.mu, clock{virtual: s.inline}
 	if s.inline {
 		c.mu = nil
@@ -133,11 +136,17 @@ func (c *conversation[M]) begin(s *scope, cfg *config) {
 	}
 }
 
+// keptBlanks is the most spare envelopes that are worth keeping in a pool.
+const keptBlanks = 4096
+
 // recycle returns the memory of a retired conversation that has no worker left.
 func (c *conversation[M]) recycle() {
 	for i := range c.agents {
 		a := &c.agents[i]
 		a.standing, a.agent, a.ctx = standing[M]{}, nil, nil
+	}
+	if c.reserve.size > keptBlanks {
+		c.reserve = envelopeStock[M]{}
 	}
 	c.course, c.mu, c.config = course[M]{}, nil, nil
 	c.spec.pool.Put(c)
@@ -152,6 +161,7 @@ func (c *conversation[M]) schedule(a *agent[M]) {
 		c.waiters[a.waitKind]--
 	}
 	a.status, a.heldBy = queued, nil
+	c.tally.moved = true
 	c.active++
 	c.push(a)
 }
@@ -186,17 +196,24 @@ func (c *conversation[M]) wake(agent int) {
 
 // commit publishes what an agent did in a step, and decides what it does next.
 func (c *conversation[M]) commit(a *agent[M], err error) {
+	if a.status == closing {
+		c.close(a, err)
+		return
+	}
 	c.active--
 	c.tally.moved = true
 	var fullest *agent[M]
-	if len(a.outbox) > 0 {
+	if !a.outbox.empty() {
 		fullest = c.deliver(a)
 	}
-	if len(a.inbox) > 0 {
+	if !a.inbox.empty() {
 		a.hasInbox.Store(false)
 		a.fileInbox()
 	}
 	a.backlog = a.mail.size
+	if a.blanks.size > a.burst || a.blanks.size < a.burst && c.reserve.size > 0 {
+		a.blanks.level(a.burst, &c.reserve)
+	}
 
 	switch {
 	case err != nil:
@@ -204,7 +221,7 @@ func (c *conversation[M]) commit(a *agent[M], err error) {
 	case a.finished:
 	case a.stop != nil:
 		err = a.stop
-	default:
+	case a.woken || !a.reviewed():
 		err = c.reviewWaits(a)
 	}
 	switch {

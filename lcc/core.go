@@ -16,16 +16,19 @@ type Core[M any] struct {
 	stage    *stage
 	protocol *Protocol[M]
 	self     int
+	role     Role
+	ids      []ID // the stage's
 	agent    *agentContext
 	ctx      context.Context // what handlers get
 	machine  machine
 
 	mail   mailbox[M]
-	outbox []Envelope[M]
+	outbox envelopeQueue[M]
+	blanks envelopeStock[M]
 	lanes  []lane
 
 	// inbox holds what arrives while the machine runs. The stage's lock guards it.
-	inbox    []Envelope[M]
+	inbox    envelopeQueue[M]
 	hasInbox atomic.Bool
 }
 
@@ -39,6 +42,7 @@ type progress struct {
 	live     uint64 // lanes that have started and are not suspended by a fork
 	parked   uint64 // live lanes that wait
 	pending  pending
+	watching int // the number of ends, plus one, up to which the last review holds
 	lastPeer int
 	others   [][]ID // by role plus one, made on demand
 }
@@ -52,18 +56,16 @@ func (c *Core[M]) seat(p *Protocol[M], s *stage, agent *agentContext) {
 	c.progress = progress{live: 1}
 	c.protocol, c.stage, c.self = p, s, int(agent.number)
 	c.agent, c.ctx = agent, agent
+	c.role, c.ids = s.roleOf[c.self], s.ids
 	if c.lanes == nil {
 		c.lanes = make([]lane, 1)
 	}
 }
 
-// advance runs the machine to its next yield.
-func (c *Core[M]) advance() error {
-	if c.finished || c.waiting() {
-		return nil
-	}
+// refuel begins a step, and reports whether the machine has anything to do.
+func (c *Core[M]) refuel() bool {
 	c.fuel = fuelPerStep
-	return c.machine.Advance()
+	return !c.finished && !c.waiting()
 }
 
 // end tells the machine, if it was ever made, how it ended.
@@ -97,7 +99,7 @@ func (c *Core[M]) beginState() bool {
 		c.collect()
 	}
 	// A receive would call a handler, which must not happen before the output is out.
-	if len(c.outbox) > 0 && c.mail.size > 0 || c.agent.stopped.Load() {
+	if !c.outbox.empty() && c.mail.size > 0 || c.agent.stopped.Load() {
 		return false
 	}
 	c.fuel--
@@ -111,7 +113,7 @@ func (c *Core[M]) beginState() bool {
 // Flush makes the machine yield if it has unsent output, and reports whether
 // it did. The state must then return, and is run again later.
 func (c *Core[M]) Flush() bool {
-	if len(c.outbox) == 0 {
+	if c.outbox.empty() {
 		return false
 	}
 	c.fuel, c.repeat = 0, true
@@ -139,9 +141,7 @@ func (c *Core[M]) CheckDepth(n int) error {
 }
 
 // Self returns the id of this agent.
-func (c *Core[M]) Self() ID { return c.stage.ids[c.self] }
-
-func (c *Core[M]) role() Role { return c.stage.roleOf[c.self] }
+func (c *Core[M]) Self() ID { return c.ids[c.self] }
 
 // Peers returns all who play a role, in the order of the cast. The slice must
 // not be changed.
@@ -150,7 +150,7 @@ func (c *Core[M]) Peers(role Role) []ID { return c.stage.playersOf(role) }
 // Others is like Peers, but leaves out this agent.
 func (c *Core[M]) Others(role Role) []ID {
 	peers := c.Peers(role)
-	if !c.stage.roles.plays(c.role(), role) {
+	if !c.stage.roles.plays(c.role, role) {
 		return peers
 	}
 	if c.others == nil {
@@ -177,7 +177,7 @@ func (c *Core[M]) Other(role Role) (ID, error) {
 // find returns the number of an agent, or -1. A machine mostly deals with the
 // peer that it dealt with last, or goes through a family in order.
 func (c *Core[M]) find(id ID) int {
-	ids := c.stage.ids
+	ids := c.ids
 	if ids[c.lastPeer] == id {
 		return c.lastPeer
 	}

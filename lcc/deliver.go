@@ -9,38 +9,35 @@ import "fmt"
 // deliver empties the outbox of a running agent. It returns the receiver that
 // is furthest over the mailbox limit, if any is.
 func (c *conversation[M]) deliver(a *agent[M]) (fullest *agent[M]) {
-	for i := range a.outbox {
-		e := &a.outbox[i]
+	sent := 0
+	for e := a.outbox.pop(); e != nil; e = a.outbox.pop() {
+		sent++
 		to := &c.agents[e.to]
-		if to.status < closing {
-			c.accept(to, e)
-			if c.overfull(to) && (fullest == nil || to.backlog > fullest.backlog) {
-				fullest = to
+		switch to.status {
+		case closing, closed:
+			a.blanks.put(e)
+			continue
+		case running:
+			if to.inbox.empty() {
+				to.hasInbox.Store(true)
+			}
+			to.inbox.push(e)
+		default:
+			to.mail.put(e)
+			to.unpark()
+			if to.status == waiting || to.status == unmade {
+				c.schedule(to)
 			}
 		}
-		var none M
-		e.Body = none
+		if to.backlog++; c.overfull(to) && (fullest == nil || to.backlog > fullest.backlog) {
+			fullest = to
+		}
 	}
-	a.outbox = a.outbox[:0]
+	a.burst = max(a.burst, sent)
 	return fullest
 }
 
-func (c *conversation[M]) accept(a *agent[M], e *Envelope[M]) {
-	a.backlog++
-	if a.status == running {
-		if a.inbox = append(a.inbox, *e); len(a.inbox) == 1 {
-			a.hasInbox.Store(true)
-		}
-		return
-	}
-	a.mail.put(e)
-	a.unpark()
-	if a.status == waiting || a.status == unmade {
-		c.schedule(a)
-	}
-}
-
-func (c *conversation[M]) overfull(a *agent[M]) bool { return a.backlog > c.limits.Mailbox }
+func (c *conversation[M]) overfull(a *agent[M]) bool { return a.backlog > c.mailboxLimit }
 
 // holdBack makes a sender wait for a receiver, unless that one waits for it.
 func (c *conversation[M]) holdBack(sender, receiver *agent[M]) {

@@ -72,7 +72,7 @@ func (c *conversation[M]) publishEnd(a *agent[M], failed bool) {
 	c.wakeAll(&c.agentWatchers[a.self])
 	c.wakeAll(&c.anyWatchers)
 	// The last of a role may itself be waiting for another of that role.
-	if role := a.role(); c.alive[role] <= 1 {
+	if role := a.role; c.alive[role] <= 1 {
 		c.wakeAll(&c.roleWatchers[role])
 	}
 }

@@ -20,7 +20,7 @@ func (c *Core[M]) Fork(lanes ...int) { c.ForkFrom(c.lane, lanes...) }
 
 // ForkFrom is Fork on behalf of a lane that has just been started.
 func (c *Core[M]) ForkFrom(parent int, lanes ...int) {
-	c.forked, c.repeat = true, false
+	c.forked, c.repeat, c.watching = true, false, 0
 	c.live &^= 1 << parent
 	c.lanes[parent].children = len(lanes)
 	for _, child := range lanes {

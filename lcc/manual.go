@@ -130,8 +130,8 @@ type byHand[M any] struct {
 	outlook outlook
 	parent  context.Context // that core.ctx was made from, if it can be compared
 
-	sent      []Envelope[M]
-	collected int // the messages of sent that are gone
+	sent        envelopeQueue[M]
+	uncollected int
 }
 
 func (h *byHand[M]) ended() bool { return h.stage.fates[h.core.self] != fateOpen }
@@ -161,7 +161,7 @@ func (h *byHand[M]) run(ctx context.Context, now time.Time, once bool) error {
 	}
 	for {
 		h.step(ctx)
-		if once || h.status() != Runnable || len(h.sent)-h.collected >= h.stage.limits.Mailbox {
+		if once || h.status() != Runnable || h.uncollected >= h.stage.limits.Mailbox {
 			return h.err
 		}
 	}
@@ -178,8 +178,8 @@ func (h *byHand[M]) step(ctx context.Context) {
 	if err == nil && ctx.Err() != nil {
 		err = contextError(ctx)
 	}
-	if err == nil {
-		err = h.core.advance()
+	if err == nil && h.core.refuel() {
+		err = h.core.machine.Advance()
 	}
 	returned = true
 	h.commit(err)
@@ -187,15 +187,18 @@ func (h *byHand[M]) step(ctx context.Context) {
 
 func (h *byHand[M]) commit(err error) {
 	c := &h.core
-	for i := range c.outbox {
-		if e := &c.outbox[i]; h.stage.fates[e.to] == fateOpen {
-			h.sent = append(h.sent, *e)
+	for e := c.outbox.pop(); e != nil; e = c.outbox.pop() {
+		if h.stage.fates[e.to] != fateOpen {
+			c.blanks.put(e)
+			continue
 		}
+		h.sent.push(e)
+		h.uncollected++
 	}
-	c.outbox = emptied(c.outbox)
-	if err == nil && !c.finished {
+	if err == nil && !c.finished && !c.reviewed() {
 		h.outlook, err = c.review()
 	}
+	c.blanks.trim(fuelPerStep)
 	if err != nil || c.finished {
 		h.end(err)
 	}
@@ -230,15 +233,13 @@ func (h *byHand[M]) stop(ctx context.Context, err error) {
 }
 
 func (h *byHand[M]) nextSent() (ID, Message, bool) {
-	if h.collected == len(h.sent) {
+	e := h.sent.pop()
+	if e == nil {
 		return "", nil, false
 	}
-	e := &h.sent[h.collected]
 	to, message := h.stage.ids[e.to], h.core.protocol.Unpack(e.Kind, &e.Body)
-	*e = Envelope[M]{}
-	if h.collected++; h.collected == len(h.sent) {
-		h.sent, h.collected = h.sent[:0], 0
-	}
+	h.uncollected--
+	h.core.blanks.put(e)
 	return to, message, true
 }
 

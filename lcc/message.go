@@ -1,44 +1,58 @@
 package lcc
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Send queues a message for the agent to, which must play role. The message
 // leaves when the machine yields, even if it then fails. A message to an agent
 // that has ended is discarded.
 func (c *Core[M]) Send(role Role, to ID, kind Kind, body M) error {
-	return c.send(c.role(), role, to, kind, &body)
+	return c.SendAs(c.role, role, to, kind, body)
 }
 
 // SendAs is Send from inside the clause of the alias as.
 func (c *Core[M]) SendAs(as, role Role, to ID, kind Kind, body M) error {
-	return c.send(as, role, to, kind, &body)
-}
-
-func (c *Core[M]) send(as, role Role, to ID, kind Kind, body *M) error {
-	s := c.stage
-	receiver := c.find(to)
-	if receiver < 0 || s.roleOf[receiver] != role && !s.roles.plays(s.roleOf[receiver], role) {
-		return fmt.Errorf("%w: cannot send %s to %q, who is not in the cast as %s",
-			ErrCast, c.protocol.Messages[kind], string(to), s.roles.name(role))
+	s, receiver := c.stage, c.lastPeer
+	if c.ids[receiver] != to {
+		receiver = c.find(to)
 	}
-	last := len(c.outbox)
-	c.outbox = append(c.outbox, Envelope[M]{})
-	e := &c.outbox[last]
-	e.Kind, e.Role, e.sentAs, e.sentTo = kind, c.role(), as, role
-	e.from, e.to, e.Body = int32(c.self), int32(receiver), *body
-	if c.protocol.Size != nil {
-		if err := c.checkSize(e); err != nil {
-			*e, c.outbox = Envelope[M]{}, c.outbox[:last]
+	if receiver < 0 || s.roleOf[receiver] != role && !s.roles.plays(s.roleOf[receiver], role) {
+		return c.misaddressed(role, to, kind)
+	}
+	e := c.blanks.get()
+	e.Kind, e.Role, e.sentAs, e.sentTo = kind, c.role, as, role
+	e.from, e.to, e.Body = int32(c.self), int32(receiver), body
+	if c.protocol.Size != nil || s.trace != nil {
+		if err := c.inspect(e); err != nil {
 			return err
 		}
 	}
-	if s.trace != nil {
-		s.trace(Trace{c.agent.scope.id(), c.Self(), to, c.protocol.Unpack(kind, &e.Body)})
+	c.outbox.push(e)
+	return nil
+}
+
+func (c *Core[M]) misaddressed(role Role, to ID, kind Kind) error {
+	return fmt.Errorf("%w: cannot send %s to %q, who is not in the cast as %s",
+		ErrCast, c.protocol.Messages[kind], string(to), c.stage.roles.name(role))
+}
+
+// inspect checks and traces a message that is being sent.
+func (c *Core[M]) inspect(e *Envelope[M]) error {
+	if err := c.checkSize(e); err != nil {
+		return err
+	}
+	if trace := c.stage.trace; trace != nil {
+		trace(Trace{c.agent.scope.id(), c.Self(), c.ids[e.to], c.protocol.Unpack(e.Kind, &e.Body)})
 	}
 	return nil
 }
 
 func (c *Core[M]) checkSize(e *Envelope[M]) error {
+	if c.protocol.Size == nil {
+		return nil
+	}
 	if size, limit := c.protocol.Size(e.Kind, &e.Body), c.stage.limits.MessageSize; size > limit {
 		return fmt.Errorf("%w: %s holds %d bytes, and the limit is %d",
 			ErrMessageSize, c.protocol.Messages[e.Kind], size, limit)
@@ -61,17 +75,13 @@ func (c *Core[M]) Deliver(from ID, kind Kind, body M) error {
 	case c.mail.size >= s.limits.Mailbox:
 		return fmt.Errorf("lcc: %w", c.mailboxFull())
 	}
-	// In the inbox the envelope has an address that costs no allocation.
-	c.inbox = append(c.inbox, Envelope[M]{
-		Kind: kind, Role: s.roleOf[sender], sentAs: untagged, sentTo: untagged,
-		from: int32(sender), to: int32(c.self), Body: body,
-	})
-	if c.protocol.Size != nil {
-		if err := c.checkSize(&c.inbox[0]); err != nil {
-			c.inbox = emptied(c.inbox)
-			return fmt.Errorf("lcc: %w", err)
-		}
+	e := c.blanks.get()
+	e.Kind, e.Role, e.sentAs, e.sentTo = kind, s.roleOf[sender], untagged, untagged
+	e.from, e.to, e.Body = int32(sender), int32(c.self), body
+	if err := c.checkSize(e); err != nil {
+		return fmt.Errorf("lcc: %w", err)
 	}
+	c.inbox.push(e)
 	c.fileInbox()
 	return nil
 }
@@ -90,10 +100,9 @@ func (c *Core[M]) collect() {
 }
 
 func (c *Core[M]) fileInbox() {
-	for i := range c.inbox {
-		c.mail.put(&c.inbox[i])
+	for e := c.inbox.pop(); e != nil; e = c.inbox.pop() {
+		c.mail.put(e)
 	}
-	c.inbox = emptied(c.inbox)
 	c.unpark()
 	c.pending.flags |= outdated
 }
@@ -101,13 +110,16 @@ func (c *Core[M]) fileInbox() {
 // Oldest starts a walk through the mailbox, oldest message first, and returns
 // nil if there is none. If kinds are given, the walk leaves out all others.
 func (c *Core[M]) Oldest(kinds ...Kind) *Envelope[M] {
-	if c.hasInbox.Load() && len(c.outbox) == 0 {
+	if c.hasInbox.Load() && c.outbox.empty() {
 		c.collect()
 	}
 	if c.mail.size == 0 {
 		return nil
 	}
-	return c.mail.oldest(kinds)
+	if e := c.mail.only; e != nil && (len(kinds) == 0 || slices.Contains(kinds, e.Kind)) {
+		return e
+	}
+	return c.mail.walk(kinds)
 }
 
 // Next returns the next message of the walk, or nil.
@@ -115,10 +127,14 @@ func (c *Core[M]) Next() *Envelope[M] { return c.mail.next() }
 
 // Take removes the message that the walk is at, and ends the walk. The
 // envelope must not be used afterwards.
-func (c *Core[M]) Take() { c.lastPeer = c.mail.take() }
+func (c *Core[M]) Take() {
+	e := c.mail.take()
+	c.lastPeer = int(e.from)
+	c.blanks.put(e)
+}
 
 // Sender returns the agent that sent a message.
-func (c *Core[M]) Sender(e *Envelope[M]) ID { return c.stage.ids[e.from] }
+func (c *Core[M]) Sender(e *Envelope[M]) ID { return c.ids[e.from] }
 
 // SentAs reports whether the sender of a message answered to an alias when it
 // sent it.
@@ -133,5 +149,5 @@ func (c *Core[M]) SentAs(e *Envelope[M], alias Role) bool {
 // alias, or with AnyRole in a clause that is no alias. It may not if it was
 // sent to another alias, which this agent plays only within that one's clause.
 func (c *Core[M]) AddressedTo(e *Envelope[M], alias Role) bool {
-	return e.sentTo == alias || !c.stage.roles.playsWithin(c.role(), e.sentTo)
+	return e.sentTo == alias || !c.stage.roles.playsWithin(c.role, e.sentTo)
 }

@@ -41,7 +41,7 @@ func (n *Node) sweep() {
 
 // A tally is what the sweeper has seen of a conversation.
 type tally struct {
-	moved      bool // a machine has taken a step since the last sweep
+	moved      bool // a step has been queued or has ended since the last sweep
 	firstSeen  time.Time
 	lastActive time.Time
 }

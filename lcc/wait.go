@@ -93,8 +93,7 @@ func (c *Core[M]) Gone(id ID) bool {
 	s := c.stage
 	s.lock()
 	defer s.unlock()
-	sentByAgent := func(e Envelope[M]) bool { return int(e.from) == agent }
-	if s.fates[agent] != fateOpen && !slices.ContainsFunc(c.inbox, sentByAgent) {
+	if s.fates[agent] != fateOpen && !c.inbox.holdsFrom(agent) {
 		return true
 	}
 	s.agentWatchers[agent].add(c.self)
@@ -112,17 +111,31 @@ func (c *Core[M]) Await(sources ...Source) error {
 		return nil
 	}
 	w := &c.lanes[c.lane].wait
-	w.sources = w.sources[:0]
-	for _, source := range sources {
-		if source.kind != fromNobody {
-			w.sources = append(w.sources, source)
+	if c.watching == 0 || !sameSources(w.sources, sources) {
+		if !slices.ContainsFunc(sources, Source.isSomebody) {
+			return errNothingToAwait
 		}
-	}
-	if len(w.sources) == 0 {
-		return fmt.Errorf("%w: no branch can be taken, and none can be waited for", ErrUnmet)
+		w.sources, c.watching = append(w.sources[:0], sources...), 0
 	}
 	c.park(waitMail)
 	return nil
+}
+
+var errNothingToAwait = fmt.Errorf("%w: no branch can be taken, and none can be waited for", ErrUnmet)
+
+func (s Source) isSomebody() bool { return s.kind != fromNobody }
+
+// sameSources is false for no sources, which Await must refuse.
+func sameSources(a, b []Source) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for i := range a {
+		if a[i].kind != b[i].kind || a[i].role != b[i].role || a[i].id != b[i].id {
+			return false
+		}
+	}
+	return len(a) > 0
 }
 
 // AwaitRetry makes the current lane wait, with goals or a decision to ask again
@@ -144,9 +157,8 @@ func (c *Core[M]) park(kind waitKind) {
 		return
 	}
 	w := &c.lanes[c.lane].wait
-	w.kind = kind
-	if w.timed = c.pending.flags&hasWakeTime != 0; w.timed {
-		w.until = c.pending.until
+	if timed := c.pending.flags&hasWakeTime != 0; timed || w.timed || w.kind != kind {
+		w.kind, w.timed, w.until, c.watching = kind, timed, c.pending.until, 0
 	}
 	c.parked |= 1 << c.lane
 	c.yieldIfWaiting()
@@ -173,6 +185,7 @@ type outlook struct {
 // all its mail. It arranges for the machine to be woken by the ends that
 // matter to it, and returns an error if a lane waits in vain.
 func (c *Core[M]) review() (o outlook, err error) {
+	c.watching = 0
 	for lane := range members(c.parked) {
 		w := &c.lanes[lane].wait
 		o.kind = max(o.kind, w.kind)
@@ -187,29 +200,36 @@ func (c *Core[M]) review() (o outlook, err error) {
 			return o, c.abandonedBy(w.sources)
 		}
 	}
+	if c.parked != 0 && !c.forked && o.until == nil {
+		c.watching = c.stage.ended + 1
+	}
 	return o, nil
 }
+
+// reviewed reports whether the machine waits just as it did at its last review,
+// with no end since. In a loop that is the usual case.
+func (c *Core[M]) reviewed() bool { return c.watching == c.stage.ended+1 }
 
 // watchOne watches the first source that is still alive, if there is one. Its
 // end wakes the machine, which then watches the next.
 func (c *Core[M]) watchOne(sources []Source) bool {
 	s := c.stage
 	for i := range sources {
-		source := &sources[i]
-		if source.kind == fromAgent {
+		switch source := &sources[i]; source.kind {
+		case fromAgent:
 			if agent := c.find(source.id); agent >= 0 && s.fates[agent] == fateOpen {
 				s.agentWatchers[agent].add(c.self)
 				return true
 			}
-			continue
-		}
-		for role, alive := range s.alive {
-			if Role(role) == c.role() {
-				alive--
-			}
-			if alive > 0 && s.roles.plays(Role(role), source.role) {
-				s.roleWatchers[role].add(c.self)
-				return true
+		case fromRole:
+			for role, alive := range s.alive {
+				if Role(role) == c.role {
+					alive--
+				}
+				if alive > 0 && s.roles.plays(Role(role), source.role) {
+					s.roleWatchers[role].add(c.self)
+					return true
+				}
 			}
 		}
 	}
@@ -220,8 +240,11 @@ func (c *Core[M]) watchOne(sources []Source) bool {
 func (c *Core[M]) abandonedBy(sources []Source) error {
 	err, named := new(PeerError), make(map[ID]bool)
 	for _, source := range sources {
-		ids := []ID{source.id}
-		if source.kind == fromRole {
+		var ids []ID
+		switch source.kind {
+		case fromAgent:
+			ids = []ID{source.id}
+		case fromRole:
 			ids = c.Others(source.role)
 		}
 		for _, id := range ids {

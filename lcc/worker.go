@@ -38,15 +38,7 @@ func (c *conversation[M]) callWorker() {
 // runQueue takes steps until there are none to take, and releases the lock.
 func (c *conversation[M]) runQueue() {
 	c.poll()
-	for a := c.nextAgent(); a != nil; a = c.nextAgent() {
-		ending, spare := a.status == closing, c.needsWorker()
-		c.unlock()
-		if spare {
-			go c.worker()
-		}
-		err := c.step(a, ending)
-		c.lock()
-		c.afterStep(a, err)
+	for !c.takeSteps() {
 	}
 	c.workers--
 	last := c.retired && c.workers == 0
@@ -54,6 +46,48 @@ func (c *conversation[M]) runQueue() {
 	if last {
 		c.recycle()
 	}
+}
+
+// takeSteps is the loop of runQueue. It returns false if a panic cut it short.
+func (c *conversation[M]) takeSteps() (done bool) {
+	var stepping *agent[M] // whose code is running, without the lock
+	defer func() {
+		if stepping == nil {
+			return
+		}
+		value := recover()
+		err := crashed(value)
+		c.lock()
+		c.poll()
+		c.commit(stepping, err)
+		if value == nil {
+			c.runQueue() // nothing stops a Goexit, so the rest is done from here
+		}
+	}()
+	for a := c.nextAgent(); a != nil; a = c.nextAgent() {
+		ending, spare := a.status == closing, c.needsWorker()
+		c.unlock()
+		if spare {
+			go c.worker()
+		}
+		var err error
+		stepping = a
+		if ending {
+			c.announceEnd(a)
+		} else if a.machine == nil {
+			err = c.makeMachine(a)
+		}
+		if !ending && err == nil && a.refuel() {
+			err = a.machine.Advance()
+		}
+		stepping = nil
+		c.lock()
+		if c.watched != nil || c.scope.hasRequests.Load() {
+			c.poll()
+		}
+		c.commit(a, err)
+	}
+	return true
 }
 
 // nextAgent returns the agent to take the next step, or nil.
@@ -84,52 +118,13 @@ func (c *conversation[M]) nextAgent() *agent[M] {
 	return nil
 }
 
-// step runs the application's code for one agent, without the lock.
-func (c *conversation[M]) step(a *agent[M], ending bool) (err error) {
-	returned := false
-	defer func() {
-		if returned {
-			return
-		}
-		value := recover()
-		if err = crashed(value); value == nil {
-			// Nothing stops a Goexit, so the rest of the work is done from here.
-			c.lock()
-			c.afterStep(a, err)
-			c.runQueue()
-		}
-	}()
-	switch {
-	case ending:
-		c.announceEnd(a)
-	case a.machine == nil:
-		err = c.makeMachine(a)
-	default:
-		err = a.advance()
-	}
-	returned = true
-	return err
-}
-
-// makeMachine builds a served machine and takes its first step.
+// makeMachine builds a served machine, without the lock.
 func (c *conversation[M]) makeMachine(a *agent[M]) error {
 	m, err := c.services[a.self].factory.(factory[M])(a.Ctx(), &a.Core)
-	if err != nil {
-		return err
+	if err == nil {
+		a.machine = m
 	}
-	a.machine = m
-	return a.advance()
-}
-
-func (c *conversation[M]) afterStep(a *agent[M], err error) {
-	if c.watched != nil || c.scope.hasRequests.Load() {
-		c.poll()
-	}
-	if a.status == closing {
-		c.close(a, err)
-	} else {
-		c.commit(a, err)
-	}
+	return err
 }
 
 // poll takes in what has happened outside the conversation.
