@@ -1,0 +1,60 @@
+// Package lcc runs the state machines that lccgen generates from LCC protocols.
+// It imports only the standard library.
+//
+// An application implements the handler interface of a role, and gives it to a
+// generated function together with a [Node]. For a protocol with a buyer and a
+// shop, ServeShop makes a shop available, RunBuyer holds one conversation and
+// returns its result, and StartBuyer returns a [Handle] instead of waiting.
+//
+// # Drivers
+//
+// One handler works unchanged under each of three drivers:
+//
+//   - [NewNode] runs machines concurrently, in real time. A handler may block,
+//     which delays only its own machine. It works under [testing/synctest].
+//   - [NewInline] runs a whole conversation on the calling goroutine, in
+//     virtual time and in the same order on every run.
+//   - A generated machine type embeds a [Manual]. The caller feeds it messages
+//     and the time, and collects what it sends.
+//
+// The calls of one machine never overlap. A handler that is served for many
+// conversations is called concurrently.
+//
+// # The life of a conversation
+//
+// Starting one checks the cast. A served machine is made on its first message,
+// or at the start if its role can act before any. Messages are asynchronous and
+// ordered per sender and receiver. One that no receive matches stays queued,
+// and one to an agent that has ended is discarded.
+//
+// A conversation is over when each agent has ended or is idle, waiting only for
+// a message that would open its role. Idle machines then end without an error.
+// Run returns when the starter's own machine has ended; its peers may go on.
+// OnEnd is called once for every machine, however it ends, with a live context.
+//
+// A handler's context has the values of the starter's context, and ends when
+// the machine does. [Info] says which conversation and agent it is for. A
+// machine that waits on a false goal or an open decision asks again on a
+// message, a timer, a peer's end or [Node.Wake].
+//
+// [Node.Shutdown] drains a node, and [Node.Close] cancels what is left.
+//
+// # Failures
+//
+// An error or panic in a handler, a cancelled context, or passing one of the
+// [Limits] ends that machine only, with an [Error]. What it had sent is still
+// delivered. A peer that waits for it gets a [PeerError], which says that it
+// failed but not why. If nothing can ever move again, those who wait fail with
+// [ErrDeadlock]. The failures of served machines are logged through [log/slog].
+//
+// # Values
+//
+// A [Term] is an immutable LCC value, used where a spec gives no Go type. An
+// [ID] names an agent, and every generated message type is a [Message].
+//
+// # For generated code
+//
+// [Core], [Protocol], [Machine], [Run], [Start], [Serve] and [NewManual], with
+// the types in their signatures, are exported for generated code to use.
+// [GeneratedCodeVersion1] ties that code to this version of the package.
+package lcc
