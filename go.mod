@@ -6,8 +6,8 @@ require (
 	github.com/alecthomas/participle/v2 v2.1.4
 	github.com/dave/jennifer v1.7.1
 	github.com/rogpeppe/go-internal v1.16.0
+	golang.org/x/text v0.44.0
 	golang.org/x/tools v0.53.0
-	pgregory.net/rapid v1.3.0
 )
 
 require (

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/dave/jennifer/jen"
 )
@@ -33,18 +34,37 @@ func (c comment) author(lines []string) comment {
 	if len(lines) == 0 {
 		return c
 	}
-	return append(c.gap(), lines...)
+	margin := len(lines[0])
+	for _, line := range lines {
+		if text := strings.TrimLeft(line, " \t"); text != "" {
+			margin = min(margin, len(line)-len(text))
+		}
+	}
+	c = c.gap()
+	for i, line := range lines {
+		line = line[min(margin, len(line)):]
+		alone := (i == 0 || lines[i-1] == "") && (i == len(lines)-1 || lines[i+1] == "")
+		if last, _ := utf8.DecodeLastRuneInString(line); alone && !isSeparator(last) {
+			line += "." // or it would be shown as a heading
+		}
+		c = append(c, line)
+	}
+	return c
 }
 
 // quote adds LCC as a code block.
-func (c comment) quote(steps ...string) comment {
-	const most = 6
+func (c comment) quote(steps ...string) comment { return c.code(steps, 8) }
+
+// listing adds whole clauses as a code block.
+func (c comment) listing(lines []string) comment { return c.code(lines, 40) }
+
+func (c comment) code(lines []string, most int) comment {
 	c = c.gap()
-	for i, step := range steps {
+	for i, line := range lines {
 		if i == most {
 			return append(c, "\t...")
 		}
-		c = append(c, "\t"+clip(step))
+		c = append(c, "\t"+clip(line))
 	}
 	return c
 }

@@ -27,7 +27,8 @@ func (h handlerMethod) signature() *jen.Statement {
 
 func (r *roleWriter) declareHandler() {
 	doc := prose("%s does what the role %s leaves to the application. A method may block. "+
-		"If it returns an error or panics, this agent fails and its peers are told that it has.", r.handler, r.m.Role.Name).author(r.m.Role.Doc)
+		"If it returns an error or panics, this agent fails and its peers are told that it has.", r.handler, r.m.Role.Name).author(r.m.Role.Doc).
+		prose("The role is:").listing(r.m.Role.Source)
 	r.declare(doc.above().Type().Id(r.handler).InterfaceFunc(func(g *jen.Group) {
 		for i, method := range slices.Concat(r.requiredMethods(), r.hookList()) {
 			if i > 0 {
@@ -80,7 +81,7 @@ func (r *roleWriter) constraintMethod(method *model.Method) handlerMethod {
 	}
 	h.doc = prose("%s carries out this goal:", h.name)
 	if method.MayRefuse {
-		h.doc = prose("%s answers this goal, with ok set if it holds:", h.name)
+		h.doc = prose("%s answers this goal. If ok is false, the role takes another way or waits:", h.name)
 		h.results = append(h.results, jen.Id("ok").Bool())
 	}
 	h.doc = h.doc.quote(mapSlice(method.Uses, func(use *model.Op) string { return use.Text })...)

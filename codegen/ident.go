@@ -9,7 +9,7 @@ import (
 	"unicode"
 )
 
-var initialisms = []string{"ACL", "API", "CPU", "DB", "HTML", "HTTP", "ID", "IP", "JSON", "SQL", "URI", "URL", "UUID", "XML"}
+var initialisms = []string{"ACL", "API", "CFP", "CPU", "DB", "HTML", "HTTP", "ID", "IP", "JSON", "SQL", "URI", "URL", "UUID", "XML"}
 
 func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 

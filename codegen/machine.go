@@ -191,12 +191,8 @@ func (r *roleWriter) declareBuilder() {
 	if done := r.outcomes[model.OutcomeDone]; r.m.Outcome != nil && r.m.States[0].IsLive(r.m.Outcome) {
 		values = append(values, keyed(r.slots[r.m.Outcome], jen.Id(done)))
 	}
-	r.declare(jen.Func().Id(r.build).Params(append([]jen.Code{jen.Id("h").Id(r.handler)}, params...)...).
-		Func().Params(r.coreType()).Add(r.machineType()).Block(
-		jen.Return(jen.Func().Params(jen.Id("core").Add(r.coreType())).Add(r.machineType()).Block(
-			jen.Return(jen.Op("&").Id(r.impl).Add(literal(values))),
-		)),
-	))
+	params = append([]jen.Code{jen.Id("core").Add(r.coreType()), jen.Id("h").Id(r.handler)}, params...)
+	r.declare(jen.Func().Id(r.build).Params(params...).Op("*").Id(r.impl).Block(jen.Return(jen.Op("&").Id(r.impl).Add(literal(values)))))
 }
 
 func (r *roleWriter) declareAdvance() {

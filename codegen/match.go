@@ -1,6 +1,7 @@
 package codegen
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/dave/jennifer/jen"
@@ -109,13 +110,11 @@ func (w *stateWriter) equal(a, b value) cond {
 var opposites = map[string]string{"==": "!=", "<": ">=", ">": "<=", "<=": ">", ">=": "<"}
 
 func compare(a value, op string, b value) cond {
-	c := cond{holds: a.code().Op(op).Add(b.code()), fails: a.code().Op(opposites[op]).Add(b.code()), subjects: []string{a.text}}
+	c := cond{holds: a.code().Op(op).Add(b.code()), fails: a.code().Op(opposites[op]).Add(b.code())}
 	if a.typ.Kind == model.FloatType { // a NaN is neither less, nor greater or equal
 		c.fails = jen.Op("!").Parens(c.holds)
 	}
-	if b.text != "" {
-		c.subjects = append(c.subjects, b.text)
-	}
+	c.subjects = slices.DeleteFunc([]string{a.text, b.text}, func(text string) bool { return text == "" })
 	return c
 }
 

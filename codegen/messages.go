@@ -28,13 +28,17 @@ func (p *Package) messagesFile() *jen.File {
 	nested := map[*model.Message]bool{}
 	p.eachType(func(t *model.Type, _ diag.Pos) { nested[t.Record] = true })
 
-	members := map[string][]string{}
+	members, markers := map[string][]string{}, map[string][]string{}
 	for _, m := range p.Messages {
 		p.declareMessage(f, m, senders[m], receivers[m])
 		if !m.IsUnlisted() && (nested[m] || p.hasUnlisted()) {
 			declare(f, p.setTermMethod(m))
 		}
-		for _, class := range m.Is {
+		for i, class := range m.Is {
+			if markers[class] == nil { // its own and those of its superclasses
+				markers[class] = m.Is[i:]
+			}
+			markers[class] = slices.DeleteFunc(slices.Clone(markers[class]), func(c string) bool { return !slices.Contains(m.Is, c) })
 			members[class] = append(members[class], "["+p.names.messages[m].typ+"]")
 		}
 	}
@@ -42,7 +46,12 @@ func (p *Package) messagesFile() *jen.File {
 		names := p.names.classes[class]
 		declare(f, prose("%s is any message of the class %s: here %s. The messages of that class in other protocols implement it too.",
 			names.typ, class, list(members[class], "or")).above().
-			Type().Id(names.typ).Interface(lcc("Message"), jen.Id(names.marker).Params()))
+			Type().Id(names.typ).InterfaceFunc(func(g *jen.Group) {
+			g.Add(lcc("Message"))
+			for _, c := range markers[class] {
+				g.Id(p.names.classes[c].marker).Params()
+			}
+		}))
 	}
 	return f
 }

@@ -9,14 +9,14 @@ import (
 // ops writes ops in order. With committed set a false one fails the role;
 // otherwise what follows is written inside the conditions that they need.
 func (w *stateWriter) ops(ops []*model.Op, committed bool) {
-	outer, outerCheck := w.failure, w.check
+	outer := w.otherwise
 	for _, op := range ops {
-		if w.failure, w.check = "", nil; committed {
-			w.failure = clip(op.Text) + " "
+		if w.otherwise, w.check = nil, nil; committed {
+			w.otherwise = jen.Return(unmet(op.Text))
 		}
 		w.op(op)
 	}
-	w.failure, w.check = outer, outerCheck
+	w.otherwise, w.check = outer, nil
 }
 
 func (w *stateWriter) op(op *model.Op) {

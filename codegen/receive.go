@@ -42,7 +42,8 @@ func (w *stateWriter) receives() []*receive {
 		return jen.For(jen.Id("e").Op(":=").Add(self("Oldest")).Call(kinds...), jen.Id("e").Op("!=").Nil(), jen.Id("e").Op("=").Add(self("Next")).Call()).Block(body...)
 	})
 	if takesAny || len(messages) == 1 {
-		w.offer(loop, all, true)
+		// A loop that cannot go round is thought a mistake, so a receive from anybody tests the kind all the same.
+		w.offer(loop, all, takesAny || all[0].Receive.Peer == nil)
 		return all
 	}
 	cases := loop.nest(func(cases []jen.Code) jen.Code { return jen.Switch(jen.Id("e").Dot("Kind")).Block(cases...) })
@@ -96,9 +97,12 @@ func (w *stateWriter) offer(into *block, receives []*receive, testKind bool) {
 	if fallsThrough {
 		w.add(jen.Id("matched").Op(":=").False())
 	}
-	for _, r := range receives {
+	for i, r := range receives {
 		if !into.returned {
 			w.block, w.locals = into, r.locals
+			if i == len(receives)-1 && !fallsThrough {
+				w.otherwise, w.check = jen.Continue(), nil
+			}
 			w.receive(r, testKind, fallsThrough)
 		}
 	}
@@ -113,7 +117,7 @@ func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
 		w.require(truth(r.enabled.code()))
 	}
 	if message != nil && testKind {
-		w.require(cond{holds: jen.Id("e").Dot("Kind").Op("==").Add(w.kind(message))})
+		w.require(envelopeHas("Kind", w.kind(message)))
 	}
 	w.requireAddress(&r.Receive.Route)
 	sender := plain(self("Sender").Call(e), model.ID, "sender")
@@ -152,6 +156,10 @@ func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
 	w.finish(r.Branch)
 }
 
+func envelopeHas(field string, want *jen.Statement) cond {
+	return compare(built(jen.Id("e").Dot(field), model.Int), "==", built(want, model.Int))
+}
+
 // requireAddress tests the sender's role, and that the message is not meant for another clause.
 func (w *stateWriter) requireAddress(route *model.Route) {
 	e := jen.Id("e")
@@ -160,7 +168,7 @@ func (w *stateWriter) requireAddress(route *model.Route) {
 	case route.Peer.IsAlias():
 		w.require(truth(self("SentAs").Call(e, w.role(route.Peer))))
 	default:
-		w.require(cond{holds: jen.Id("e").Dot("Role").Op("==").Add(w.role(route.Peer))})
+		w.require(envelopeHas("Role", w.role(route.Peer)))
 	}
 	misdirected := func(peer *model.Role) bool { return peer.PlayedBy(w.m.Role) && !peer.Names(w.m.Role, route.Clause) }
 	for message, peers := range w.addressees {

@@ -102,10 +102,15 @@ func (r *roleWriter) signature(first ...jen.Code) []jen.Code {
 	return slices.Concat(first, inputs, []jen.Code{jen.Id("opts").Op("...").Add(lcc("Option"))})
 }
 
-// builder returns the call that gives the runtime a way to make the machine.
+// builder returns the call that makes the machine.
 func (r *roleWriter) builder() *jen.Statement {
 	_, names := r.inputs()
-	return jen.Id(r.build).Call(ids(append([]string{"h"}, names...))...)
+	return jen.Id(r.build).Call(ids(append([]string{"core", "h"}, names...))...)
+}
+
+// buildFunc returns the function by which the runtime gets a machine.
+func (r *roleWriter) buildFunc(body ...jen.Code) jen.Code {
+	return jen.Func().Params(jen.Id("core").Add(r.coreType())).Add(r.machineType()).Block(body...)
 }
 
 func (r *roleWriter) declareDrivers() {
@@ -117,7 +122,7 @@ func (r *roleWriter) declareDrivers() {
 	}
 	begin := func(doc comment, name, driver string, result jen.Code) {
 		r.declare(doc.above().Func().Id(name).Params(r.signature(ctx, node, id, handler, cast)...).Params(result, jen.Error()).Block(
-			call(driver, jen.Id("cast").Dot("parts").Call(), r.builder()),
+			call(driver, jen.Id("cast").Dot("parts").Call(), r.buildFunc(jen.Return(r.builder()))),
 		))
 	}
 	begin(prose("%s begins a conversation with id in the role %s, and waits until that agent has ended. The rest of the cast must be served.", r.run, role.Name),
@@ -127,7 +132,7 @@ func (r *roleWriter) declareDrivers() {
 
 	serve := func(doc comment, name string, handler jen.Code, before ...jen.Code) {
 		build := jen.Func().Params(ctxParam(), jen.Id("core").Add(r.coreType())).Params(r.machineType(), jen.Error()).
-			Block(append(before, jen.Return(r.builder().Call(jen.Id("core")), jen.Nil()))...)
+			Block(append(before, jen.Return(r.builder(), jen.Nil()))...)
 		r.declare(doc.above().Func().Id(name).Params(r.signature(ctx, node, id, handler)...).Params(jen.Op("*").Add(lcc("Service")), jen.Error()).Block(
 			call("Serve", build),
 		))
@@ -154,10 +159,7 @@ func (r *roleWriter) declareManual() {
 		Op("*").Id(r.machine).Block(
 		jen.Id("m").Op(":=").New(jen.Id(r.machine)),
 		self("Manual").Op("=").Add(lcc("NewManual")).Call(jen.Id(r.names.protocol), r.role(role), jen.Id("id"), jen.Id("cast").Dot("parts").Call(),
-			jen.Func().Params(jen.Id("core").Add(r.coreType())).Add(r.machineType()).Block(
-				self("machine").Op("=").Add(r.builder()).Call(jen.Id("core")).Assert(jen.Op("*").Id(r.impl)),
-				jen.Return(self("machine")),
-			), jen.Id("opts")),
+			r.buildFunc(self("machine").Op("=").Add(r.builder()), jen.Return(self("machine"))), jen.Id("opts")),
 		jen.Return(jen.Id("m")),
 	))
 	receiver := jen.Id("m").Op("*").Id(r.machine)

@@ -58,7 +58,7 @@ func (n *names) nameRoles(p *model.Protocol) {
 		r.run, r.start, r.newMachine = top("Run"+r.base), top("Start"+r.base), top("New"+r.base+"Machine")
 		r.serve, r.serveFunc = top("Serve"+r.base), top("Serve"+r.base+"Func")
 		r.marker = "to" + r.castField
-		r.impl, r.build = n.private(unexported(r.base)+"Machine"), n.private("build"+r.base)
+		r.impl, r.build = n.private(unexported(r.base)+"Machine"), n.private("new"+r.base+"Machine")
 		r.stateNames = n.private(unexported(r.base) + "StateNames")
 	}
 	for _, m := range p.Machines {

@@ -2,7 +2,6 @@ package codegen
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -19,12 +18,13 @@ type stateWriter struct {
 	pending map[string]bool // names that are chosen and about to be declared
 	watched []watched
 
-	// failure is the text of the op being written if the role fails when it is false, and otherwise empty.
-	failure string
-	check   *check // the latest test of that op
+	// otherwise is the statement by which to leave when a condition is false.
+	// If it is nil, what follows is nested in the condition instead.
+	otherwise jen.Code
+	check     *check // the latest test that leaves by it
 }
 
-// A check is an if statement that fails the role unless all its conditions hold.
+// A check is an if statement that leaves unless all its conditions hold.
 type check struct {
 	*item
 	conds []cond
@@ -40,11 +40,11 @@ func (r *roleWriter) stateMethod(s *model.State) jen.Code {
 		w.add(jen.If(self("Flush").Call()).Block(jen.Return(jen.Nil())))
 	}
 	var receives []*receive
-	for _, b := range s.Tries {
+	for i, b := range s.Tries {
 		switch {
 		case root.returned:
 		case b.Receive == nil:
-			w.try(b)
+			w.try(b, !s.GuardLeadsOn(i))
 		case receives == nil:
 			receives = w.receives()
 		}
@@ -59,7 +59,18 @@ func (r *roleWriter) stateMethod(s *model.State) jen.Code {
 		w.add(jen.Return(unmet(s.Text)))
 	}
 	w.discardUnused()
-	return prose("%s runs:", r.methods[s]).quote(s.Text).above().Add(r.method(r.methods[s])).Error().Block(root.render()...)
+	return describeState(r.methods[s], s).above().Add(r.method(r.methods[s])).Error().Block(root.render()...)
+}
+
+func describeState(name string, s *model.State) comment {
+	branches := s.Branches()
+	switch {
+	case s.After:
+		return prose("%s goes on once this has ended:", name).quote(s.Text)
+	case len(branches) == 1:
+		return prose("%s runs:", name).quote(s.Text)
+	}
+	return prose("%s takes one of these:", name).quote(mapSlice(branches, func(b *model.Branch) string { return b.Text })...)
 }
 
 func (w *stateWriter) add(code jen.Code) *item { return w.block.add(code) }
@@ -71,25 +82,25 @@ func (w *stateWriter) enter(b *block) (leave func()) {
 	return func() { w.block = outer }
 }
 
-func unmet(text string) jen.Code { return self("Unmet").Call(jen.Lit(clip(strings.TrimSpace(text)))) }
+func unmet(text string) jen.Code { return self("Unmet").Call(jen.Lit(clip(text))) }
 
 // require makes what follows depend on c.
 func (w *stateWriter) require(c cond) {
-	if w.failure == "" {
+	if w.otherwise == nil {
 		w.block = w.block.when(c)
 		return
 	}
 	items := w.block.items
-	if w.check == nil || items[len(items)-1] != w.check.item || shareSubject(w.check.conds, c) {
+	if w.check == nil || len(items) == 0 || items[len(items)-1] != w.check.item || shareSubject(w.check.conds, c) {
 		w.check = &check{item: w.add(nil)}
 	}
 	w.check.conds = append(w.check.conds, c)
-	w.check.code = jen.If(allOf(w.check.conds).fails).Block(jen.Return(unmet(w.failure)))
+	w.check.code = jen.If(allOf(w.check.conds).fails).Block(w.otherwise)
 }
 
-func (w *stateWriter) try(b *model.Branch) {
+func (w *stateWriter) try(b *model.Branch, last bool) {
 	defer w.enter(w.block)()
-	w.ops(b.Guard, false)
+	w.ops(b.Guard, last)
 	w.finish(b)
 }
 
@@ -97,9 +108,9 @@ func (w *stateWriter) try(b *model.Branch) {
 func (w *stateWriter) finish(b *model.Branch) {
 	w.block.opener = nil
 	w.ops(b.Body, true)
-	w.failure = b.Text + " "
+	w.otherwise, w.check = jen.Return(unmet(b.Text)), nil
 	w.exit(b)
-	w.failure, w.check = "", nil
+	w.otherwise = nil
 	w.add(jen.Return(jen.Nil()))
 	w.block.returned = true
 }
@@ -129,7 +140,9 @@ func (w *stateWriter) decide() {
 		leave()
 	}
 	if s.Waits {
-		option(waitMove).add(jen.Return(w.wait(nil)))
+		leave := w.enter(option(waitMove))
+		w.add(jen.Return(w.wait(nil)))
+		leave()
 	}
 	w.add(jen.Return(lcc("ErrNoMove")))
 }
@@ -137,8 +150,11 @@ func (w *stateWriter) decide() {
 // wait returns the call by which the state waits, naming those whose end would make that hopeless.
 func (w *stateWriter) wait(receives []*receive) jen.Code {
 	s := w.state
-	if s.Idle {
+	if s.Idle && s.Lane == 0 {
 		return self("AwaitIdle").Call()
+	}
+	if s.Idle {
+		w.add(jen.If(jen.Op("!").Add(self("Joining")).Call()).Block(jen.Return(self("AwaitIdle").Call())))
 	}
 	if s.Retries() {
 		return self("AwaitRetry").Call()

@@ -41,6 +41,7 @@ type progress struct {
 	lane     int
 	live     uint64 // lanes that have started and are not suspended by a fork
 	parked   uint64 // live lanes that wait
+	joining  uint64 // suspended lanes of whose children some have ended
 	pending  pending
 	watching int // the number of ends, plus one, up to which the last review holds
 	lastPeer int

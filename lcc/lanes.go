@@ -38,9 +38,17 @@ func (c *Core[M]) Join() {
 	parent := c.lanes[c.lane].parent
 	if c.lanes[parent].children--; c.lanes[parent].children == 0 {
 		c.live |= 1 << parent
+		c.joining &^= 1 << parent
+	} else if c.joining&(1<<parent) == 0 {
+		c.joining |= 1 << parent
+		c.unpark() // a lane that was idle no longer is
 	}
 	c.yieldIfWaiting()
 }
+
+// Joining reports whether some side of a par has ended while another has not.
+// The machine is then in the middle of something, and cannot be idle.
+func (c *Core[M]) Joining() bool { return c.joining != 0 }
 
 // pickLane goes round the lanes that can run. A lane that yielded to flush
 // keeps its turn, or another that sends all the time would starve it.

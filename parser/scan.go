@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A scanner splits a file into tokens and comments.
@@ -105,13 +107,14 @@ func (s *scanner) word(word string) {
 	if word == "is" || word == "mod" {
 		reserved = s.last().endsOperand()
 	}
-	switch {
+	// Systems differ in how they store an accented letter, and a name must not.
+	switch name := norm.NFC.String(word); {
 	case reserved:
 		s.emit(sym.kind, sym.text, len(word))
 	case IsVariable(word):
-		s.emit(variableToken, word, len(word))
+		s.emit(variableToken, name, len(word))
 	default:
-		s.emit(nameToken, word, len(word))
+		s.emit(nameToken, name, len(word))
 	}
 }
 

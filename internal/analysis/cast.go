@@ -36,6 +36,9 @@ func newCast(t *roleTable, undefined []*parser.RoleDecl) *cast {
 	for _, entry := range t.entries {
 		entry.cast = newCastRole(entry.name, entry.pos(), entry.decl)
 		entry.cast.Arity, entry.cast.Doc = entry.arity, entry.clauses[0].doc
+		for _, clause := range entry.clauses {
+			entry.cast.Source = append(entry.cast.Source, clause.lines()...)
+		}
 		c.entries = append(c.entries, entry.cast)
 		c.entriesNamed[entry.name] = append(c.entriesNamed[entry.name], entry.cast)
 		for _, cycle := range graph.Components([]*role{entry}, func(r *role) []*role { return r.callees }) {

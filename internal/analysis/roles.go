@@ -49,6 +49,13 @@ type clause struct {
 	head *parser.Agent
 	doc  []string
 	body parser.Def
+	span parser.Span
+}
+
+// lines returns the clause as it was written.
+func (c *clause) lines() []string {
+	text := parser.Plain(c.span.Pos.File.Text[c.span.Pos.Offset:c.span.End.Offset])
+	return strings.Split(text, "\n")
 }
 
 // roleTable holds the roles of a spec.
@@ -77,7 +84,7 @@ func collectRoles(spec *source.Spec, faults *diag.List) *roleTable {
 				decls = append(decls, item)
 			case *parser.Clause:
 				body := normalize(item.Body, spec.Directives.Tighter[file], faults)
-				t.addClause(&clause{item.Head, item.Doc, body})
+				t.addClause(&clause{item.Head, item.Doc, body, item.Span})
 			}
 		}
 	}

@@ -81,7 +81,7 @@ func FuzzCompile(f *testing.F) {
 			}
 		}
 	}
-	f.Add(randomSpec(1))
+	f.Add(randomSpec(399)) // a receive with a guard, which an earlier receive hides
 	f.Fuzz(func(t *testing.T, text string) {
 		files, faults := generate(t, text)
 		for _, d := range faults.Sorted() {

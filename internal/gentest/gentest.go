@@ -7,7 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/lccgen/lccgen/internal/cli"
@@ -17,10 +18,13 @@ import (
 const Path = "scratch"
 
 // Root returns the directory of this checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+var Root = sync.OnceValue(func() string {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Dir(strings.TrimSpace(string(goMod)))
+})
 
 // A Module is a module in a temporary directory that uses this checkout's lcc.
 type Module struct {

@@ -16,7 +16,7 @@ type phase int
 const (
 	before    phase = iota
 	pastGuard       // of a send or a call
-	pastStep        // of a par
+	pastStep        // of a par, or of a side of one that ended as the par began
 	returning       // of a unit; the point has no step
 )
 
@@ -35,6 +35,7 @@ func (l *lowerer) state(at point) *model.State {
 	s := &model.State{Pos: at.unit.procs[0].Body.Pos, Lane: at.unit.lane}
 	if step := at.step; step != nil {
 		s.Pos, s.Text, s.Lane = step.Pos, step.Text, l.lane(at.unit, step)
+		s.After = at.phase == pastStep
 		if step == step.Proc.Body.First() && at.phase == before {
 			s.Doc = step.Proc.Body.Doc
 		}

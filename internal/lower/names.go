@@ -135,6 +135,8 @@ func (l *lowerer) pointNames(at point) []string {
 	owner, here := at.unit.owner(step.Proc), prefixed("before", firstLabel(step))
 	var name string
 	switch previous := neighbour(step, -1); {
+	case at.phase == pastStep && step.Kind != analysis.Parallel:
+		name, here = cmp.Or(prefixed("after", stepLabel(step.Last())), "before_end"), ""
 	case at.phase == pastStep:
 		name, here = "in_par", prefixed("of", firstLabel(step))
 	case at.phase == pastGuard:

@@ -201,6 +201,11 @@ func (p *path) push(call *analysis.Step) {
 		p.let(in, args[i])
 	}
 	for _, out := range call.Callee.Out {
+		if call.Callee == caller.proc && isTail(call) { // it is still unbound, and needs no clearing
+			p.assign(out, caller.read(out))
+			p.assign(p.flag(out), caller.read(p.flag(out)))
+			continue
+		}
 		p.assign(out, &model.Expr{Kind: model.Zero, Type: out.Type})
 		p.assign(p.flag(out), atom("false", model.Bool))
 	}

@@ -22,7 +22,7 @@ func (set varSet) addReads(exprs ...*model.Expr) {
 
 // A pruner finds which values are ever read.
 type pruner struct {
-	slots int // how many have a number
+	slots int                     // how many have a number
 	saved map[*model.Frame]varSet // the slots of a frame that are read after its return
 	grew  bool
 }

@@ -87,10 +87,11 @@ func (p *path) fork(par *analysis.Step) model.Exit {
 }
 
 func (p *path) endSide(side *analysis.Step) model.Exit {
-	exit := p.exit(nil)
-	if len(p.forks) == 0 {
-		exit.Joins = p.state(point{p.unit, side.Parent, pastStep})
+	if len(p.forks) > 0 { // its lane has yet to start, and so cannot end
+		return p.rest(side, pastStep)
 	}
+	exit := p.exit(nil)
+	exit.Joins = p.state(point{p.unit, side.Parent, pastStep})
 	return exit
 }
 
@@ -102,7 +103,7 @@ func (p *path) exit(next *model.State) model.Exit {
 		for _, side := range pending.par.Parts {
 			if side != pending.side {
 				fork.Starts = append(fork.Starts, p.state(point{pending.unit, side.First(), before}))
-			} else if next != nil {
+			} else {
 				fork.Starts = append(fork.Starts, next)
 			}
 		}

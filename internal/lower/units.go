@@ -175,6 +175,5 @@ func (l *lowerer) listAlternatives(proc *analysis.Proc) {
 		if l.alternatives[step] == nil {
 			l.alternatives[step] = &model.Alternative{Pos: step.First().Pos, Text: step.First().Text}
 		}
-		l.machine.Alternatives = append(l.machine.Alternatives, l.alternatives[step])
 	})
 }

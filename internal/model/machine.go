@@ -23,8 +23,6 @@ type Machine struct {
 	// Outcome is the slot that holds one of Outcomes as an atom, or nil if none is needed.
 	// Its zero value stands for OutcomeDone.
 	Outcome *Var
-	// Alternatives holds every branch of every choice in the clauses that the machine plays.
-	Alternatives []*Alternative
 }
 
 // An Alternative is one branch of a choice, as the spec has it.
@@ -82,12 +80,14 @@ type State struct {
 	Text string   // the LCC that it runs
 	Doc  []string // the author's comment, at the start of a clause
 	Lane int
+	// After is set if the state follows Text rather than runs it. A lane rests in such a state during a par.
+	After bool
 
 	Tries []*Branch
 	Moves []*Branch
 	Known []Known // what a decision shows to the handler
 	Waits bool    // the state has a receive or a timer
-	Idle  bool    // it has receives, and each of them opens the entry role
+	Idle  bool    // it has receives, and each of them opens the entry role; in a par, only while no side has ended
 
 	Live big.Int // a set of slot numbers
 }

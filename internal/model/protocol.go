@@ -31,6 +31,8 @@ type Role struct {
 	Arity int
 	Pos   diag.Pos
 	Doc   []string
+	// Source holds the lines of an entry role's clauses.
+	Source []string
 
 	Min, Max int      // how many agents play it; Max 0 is no upper bound
 	Family   bool     // it may have more than one agent

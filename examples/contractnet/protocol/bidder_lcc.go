@@ -12,8 +12,18 @@ import (
 // BidderHandler does what the role bidder leaves to the application. A method may
 // block. If it returns an error or panics, this agent fails and its peers are told
 // that it has.
+//
+// The role is:
+//
+//	a(bidder, B) ::
+//	    cfp(Task) <= a(manager, M) then
+//	    (   ( propose(Price) => a(manager, M) <- estimate(Task, Price) then
+//	          (   ( accept <= a(manager, M) then
+//	                done(Report) => a(manager, M) <- perform(Task, Report) )
+//	          or  reject <= a(manager, M) ) )
+//	    or  refuse => a(manager, M) ).
 type BidderHandler interface {
-	// Estimate answers this goal, with ok set if it holds:
+	// Estimate answers this goal. If ok is false, the role takes another way or waits:
 	//
 	//	estimate(Task, Price)
 	Estimate(ctx context.Context, task string) (price int64, ok bool, err error)
@@ -26,8 +36,8 @@ type BidderHandler interface {
 	// OnAccept is called with each [Accept] that is received, before any goal sees it.
 	OnAccept(ctx context.Context, from lcc.ID, msg Accept) error
 
-	// OnCfp is called with each [Cfp] that is received, before any goal sees it.
-	OnCfp(ctx context.Context, from lcc.ID, msg Cfp) error
+	// OnCFP is called with each [CFP] that is received, before any goal sees it.
+	OnCFP(ctx context.Context, from lcc.ID, msg CFP) error
 
 	// OnReject is called with each [Reject] that is received, before any goal sees it.
 	OnReject(ctx context.Context, from lcc.ID, msg Reject) error
@@ -43,8 +53,8 @@ type BidderHooks struct{}
 // OnAccept does nothing.
 func (BidderHooks) OnAccept(ctx context.Context, from lcc.ID, msg Accept) error { return nil }
 
-// OnCfp does nothing.
-func (BidderHooks) OnCfp(ctx context.Context, from lcc.ID, msg Cfp) error { return nil }
+// OnCFP does nothing.
+func (BidderHooks) OnCFP(ctx context.Context, from lcc.ID, msg CFP) error { return nil }
 
 // OnReject does nothing.
 func (BidderHooks) OnReject(ctx context.Context, from lcc.ID, msg Reject) error { return nil }
@@ -72,12 +82,16 @@ const (
 // RunBidder begins a conversation with id in the role bidder, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) (BidderResult, error) {
-	return lcc.Run(ctx, node, protocol, roleBidder, id, cast.parts(), buildBidder(h), opts)
+	return lcc.Run(ctx, node, protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
+		return newBidderMachine(core, h)
+	}, opts)
 }
 
 // StartBidder is like [RunBidder], but does not wait.
 func StartBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[BidderResult], error) {
-	return lcc.Start(ctx, node, protocol, roleBidder, id, cast.parts(), buildBidder(h), opts)
+	return lcc.Start(ctx, node, protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
+		return newBidderMachine(core, h)
+	}, opts)
 }
 
 // ServeBidder makes id play the role bidder in every conversation that casts it so,
@@ -85,7 +99,7 @@ func StartBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler
 // call it at the same time.
 func ServeBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, opts ...lcc.Option) (*lcc.Service, error) {
 	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BidderResult], error) {
-		return buildBidder(h)(core), nil
+		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
@@ -96,7 +110,7 @@ func ServeBidderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 		if err != nil {
 			return nil, err
 		}
-		return buildBidder(h)(core), nil
+		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
@@ -112,7 +126,7 @@ type BidderMachine struct {
 func NewBidderMachine(id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) *BidderMachine {
 	m := new(BidderMachine)
 	m.Manual = lcc.NewManual(protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		m.machine = buildBidder(h)(core).(*bidderMachine)
+		m.machine = newBidderMachine(core, h)
 		return m.machine
 	}, opts)
 	return m
@@ -121,7 +135,7 @@ func NewBidderMachine(id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option)
 // State returns the state that the machine is in.
 func (m *BidderMachine) State() BidderState { return m.machine.state }
 
-// BidderInput is a message that the role bidder receives: [Accept], [Cfp] or [Reject].
+// BidderInput is a message that the role bidder receives: [Accept], [CFP] or [Reject].
 type BidderInput interface {
 	lcc.Message
 	toBidder()
@@ -132,8 +146,8 @@ func (m *BidderMachine) Receive(from lcc.ID, msg BidderInput) error {
 	switch msg := msg.(type) {
 	case Accept:
 		return m.machine.Deliver(from, kindAccept, payload{})
-	case Cfp:
-		return m.machine.Deliver(from, kindCfp, payload{cfp: msg})
+	case CFP:
+		return m.machine.Deliver(from, kindCFP, payload{cfp: msg})
 	case Reject:
 		return m.machine.Deliver(from, kindReject, payload{})
 	}
@@ -146,14 +160,14 @@ type BidderState int
 // The states of the role bidder.
 const (
 	BidderStateStart BidderState = iota
-	BidderStateAfterCfp
+	BidderStateAfterCFP
 	BidderStateAfterPropose
 	BidderStateEnded
 )
 
 var bidderStateNames = [...]string{
 	BidderStateStart:        "start",
-	BidderStateAfterCfp:     "after_cfp",
+	BidderStateAfterCFP:     "after_cfp",
 	BidderStateAfterPropose: "after_propose",
 	BidderStateEnded:        "ended",
 }
@@ -177,10 +191,8 @@ type bidderMachine struct {
 	task string
 }
 
-func buildBidder(h BidderHandler) func(*lcc.Core[payload]) lcc.Machine[BidderResult] {
-	return func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		return &bidderMachine{Core: core, h: h}
-	}
+func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
+	return &bidderMachine{Core: core, h: h}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -190,8 +202,8 @@ func (m *bidderMachine) Advance() error {
 		switch m.state {
 		case BidderStateStart:
 			err = m.start()
-		case BidderStateAfterCfp:
-			err = m.afterCfp()
+		case BidderStateAfterCFP:
+			err = m.afterCFP()
 		case BidderStateAfterPropose:
 			err = m.afterPropose()
 		}
@@ -217,26 +229,28 @@ func (m *bidderMachine) End(ctx context.Context, err error) {
 //
 //	cfp(Task) <= a(manager, M)
 func (m *bidderMachine) start() error {
-	for e := m.Oldest(kindCfp); e != nil; e = m.Next() {
-		if e.Kind == kindCfp && e.Role == roleManager {
-			from, msg := m.Sender(e), e.Body.cfp
-			m.Take()
-			if err := m.h.OnCfp(m.Ctx(), from, msg); err != nil {
-				return err
-			}
-			m.m = from
-			m.task = msg.Task
-			m.state = BidderStateAfterCfp
-			return nil
+	for e := m.Oldest(kindCFP); e != nil; e = m.Next() {
+		if e.Role != roleManager {
+			continue
 		}
+		from, msg := m.Sender(e), e.Body.cfp
+		m.Take()
+		if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
+			return err
+		}
+		m.m = from
+		m.task = msg.Task
+		m.state = BidderStateAfterCFP
+		return nil
 	}
 	return m.AwaitIdle()
 }
 
-// afterCfp runs:
+// afterCFP takes one of these:
 //
-//	(propose(Price) => a(manager, M) <- estimate(Task, Price) then ...) or refuse => a(manager, M)
-func (m *bidderMachine) afterCfp() error {
+//	propose(Price) => a(manager, M) <- estimate(Task, Price)
+//	refuse => a(manager, M)
+func (m *bidderMachine) afterCFP() error {
 	price, ok, err := m.h.Estimate(m.Ctx(), m.task)
 	if err != nil {
 		return err
@@ -257,43 +271,46 @@ func (m *bidderMachine) afterCfp() error {
 	return nil
 }
 
-// afterPropose runs:
+// afterPropose takes one of these:
 //
-//	(accept <= a(manager, M) then ...) or reject <= a(manager, M)
+//	accept <= a(manager, M)
+//	reject <= a(manager, M)
 func (m *bidderMachine) afterPropose() error {
 	for e := m.Oldest(kindAccept, kindReject); e != nil; e = m.Next() {
 		switch e.Kind {
 		case kindAccept:
-			if e.Role == roleManager && m.Sender(e) == m.m {
-				from, msg := m.Sender(e), Accept{}
-				m.Take()
-				if err := m.h.OnAccept(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				report, err := m.h.Perform(m.Ctx(), m.task)
-				if err != nil {
-					return err
-				}
-				if err := m.Send(roleManager, m.m, kindDone, payload{done: NewDone(report)}); err != nil {
-					return err
-				}
-				m.result = BidderResult{Outcome: BidderOutcomeAccept}
-				m.state = BidderStateEnded
-				m.Finish()
-				return nil
+			if e.Role != roleManager || m.Sender(e) != m.m {
+				continue
 			}
+			from, msg := m.Sender(e), Accept{}
+			m.Take()
+			if err := m.h.OnAccept(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			report, err := m.h.Perform(m.Ctx(), m.task)
+			if err != nil {
+				return err
+			}
+			if err := m.Send(roleManager, m.m, kindDone, payload{done: NewDone(report)}); err != nil {
+				return err
+			}
+			m.result = BidderResult{Outcome: BidderOutcomeAccept}
+			m.state = BidderStateEnded
+			m.Finish()
+			return nil
 		case kindReject:
-			if e.Role == roleManager && m.Sender(e) == m.m {
-				from, msg := m.Sender(e), Reject{}
-				m.Take()
-				if err := m.h.OnReject(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				m.result = BidderResult{Outcome: BidderOutcomeReject}
-				m.state = BidderStateEnded
-				m.Finish()
-				return nil
+			if e.Role != roleManager || m.Sender(e) != m.m {
+				continue
 			}
+			from, msg := m.Sender(e), Reject{}
+			m.Take()
+			if err := m.h.OnReject(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			m.result = BidderResult{Outcome: BidderOutcomeReject}
+			m.state = BidderStateEnded
+			m.Finish()
+			return nil
 		}
 	}
 	return m.Await(lcc.From(m.m))

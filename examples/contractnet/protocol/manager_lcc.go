@@ -13,6 +13,12 @@ import (
 // ManagerHandler does what the role manager leaves to the application. A method may
 // block. If it returns an error or panics, this agent fails and its peers are told
 // that it has.
+//
+// The role is:
+//
+//	a(manager(Task, Report), M) ::
+//	    cfp(Task) => a(bidder, _) <- getPeers("bidder", Bidders) then
+//	    a(first_bid(Bidders, Report), M).
 type ManagerHandler interface {
 	// OnDone is called with each [Done] that is received, before any goal sees it.
 	OnDone(ctx context.Context, from lcc.ID, msg Done) error
@@ -66,12 +72,16 @@ const (
 // RunManager begins a conversation with id in the role manager, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunManager(ctx context.Context, node *lcc.Node, id lcc.ID, h ManagerHandler, cast Cast, task string, opts ...lcc.Option) (ManagerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleManager, id, cast.parts(), buildManager(h, task), opts)
+	return lcc.Run(ctx, node, protocol, roleManager, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ManagerResult] {
+		return newManagerMachine(core, h, task)
+	}, opts)
 }
 
 // StartManager is like [RunManager], but does not wait.
 func StartManager(ctx context.Context, node *lcc.Node, id lcc.ID, h ManagerHandler, cast Cast, task string, opts ...lcc.Option) (*lcc.Handle[ManagerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleManager, id, cast.parts(), buildManager(h, task), opts)
+	return lcc.Start(ctx, node, protocol, roleManager, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ManagerResult] {
+		return newManagerMachine(core, h, task)
+	}, opts)
 }
 
 // ServeManager makes id play the role manager in every conversation that casts it so,
@@ -79,7 +89,7 @@ func StartManager(ctx context.Context, node *lcc.Node, id lcc.ID, h ManagerHandl
 // call it at the same time.
 func ServeManager(ctx context.Context, node *lcc.Node, id lcc.ID, h ManagerHandler, task string, opts ...lcc.Option) (*lcc.Service, error) {
 	return lcc.Serve(ctx, node, protocol, roleManager, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ManagerResult], error) {
-		return buildManager(h, task)(core), nil
+		return newManagerMachine(core, h, task), nil
 	}, opts)
 }
 
@@ -90,7 +100,7 @@ func ServeManagerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler
 		if err != nil {
 			return nil, err
 		}
-		return buildManager(h, task)(core), nil
+		return newManagerMachine(core, h, task), nil
 	}, opts)
 }
 
@@ -106,7 +116,7 @@ type ManagerMachine struct {
 func NewManagerMachine(id lcc.ID, h ManagerHandler, cast Cast, task string, opts ...lcc.Option) *ManagerMachine {
 	m := new(ManagerMachine)
 	m.Manual = lcc.NewManual(protocol, roleManager, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ManagerResult] {
-		m.machine = buildManager(h, task)(core).(*managerMachine)
+		m.machine = newManagerMachine(core, h, task)
 		return m.machine
 	}, opts)
 	return m
@@ -185,10 +195,8 @@ type managerMachine struct {
 	bestBidRest       []lcc.ID
 }
 
-func buildManager(h ManagerHandler, task string) func(*lcc.Core[payload]) lcc.Machine[ManagerResult] {
-	return func(core *lcc.Core[payload]) lcc.Machine[ManagerResult] {
-		return &managerMachine{Core: core, h: h, task: task, outcome: ManagerOutcomeDone}
-	}
+func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string) *managerMachine {
+	return &managerMachine{Core: core, h: h, task: task, outcome: ManagerOutcomeDone}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -228,7 +236,7 @@ func (m *managerMachine) End(ctx context.Context, err error) {
 func (m *managerMachine) start() error {
 	bidders := m.Peers(roleBidder)
 	for _, to := range m.Others(roleBidder) {
-		if err := m.Send(roleBidder, to, kindCfp, payload{cfp: NewCfp(m.task)}); err != nil {
+		if err := m.Send(roleBidder, to, kindCFP, payload{cfp: NewCFP(m.task)}); err != nil {
 			return err
 		}
 	}
@@ -239,9 +247,11 @@ func (m *managerMachine) start() error {
 	return nil
 }
 
-// firstBid runs:
+// firstBid takes one of these:
 //
-//	null <- Waiting = [] or (select(B, Waiting, Rest) <- refuse <= a(bidder, B) then ...) or (select(B, Waiting, Rest) <- propose(Price) <= a(bidder, B) then ...)
+//	null <- Waiting = []
+//	select(B, Waiting, Rest) <- refuse <= a(bidder, B)
+//	select(B, Waiting, Rest) <- propose(Price) <= a(bidder, B)
 func (m *managerMachine) firstBid() error {
 	if len(m.firstBidWaiting) == 0 {
 		m.result = ManagerResult{Outcome: m.outcome, outReport: m.firstBidReport, hasReport: m.firstBidHasReport}
@@ -252,48 +262,50 @@ func (m *managerMachine) firstBid() error {
 	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
 		switch e.Kind {
 		case kindRefuse:
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), Refuse{}
-				m.Take()
-				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				i := slices.Index(m.firstBidWaiting, from)
-				if i < 0 {
-					return m.Unmet("select(B, Waiting, Rest)")
-				}
-				rest := lcc.Without(m.firstBidWaiting, i)
-				m.firstBidWaiting = rest
-				m.firstBidReport = ""
-				m.firstBidHasReport = false
-				return nil
+			if e.Role != roleBidder {
+				continue
 			}
+			from, msg := m.Sender(e), Refuse{}
+			m.Take()
+			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			i := slices.Index(m.firstBidWaiting, from)
+			if i < 0 {
+				return m.Unmet("select(B, Waiting, Rest)")
+			}
+			rest := lcc.Without(m.firstBidWaiting, i)
+			m.firstBidWaiting = rest
+			return nil
 		case kindPropose:
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), e.Body.propose
-				m.Take()
-				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				i := slices.Index(m.firstBidWaiting, from)
-				if i < 0 {
-					return m.Unmet("select(B, Waiting, Rest)")
-				}
-				rest := lcc.Without(m.firstBidWaiting, i)
-				m.bestBidWaiting = rest
-				m.bestBidLeader = from
-				m.bestBidLowest = msg.Price
-				m.state = ManagerStateBestBid
-				return nil
+			if e.Role != roleBidder {
+				continue
 			}
+			from, msg := m.Sender(e), e.Body.propose
+			m.Take()
+			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			i := slices.Index(m.firstBidWaiting, from)
+			if i < 0 {
+				return m.Unmet("select(B, Waiting, Rest)")
+			}
+			rest := lcc.Without(m.firstBidWaiting, i)
+			m.bestBidWaiting = rest
+			m.bestBidLeader = from
+			m.bestBidLowest = msg.Price
+			m.state = ManagerStateBestBid
+			return nil
 		}
 	}
 	return m.Await(lcc.FromAny(roleBidder))
 }
 
-// bestBid runs:
+// bestBid takes one of these:
 //
-//	(accept => a(bidder, Leader) <- Waiting = [] then ...) or (select(B, Waiting, Rest) <- refuse <= a(bidder, B) then ...) or (select(B, Waiting, Rest) <- propose(...
+//	accept => a(bidder, Leader) <- Waiting = []
+//	select(B, Waiting, Rest) <- refuse <= a(bidder, B)
+//	select(B, Waiting, Rest) <- propose(Price) <= a(bidder, B)
 func (m *managerMachine) bestBid() error {
 	if len(m.bestBidWaiting) == 0 {
 		if err := m.Send(roleBidder, m.bestBidLeader, kindAccept, payload{}); err != nil {
@@ -306,38 +318,40 @@ func (m *managerMachine) bestBid() error {
 	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
 		switch e.Kind {
 		case kindRefuse:
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), Refuse{}
-				m.Take()
-				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				i := slices.Index(m.bestBidWaiting, from)
-				if i < 0 {
-					return m.Unmet("select(B, Waiting, Rest)")
-				}
-				rest := lcc.Without(m.bestBidWaiting, i)
-				m.bestBidWaiting = rest
-				return nil
+			if e.Role != roleBidder {
+				continue
 			}
+			from, msg := m.Sender(e), Refuse{}
+			m.Take()
+			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			i := slices.Index(m.bestBidWaiting, from)
+			if i < 0 {
+				return m.Unmet("select(B, Waiting, Rest)")
+			}
+			rest := lcc.Without(m.bestBidWaiting, i)
+			m.bestBidWaiting = rest
+			return nil
 		case kindPropose:
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), e.Body.propose
-				m.Take()
-				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				i := slices.Index(m.bestBidWaiting, from)
-				if i < 0 {
-					return m.Unmet("select(B, Waiting, Rest)")
-				}
-				rest := lcc.Without(m.bestBidWaiting, i)
-				m.bestBidB = from
-				m.bestBidPrice = msg.Price
-				m.bestBidRest = rest
-				m.state = ManagerStateBestBidAfterPropose
-				return nil
+			if e.Role != roleBidder {
+				continue
 			}
+			from, msg := m.Sender(e), e.Body.propose
+			m.Take()
+			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			i := slices.Index(m.bestBidWaiting, from)
+			if i < 0 {
+				return m.Unmet("select(B, Waiting, Rest)")
+			}
+			rest := lcc.Without(m.bestBidWaiting, i)
+			m.bestBidB = from
+			m.bestBidPrice = msg.Price
+			m.bestBidRest = rest
+			m.state = ManagerStateBestBidAfterPropose
+			return nil
 		}
 	}
 	return m.Await(lcc.FromAny(roleBidder))
@@ -348,24 +362,26 @@ func (m *managerMachine) bestBid() error {
 //	done(Report) <= a(bidder, Leader)
 func (m *managerMachine) bestBidAfterAccept() error {
 	for e := m.Oldest(kindDone); e != nil; e = m.Next() {
-		if e.Kind == kindDone && e.Role == roleBidder && m.Sender(e) == m.bestBidLeader {
-			from, msg := m.Sender(e), e.Body.done
-			m.Take()
-			if err := m.h.OnDone(m.Ctx(), from, msg); err != nil {
-				return err
-			}
-			m.result = ManagerResult{Outcome: m.outcome, outReport: msg.Report, hasReport: true}
-			m.state = ManagerStateEnded
-			m.Finish()
-			return nil
+		if e.Role != roleBidder || m.Sender(e) != m.bestBidLeader {
+			continue
 		}
+		from, msg := m.Sender(e), e.Body.done
+		m.Take()
+		if err := m.h.OnDone(m.Ctx(), from, msg); err != nil {
+			return err
+		}
+		m.result = ManagerResult{Outcome: m.outcome, outReport: msg.Report, hasReport: true}
+		m.state = ManagerStateEnded
+		m.Finish()
+		return nil
 	}
 	return m.Await(lcc.From(m.bestBidLeader))
 }
 
-// bestBidAfterPropose runs:
+// bestBidAfterPropose takes one of these:
 //
-//	(reject => a(bidder, Leader) <- Price < Lowest then ...) or (reject => a(bidder, B) then ...)
+//	reject => a(bidder, Leader) <- Price < Lowest
+//	reject => a(bidder, B)
 func (m *managerMachine) bestBidAfterPropose() error {
 	if m.bestBidPrice < m.bestBidLowest {
 		if err := m.Send(roleBidder, m.bestBidLeader, kindReject, payload{}); err != nil {

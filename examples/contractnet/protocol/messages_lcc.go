@@ -20,26 +20,26 @@ func (m Accept) String() string { return m.Term().String() }
 
 func (Accept) toBidder() {}
 
-// Cfp is the message cfp/1 from manager to bidder.
-type Cfp struct {
+// CFP is the message cfp/1 from manager to bidder.
+type CFP struct {
 	Task string
 }
 
-// NewCfp returns the message [Cfp].
-func NewCfp(task string) Cfp {
-	return Cfp{Task: task}
+// NewCFP returns the message [CFP].
+func NewCFP(task string) CFP {
+	return CFP{Task: task}
 }
 
 // Term returns the message as an LCC value.
-func (m Cfp) Term() lcc.Term { return lcc.Compound("cfp", lcc.String(m.Task)) }
+func (m CFP) Term() lcc.Term { return lcc.Compound("cfp", lcc.String(m.Task)) }
 
 // String returns the message in LCC syntax.
-func (m Cfp) String() string { return m.Term().String() }
+func (m CFP) String() string { return m.Term().String() }
 
 // Act returns the message's performative.
-func (Cfp) Act() string { return "cfp" }
+func (CFP) Act() string { return "cfp" }
 
-func (Cfp) toBidder() {}
+func (CFP) toBidder() {}
 
 // Done is the message done/1 from bidder to manager.
 type Done struct {

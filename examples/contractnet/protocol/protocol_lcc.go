@@ -43,7 +43,7 @@ const (
 
 const (
 	kindAccept lcc.Kind = iota
-	kindCfp
+	kindCFP
 	kindDone
 	kindPropose
 	kindRefuse
@@ -52,7 +52,7 @@ const (
 
 // payload holds one message. Its kind travels beside it.
 type payload struct {
-	cfp     Cfp
+	cfp     CFP
 	done    Done
 	propose Propose
 }
@@ -65,7 +65,7 @@ var protocol = &lcc.Protocol[payload]{
 	},
 	Messages: []string{
 		kindAccept:  "accept/0",
-		kindCfp:     "cfp/1",
+		kindCFP:     "cfp/1",
 		kindDone:    "done/1",
 		kindPropose: "propose/1",
 		kindRefuse:  "refuse/0",
@@ -79,7 +79,7 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 	switch kind {
 	case kindAccept:
 		return Accept{}
-	case kindCfp:
+	case kindCFP:
 		return body.cfp
 	case kindDone:
 		return body.done
@@ -96,7 +96,7 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 // measure returns the bytes of text and other content in a message.
 func measure(kind lcc.Kind, body *payload) int {
 	switch kind {
-	case kindCfp:
+	case kindCFP:
 		return len(body.cfp.Task)
 	case kindDone:
 		return len(body.done.Report)

@@ -12,6 +12,14 @@ import (
 // GuestHandler does what the role guest leaves to the application. A method may block.
 // If it returns an error or panics, this agent fails and its peers are told that it
 // has.
+//
+// The role is:
+//
+//	a(guest(Nights), G) ::
+//	    enquire(Nights) => a(hotel, H) then
+//	    (   ( quote(Rate) <= a(hotel, H) then
+//	          ( book => a(hotel, H) or pass => a(hotel, H) ) )
+//	    or  full <= a(hotel, H) ).
 type GuestHandler interface {
 	// AfterQuote decides what to do next. It returns the result of s.Book or s.Pass.
 	AfterQuote(ctx context.Context, s GuestAfterQuote) (GuestAfterQuoteMove, error)
@@ -86,12 +94,16 @@ const (
 // RunGuest begins a conversation with id in the role guest, and waits until that agent
 // has ended. The rest of the cast must be served.
 func RunGuest(ctx context.Context, node *lcc.Node, id lcc.ID, h GuestHandler, cast Cast, nights int, opts ...lcc.Option) (GuestResult, error) {
-	return lcc.Run(ctx, node, protocol, roleGuest, id, cast.parts(), buildGuest(h, nights), opts)
+	return lcc.Run(ctx, node, protocol, roleGuest, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[GuestResult] {
+		return newGuestMachine(core, h, nights)
+	}, opts)
 }
 
 // StartGuest is like [RunGuest], but does not wait.
 func StartGuest(ctx context.Context, node *lcc.Node, id lcc.ID, h GuestHandler, cast Cast, nights int, opts ...lcc.Option) (*lcc.Handle[GuestResult], error) {
-	return lcc.Start(ctx, node, protocol, roleGuest, id, cast.parts(), buildGuest(h, nights), opts)
+	return lcc.Start(ctx, node, protocol, roleGuest, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[GuestResult] {
+		return newGuestMachine(core, h, nights)
+	}, opts)
 }
 
 // ServeGuest makes id play the role guest in every conversation that casts it so,
@@ -99,7 +111,7 @@ func StartGuest(ctx context.Context, node *lcc.Node, id lcc.ID, h GuestHandler, 
 // call it at the same time.
 func ServeGuest(ctx context.Context, node *lcc.Node, id lcc.ID, h GuestHandler, nights int, opts ...lcc.Option) (*lcc.Service, error) {
 	return lcc.Serve(ctx, node, protocol, roleGuest, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[GuestResult], error) {
-		return buildGuest(h, nights)(core), nil
+		return newGuestMachine(core, h, nights), nil
 	}, opts)
 }
 
@@ -110,7 +122,7 @@ func ServeGuestFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler f
 		if err != nil {
 			return nil, err
 		}
-		return buildGuest(h, nights)(core), nil
+		return newGuestMachine(core, h, nights), nil
 	}, opts)
 }
 
@@ -126,7 +138,7 @@ type GuestMachine struct {
 func NewGuestMachine(id lcc.ID, h GuestHandler, cast Cast, nights int, opts ...lcc.Option) *GuestMachine {
 	m := new(GuestMachine)
 	m.Manual = lcc.NewManual(protocol, roleGuest, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[GuestResult] {
-		m.machine = buildGuest(h, nights)(core).(*guestMachine)
+		m.machine = newGuestMachine(core, h, nights)
 		return m.machine
 	}, opts)
 	return m
@@ -190,10 +202,8 @@ type guestMachine struct {
 	rate   int64
 }
 
-func buildGuest(h GuestHandler, nights int) func(*lcc.Core[payload]) lcc.Machine[GuestResult] {
-	return func(core *lcc.Core[payload]) lcc.Machine[GuestResult] {
-		return &guestMachine{Core: core, h: h, nights: nights}
-	}
+func newGuestMachine(core *lcc.Core[payload], h GuestHandler, nights int) *guestMachine {
+	return &guestMachine{Core: core, h: h, nights: nights}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -239,43 +249,47 @@ func (m *guestMachine) start() error {
 	return nil
 }
 
-// afterEnquire runs:
+// afterEnquire takes one of these:
 //
-//	(quote(Rate) <= a(hotel, H) then ...) or full <= a(hotel, H)
+//	quote(Rate) <= a(hotel, H)
+//	full <= a(hotel, H)
 func (m *guestMachine) afterEnquire() error {
 	for e := m.Oldest(kindQuote, kindFull); e != nil; e = m.Next() {
 		switch e.Kind {
 		case kindQuote:
-			if e.Role == roleHotel && m.Sender(e) == m.h2 {
-				from, msg := m.Sender(e), e.Body.quote
-				m.Take()
-				if err := m.h.OnQuote(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				m.rate = msg.Rate
-				m.state = GuestStateAfterQuote
-				return nil
+			if e.Role != roleHotel || m.Sender(e) != m.h2 {
+				continue
 			}
+			from, msg := m.Sender(e), e.Body.quote
+			m.Take()
+			if err := m.h.OnQuote(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			m.rate = msg.Rate
+			m.state = GuestStateAfterQuote
+			return nil
 		case kindFull:
-			if e.Role == roleHotel && m.Sender(e) == m.h2 {
-				from, msg := m.Sender(e), Full{}
-				m.Take()
-				if err := m.h.OnFull(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				m.result = GuestResult{Outcome: GuestOutcomeFull}
-				m.state = GuestStateEnded
-				m.Finish()
-				return nil
+			if e.Role != roleHotel || m.Sender(e) != m.h2 {
+				continue
 			}
+			from, msg := m.Sender(e), Full{}
+			m.Take()
+			if err := m.h.OnFull(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			m.result = GuestResult{Outcome: GuestOutcomeFull}
+			m.state = GuestStateEnded
+			m.Finish()
+			return nil
 		}
 	}
 	return m.Await(lcc.From(m.h2))
 }
 
-// afterQuote runs:
+// afterQuote takes one of these:
 //
-//	book => a(hotel, H) or pass => a(hotel, H)
+//	book => a(hotel, H)
+//	pass => a(hotel, H)
 func (m *guestMachine) afterQuote() error {
 	move, err := m.h.AfterQuote(m.Ctx(), GuestAfterQuote{Nights: m.nights, H: m.h2, Rate: m.rate})
 	if err != nil {

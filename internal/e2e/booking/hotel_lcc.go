@@ -12,13 +12,21 @@ import (
 // HotelHandler does what the role hotel leaves to the application. A method may block.
 // If it returns an error or panics, this agent fails and its peers are told that it
 // has.
+//
+// The role is:
+//
+//	a(hotel, H) ::
+//	    enquire(Nights) <= a(guest, G) then
+//	    (   ( quote(Rate) => a(guest, G) <- vacancy(Nights, Rate) then
+//	          ( reserve(G, Nights) <- book <= a(guest, G) or pass <= a(guest, G) ) )
+//	    or  full => a(guest, G) ).
 type HotelHandler interface {
 	// Reserve carries out this goal:
 	//
 	//	reserve(G, Nights)
 	Reserve(ctx context.Context, g lcc.ID, nights int) error
 
-	// Vacancy answers this goal, with ok set if it holds:
+	// Vacancy answers this goal. If ok is false, the role takes another way or waits:
 	//
 	//	vacancy(Nights, Rate)
 	Vacancy(ctx context.Context, nights int) (rate int64, ok bool, err error)
@@ -72,12 +80,16 @@ const (
 // RunHotel begins a conversation with id in the role hotel, and waits until that agent
 // has ended. The rest of the cast must be served.
 func RunHotel(ctx context.Context, node *lcc.Node, id lcc.ID, h HotelHandler, cast Cast, opts ...lcc.Option) (HotelResult, error) {
-	return lcc.Run(ctx, node, protocol, roleHotel, id, cast.parts(), buildHotel(h), opts)
+	return lcc.Run(ctx, node, protocol, roleHotel, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[HotelResult] {
+		return newHotelMachine(core, h)
+	}, opts)
 }
 
 // StartHotel is like [RunHotel], but does not wait.
 func StartHotel(ctx context.Context, node *lcc.Node, id lcc.ID, h HotelHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[HotelResult], error) {
-	return lcc.Start(ctx, node, protocol, roleHotel, id, cast.parts(), buildHotel(h), opts)
+	return lcc.Start(ctx, node, protocol, roleHotel, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[HotelResult] {
+		return newHotelMachine(core, h)
+	}, opts)
 }
 
 // ServeHotel makes id play the role hotel in every conversation that casts it so,
@@ -85,7 +97,7 @@ func StartHotel(ctx context.Context, node *lcc.Node, id lcc.ID, h HotelHandler, 
 // call it at the same time.
 func ServeHotel(ctx context.Context, node *lcc.Node, id lcc.ID, h HotelHandler, opts ...lcc.Option) (*lcc.Service, error) {
 	return lcc.Serve(ctx, node, protocol, roleHotel, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[HotelResult], error) {
-		return buildHotel(h)(core), nil
+		return newHotelMachine(core, h), nil
 	}, opts)
 }
 
@@ -96,7 +108,7 @@ func ServeHotelFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler f
 		if err != nil {
 			return nil, err
 		}
-		return buildHotel(h)(core), nil
+		return newHotelMachine(core, h), nil
 	}, opts)
 }
 
@@ -112,7 +124,7 @@ type HotelMachine struct {
 func NewHotelMachine(id lcc.ID, h HotelHandler, cast Cast, opts ...lcc.Option) *HotelMachine {
 	m := new(HotelMachine)
 	m.Manual = lcc.NewManual(protocol, roleHotel, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[HotelResult] {
-		m.machine = buildHotel(h)(core).(*hotelMachine)
+		m.machine = newHotelMachine(core, h)
 		return m.machine
 	}, opts)
 	return m
@@ -177,10 +189,8 @@ type hotelMachine struct {
 	nights int
 }
 
-func buildHotel(h HotelHandler) func(*lcc.Core[payload]) lcc.Machine[HotelResult] {
-	return func(core *lcc.Core[payload]) lcc.Machine[HotelResult] {
-		return &hotelMachine{Core: core, h: h}
-	}
+func newHotelMachine(core *lcc.Core[payload], h HotelHandler) *hotelMachine {
+	return &hotelMachine{Core: core, h: h}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -218,24 +228,26 @@ func (m *hotelMachine) End(ctx context.Context, err error) {
 //	enquire(Nights) <= a(guest, G)
 func (m *hotelMachine) start() error {
 	for e := m.Oldest(kindEnquire); e != nil; e = m.Next() {
-		if e.Kind == kindEnquire && e.Role == roleGuest {
-			from, msg := m.Sender(e), e.Body.enquire
-			m.Take()
-			if err := m.h.OnEnquire(m.Ctx(), from, msg); err != nil {
-				return err
-			}
-			m.g = from
-			m.nights = msg.Nights
-			m.state = HotelStateAfterEnquire
-			return nil
+		if e.Role != roleGuest {
+			continue
 		}
+		from, msg := m.Sender(e), e.Body.enquire
+		m.Take()
+		if err := m.h.OnEnquire(m.Ctx(), from, msg); err != nil {
+			return err
+		}
+		m.g = from
+		m.nights = msg.Nights
+		m.state = HotelStateAfterEnquire
+		return nil
 	}
 	return m.AwaitIdle()
 }
 
-// afterEnquire runs:
+// afterEnquire takes one of these:
 //
-//	(quote(Rate) => a(guest, G) <- vacancy(Nights, Rate) then ...) or full => a(guest, G)
+//	quote(Rate) => a(guest, G) <- vacancy(Nights, Rate)
+//	full => a(guest, G)
 func (m *hotelMachine) afterEnquire() error {
 	rate, ok, err := m.h.Vacancy(m.Ctx(), m.nights)
 	if err != nil {
@@ -257,39 +269,42 @@ func (m *hotelMachine) afterEnquire() error {
 	return nil
 }
 
-// afterQuote runs:
+// afterQuote takes one of these:
 //
-//	reserve(G, Nights) <- book <= a(guest, G) or pass <= a(guest, G)
+//	reserve(G, Nights) <- book <= a(guest, G)
+//	pass <= a(guest, G)
 func (m *hotelMachine) afterQuote() error {
 	for e := m.Oldest(kindBook, kindPass); e != nil; e = m.Next() {
 		switch e.Kind {
 		case kindBook:
-			if e.Role == roleGuest && m.Sender(e) == m.g {
-				from, msg := m.Sender(e), Book{}
-				m.Take()
-				if err := m.h.OnBook(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				if err := m.h.Reserve(m.Ctx(), m.g, m.nights); err != nil {
-					return err
-				}
-				m.result = HotelResult{Outcome: HotelOutcomeBook}
-				m.state = HotelStateEnded
-				m.Finish()
-				return nil
+			if e.Role != roleGuest || m.Sender(e) != m.g {
+				continue
 			}
+			from, msg := m.Sender(e), Book{}
+			m.Take()
+			if err := m.h.OnBook(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			if err := m.h.Reserve(m.Ctx(), m.g, m.nights); err != nil {
+				return err
+			}
+			m.result = HotelResult{Outcome: HotelOutcomeBook}
+			m.state = HotelStateEnded
+			m.Finish()
+			return nil
 		case kindPass:
-			if e.Role == roleGuest && m.Sender(e) == m.g {
-				from, msg := m.Sender(e), Pass{}
-				m.Take()
-				if err := m.h.OnPass(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				m.result = HotelResult{Outcome: HotelOutcomePass}
-				m.state = HotelStateEnded
-				m.Finish()
-				return nil
+			if e.Role != roleGuest || m.Sender(e) != m.g {
+				continue
 			}
+			from, msg := m.Sender(e), Pass{}
+			m.Take()
+			if err := m.h.OnPass(m.Ctx(), from, msg); err != nil {
+				return err
+			}
+			m.result = HotelResult{Outcome: HotelOutcomePass}
+			m.state = HotelStateEnded
+			m.Finish()
+			return nil
 		}
 	}
 	return m.Await(lcc.From(m.g))

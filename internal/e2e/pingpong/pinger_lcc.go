@@ -12,6 +12,14 @@ import (
 // PingerHandler does what the role pinger leaves to the application. A method may
 // block. If it returns an error or panics, this agent fails and its peers are told
 // that it has.
+//
+// The role is:
+//
+//	a(pinger(N), P) ::
+//	    null <- N == 0
+//	    or ( ping(N) => a(ponger, Q) <- N > 0 then
+//	         pong(N) <= a(ponger, Q) then
+//	         a(pinger(Left), P) <- Left is N - 1 ).
 type PingerHandler interface {
 	// OnPong is called with each [Pong] that is received, before any goal sees it.
 	OnPong(ctx context.Context, from lcc.ID, msg Pong) error
@@ -47,12 +55,16 @@ const (
 // RunPinger begins a conversation with id in the role pinger, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunPinger(ctx context.Context, node *lcc.Node, id lcc.ID, h PingerHandler, cast Cast, n int64, opts ...lcc.Option) (PingerResult, error) {
-	return lcc.Run(ctx, node, protocol, rolePinger, id, cast.parts(), buildPinger(h, n), opts)
+	return lcc.Run(ctx, node, protocol, rolePinger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PingerResult] {
+		return newPingerMachine(core, h, n)
+	}, opts)
 }
 
 // StartPinger is like [RunPinger], but does not wait.
 func StartPinger(ctx context.Context, node *lcc.Node, id lcc.ID, h PingerHandler, cast Cast, n int64, opts ...lcc.Option) (*lcc.Handle[PingerResult], error) {
-	return lcc.Start(ctx, node, protocol, rolePinger, id, cast.parts(), buildPinger(h, n), opts)
+	return lcc.Start(ctx, node, protocol, rolePinger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PingerResult] {
+		return newPingerMachine(core, h, n)
+	}, opts)
 }
 
 // ServePinger makes id play the role pinger in every conversation that casts it so,
@@ -60,7 +72,7 @@ func StartPinger(ctx context.Context, node *lcc.Node, id lcc.ID, h PingerHandler
 // call it at the same time.
 func ServePinger(ctx context.Context, node *lcc.Node, id lcc.ID, h PingerHandler, n int64, opts ...lcc.Option) (*lcc.Service, error) {
 	return lcc.Serve(ctx, node, protocol, rolePinger, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[PingerResult], error) {
-		return buildPinger(h, n)(core), nil
+		return newPingerMachine(core, h, n), nil
 	}, opts)
 }
 
@@ -71,7 +83,7 @@ func ServePingerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 		if err != nil {
 			return nil, err
 		}
-		return buildPinger(h, n)(core), nil
+		return newPingerMachine(core, h, n), nil
 	}, opts)
 }
 
@@ -87,7 +99,7 @@ type PingerMachine struct {
 func NewPingerMachine(id lcc.ID, h PingerHandler, cast Cast, n int64, opts ...lcc.Option) *PingerMachine {
 	m := new(PingerMachine)
 	m.Manual = lcc.NewManual(protocol, rolePinger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PingerResult] {
-		m.machine = buildPinger(h, n)(core).(*pingerMachine)
+		m.machine = newPingerMachine(core, h, n)
 		return m.machine
 	}, opts)
 	return m
@@ -146,10 +158,8 @@ type pingerMachine struct {
 	q lcc.ID
 }
 
-func buildPinger(h PingerHandler, n int64) func(*lcc.Core[payload]) lcc.Machine[PingerResult] {
-	return func(core *lcc.Core[payload]) lcc.Machine[PingerResult] {
-		return &pingerMachine{Core: core, h: h, n: n}
-	}
+func newPingerMachine(core *lcc.Core[payload], h PingerHandler, n int64) *pingerMachine {
+	return &pingerMachine{Core: core, h: h, n: n}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -177,9 +187,10 @@ func (m *pingerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
 }
 
-// start runs:
+// start takes one of these:
 //
-//	null <- N == 0 or (ping(N) => a(ponger, Q) <- N > 0 then ...)
+//	null <- N == 0
+//	ping(N) => a(ponger, Q) <- N > 0
 func (m *pingerMachine) start() error {
 	if m.n == 0 {
 		m.result = PingerResult{Outcome: PingerOutcomeDone}
@@ -187,19 +198,19 @@ func (m *pingerMachine) start() error {
 		m.Finish()
 		return nil
 	}
-	if m.n > 0 {
-		q, err := m.Other(rolePonger)
-		if err != nil {
-			return err
-		}
-		if err := m.Send(rolePonger, q, kindPing, payload{ping: NewPing(m.n)}); err != nil {
-			return err
-		}
-		m.q = q
-		m.state = PingerStateAfterPing
-		return nil
+	if m.n <= 0 {
+		return m.Unmet("N > 0")
 	}
-	return m.Unmet("null <- N == 0 or (ping(N) => a(ponger, Q) <- N > 0 then ...)")
+	q, err := m.Other(rolePonger)
+	if err != nil {
+		return err
+	}
+	if err := m.Send(rolePonger, q, kindPing, payload{ping: NewPing(m.n)}); err != nil {
+		return err
+	}
+	m.q = q
+	m.state = PingerStateAfterPing
+	return nil
 }
 
 // afterPing runs:
@@ -207,22 +218,24 @@ func (m *pingerMachine) start() error {
 //	pong(N) <= a(ponger, Q)
 func (m *pingerMachine) afterPing() error {
 	for e := m.Oldest(kindPong); e != nil; e = m.Next() {
-		if e.Kind == kindPong && e.Role == rolePonger && m.Sender(e) == m.q {
-			from, msg := m.Sender(e), e.Body.pong
-			if msg.N == m.n {
-				m.Take()
-				if err := m.h.OnPong(m.Ctx(), from, msg); err != nil {
-					return err
-				}
-				left, err := lcc.Sub(m.n, 1)
-				if err != nil {
-					return err
-				}
-				m.n = left
-				m.state = PingerStateStart
-				return nil
-			}
+		if e.Role != rolePonger || m.Sender(e) != m.q {
+			continue
 		}
+		from, msg := m.Sender(e), e.Body.pong
+		if msg.N != m.n {
+			continue
+		}
+		m.Take()
+		if err := m.h.OnPong(m.Ctx(), from, msg); err != nil {
+			return err
+		}
+		left, err := lcc.Sub(m.n, 1)
+		if err != nil {
+			return err
+		}
+		m.n = left
+		m.state = PingerStateStart
+		return nil
 	}
 	return m.Await(lcc.From(m.q))
 }

@@ -12,6 +12,13 @@ import (
 // PongerHandler does what the role ponger leaves to the application. A method may
 // block. If it returns an error or panics, this agent fails and its peers are told
 // that it has.
+//
+// The role is:
+//
+//	a(ponger, Q) ::
+//	    ping(N) <= a(pinger, P) then
+//	    pong(N) => a(pinger, P) then
+//	    a(ponger, Q).
 type PongerHandler interface {
 	// OnPing is called with each [Ping] that is received, before any goal sees it.
 	OnPing(ctx context.Context, from lcc.ID, msg Ping) error
@@ -47,12 +54,16 @@ const (
 // RunPonger begins a conversation with id in the role ponger, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunPonger(ctx context.Context, node *lcc.Node, id lcc.ID, h PongerHandler, cast Cast, opts ...lcc.Option) (PongerResult, error) {
-	return lcc.Run(ctx, node, protocol, rolePonger, id, cast.parts(), buildPonger(h), opts)
+	return lcc.Run(ctx, node, protocol, rolePonger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PongerResult] {
+		return newPongerMachine(core, h)
+	}, opts)
 }
 
 // StartPonger is like [RunPonger], but does not wait.
 func StartPonger(ctx context.Context, node *lcc.Node, id lcc.ID, h PongerHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[PongerResult], error) {
-	return lcc.Start(ctx, node, protocol, rolePonger, id, cast.parts(), buildPonger(h), opts)
+	return lcc.Start(ctx, node, protocol, rolePonger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PongerResult] {
+		return newPongerMachine(core, h)
+	}, opts)
 }
 
 // ServePonger makes id play the role ponger in every conversation that casts it so,
@@ -60,7 +71,7 @@ func StartPonger(ctx context.Context, node *lcc.Node, id lcc.ID, h PongerHandler
 // call it at the same time.
 func ServePonger(ctx context.Context, node *lcc.Node, id lcc.ID, h PongerHandler, opts ...lcc.Option) (*lcc.Service, error) {
 	return lcc.Serve(ctx, node, protocol, rolePonger, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[PongerResult], error) {
-		return buildPonger(h)(core), nil
+		return newPongerMachine(core, h), nil
 	}, opts)
 }
 
@@ -71,7 +82,7 @@ func ServePongerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 		if err != nil {
 			return nil, err
 		}
-		return buildPonger(h)(core), nil
+		return newPongerMachine(core, h), nil
 	}, opts)
 }
 
@@ -87,7 +98,7 @@ type PongerMachine struct {
 func NewPongerMachine(id lcc.ID, h PongerHandler, cast Cast, opts ...lcc.Option) *PongerMachine {
 	m := new(PongerMachine)
 	m.Manual = lcc.NewManual(protocol, rolePonger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PongerResult] {
-		m.machine = buildPonger(h)(core).(*pongerMachine)
+		m.machine = newPongerMachine(core, h)
 		return m.machine
 	}, opts)
 	return m
@@ -141,10 +152,8 @@ type pongerMachine struct {
 	result PongerResult
 }
 
-func buildPonger(h PongerHandler) func(*lcc.Core[payload]) lcc.Machine[PongerResult] {
-	return func(core *lcc.Core[payload]) lcc.Machine[PongerResult] {
-		return &pongerMachine{Core: core, h: h}
-	}
+func newPongerMachine(core *lcc.Core[payload], h PongerHandler) *pongerMachine {
+	return &pongerMachine{Core: core, h: h}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -178,17 +187,18 @@ func (m *pongerMachine) End(ctx context.Context, err error) {
 //	ping(N) <= a(pinger, P)
 func (m *pongerMachine) start() error {
 	for e := m.Oldest(kindPing); e != nil; e = m.Next() {
-		if e.Kind == kindPing && e.Role == rolePinger {
-			from, msg := m.Sender(e), e.Body.ping
-			m.Take()
-			if err := m.h.OnPing(m.Ctx(), from, msg); err != nil {
-				return err
-			}
-			if err := m.Send(rolePinger, from, kindPong, payload{pong: NewPong(msg.N)}); err != nil {
-				return err
-			}
-			return nil
+		if e.Role != rolePinger {
+			continue
 		}
+		from, msg := m.Sender(e), e.Body.ping
+		m.Take()
+		if err := m.h.OnPing(m.Ctx(), from, msg); err != nil {
+			return err
+		}
+		if err := m.Send(rolePinger, from, kindPong, payload{pong: NewPong(msg.N)}); err != nil {
+			return err
+		}
+		return nil
 	}
 	return m.AwaitIdle()
 }
