@@ -96,12 +96,24 @@ func (c *Core[M]) failedToEnd(err, crash error) error {
 func (c *Core[M]) Ready() bool { return c.fuel > 0 && c.beginState() }
 
 func (c *Core[M]) beginState() bool {
-	if c.hasInbox.Load() {
-		c.collect()
-	}
 	// A receive would call a handler, which must not happen before the output is out.
-	if !c.outbox.empty() && c.mail.size > 0 || c.agent.stopped.Load() {
+	if c.outbox.head != nil && c.mail.size > 0 || c.agent.stopped.Load() {
 		return false
+	}
+	if c.forked || c.hasInbox.Load() {
+		return c.beginBusyState()
+	}
+	c.fuel--
+	c.pending.flags = 0
+	return true
+}
+
+// beginBusyState is kept apart so that the usual case needs no stack frame.
+func (c *Core[M]) beginBusyState() bool {
+	if c.hasInbox.Load() {
+		if c.collect(); !c.outbox.empty() {
+			return false
+		}
 	}
 	c.fuel--
 	c.pending.flags = 0
@@ -167,6 +179,13 @@ func (c *Core[M]) Others(role Role) []ID {
 
 // Other returns the one other agent who plays a role.
 func (c *Core[M]) Other(role Role) (ID, error) {
+	if c.stage.roleOf[c.lastPeer] == role && role != c.role && c.stage.roles[role].Max == 1 {
+		return c.ids[c.lastPeer], nil
+	}
+	return c.searchOther(role)
+}
+
+func (c *Core[M]) searchOther(role Role) (ID, error) {
 	others := c.Others(role)
 	if len(others) != 1 {
 		return "", fmt.Errorf("%w: exactly one other agent must play %s, and %d do",
