@@ -14,7 +14,6 @@ type receive struct {
 	*model.Branch
 	enabled *value // nil if the guard is always true
 	locals  map[*model.Var]value
-	leadsOn bool // a later receive may take the message if its constraint is false
 }
 
 // receives writes the guards of the state's receives and then the search of the mailbox.
@@ -22,12 +21,11 @@ func (w *stateWriter) receives() []*receive {
 	var all []*receive
 	var messages []*model.Message
 	byMessage := map[*model.Message][]*receive{}
-	for i, b := range w.state.Tries {
+	for _, b := range w.state.Tries {
 		if b.Receive == nil {
 			continue
 		}
 		r := w.enable(b)
-		r.leadsOn = len(b.Receive.Constraint) > 0 && w.state.ConstraintLeadsOn(i)
 		if byMessage[b.Receive.Message] == nil {
 			messages = append(messages, b.Receive.Message)
 		}
@@ -93,7 +91,7 @@ func boundForLater(b *model.Branch) []*model.Var {
 func (w *stateWriter) offer(into *block, receives []*receive, testKind bool) {
 	defer w.enter(into)()
 	// A message that one receive matches and whose constraint is false must go to another, or fail the role.
-	fallsThrough := slices.ContainsFunc(receives, func(r *receive) bool { return r.leadsOn })
+	fallsThrough := slices.ContainsFunc(receives, func(r *receive) bool { return r.Receive.Filters })
 	if fallsThrough {
 		w.add(jen.Id("matched").Op(":=").False())
 	}
@@ -146,7 +144,7 @@ func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
 
 	if fallsThrough {
 		w.add(jen.If(jen.Op("!").Id("matched")).Block(jen.Id("matched").Op("=").True(), try(hook)))
-		w.ops(r.Receive.Constraint, !r.leadsOn)
+		w.ops(r.Receive.Constraint, !r.Receive.Filters)
 		w.add(self("Take").Call())
 	} else {
 		w.add(self("Take").Call())

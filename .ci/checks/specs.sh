@@ -2,9 +2,7 @@
 # Each shared spec is accepted or refused as its row of EXPECT.tsv says, and its Go is lint-clean.
 source "$(dirname "$0")/../lib.sh"
 
-# These rows expect findings of a protocol checker, which lccgen does not have.
-unchecked=$(awk -F'\t' '$3 == "unsafe" { printf "%s|", $1 }' "$specs"/*/EXPECT.tsv)shadowed_branch.lcc
-python3 "$specs/check" --match "^(?!($unchecked)\$)"
+python3 "$specs/check"
 
 go build -o "$scratch/lccgen" ./cmd/lccgen
 enter_module

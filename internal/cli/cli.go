@@ -40,6 +40,7 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"gen", "[flags] SPEC...", "generate a Go package from a spec (the default)", "lccgen -o shopping shopping.lcc", setupGen},
+		{"check", "[flags] SPEC...", "look for deadlocks and other faults, and write nothing", "lccgen check -agents 3 auction.lcc", setupCheck},
 		{"version", "", "print the version", "lccgen version", setupVersion},
 		{"help", "[COMMAND]", "describe a command", "lccgen help gen", setupHelp},
 	}

@@ -11,7 +11,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/compile"
+	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/output"
 )
 
@@ -21,8 +23,12 @@ func setupGen(flags *flag.FlagSet, out streams) func([]string) error {
 	dir := flags.String("o", ".", "write the package into this `directory`")
 	name := flags.String("pkg", "", "the package's `name` (default: that of the Go files in the directory, else the directory's)")
 	diff := flags.Bool("diff", false, "write nothing; print what would change, and exit 1 if anything would")
-	flags.Bool("force", false, "generate despite the checker's errors")
+	force := flags.Bool("force", false, "generate despite the checker's errors, and print them as warnings")
+	options := searchFlags(flags)
 	return func(specs []string) error {
+		if err := validate(options); err != nil {
+			return err
+		}
 		if *diff && r.json {
 			return usageError("-diff and -json both print to standard output; give one of them")
 		}
@@ -37,6 +43,13 @@ func setupGen(flags *flag.FlagSet, out streams) func([]string) error {
 		pkg, err := compile.Spec(spec, *dir, pkgName, &r.faults)
 		if err != nil {
 			return err
+		}
+		if pkg != nil {
+			var found diag.List
+			if check.Protocol(pkg.Protocol, *options, &found); *force {
+				found.Soften()
+			}
+			r.faults.Merge(&found)
 		}
 		if err := r.report(); err != nil {
 			return err

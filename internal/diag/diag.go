@@ -48,7 +48,15 @@ type Diagnostic struct {
 	Severity Severity
 	Message  string
 	Notes    []Note
-	Hint     string // the likely fix; may span lines
+	// Conversation is one that leads to the fault.
+	Conversation []Row
+	Hint         string // the likely fix; may span lines
+}
+
+// A Row is one event of a conversation.
+type Row struct {
+	Pos       Pos
+	Who, What string
 }
 
 // WithHint sets the likely fix.
@@ -92,4 +100,14 @@ func (l *List) HasErrors() bool {
 		}
 	}
 	return false
+}
+
+// Merge adds the diagnostics of other.
+func (l *List) Merge(other *List) { l.items = append(l.items, other.items...) }
+
+// Soften turns the errors of the list into warnings.
+func (l *List) Soften() {
+	for _, d := range l.items {
+		d.Severity = Warning
+	}
 }

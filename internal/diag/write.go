@@ -63,12 +63,32 @@ func (l *List) Write(w io.Writer) error {
 		for _, note := range d.Notes {
 			writePlace(&out, "  ", note.Pos, "note: "+note.Message)
 		}
+		if len(d.Conversation) > 0 {
+			out.WriteString("  after this conversation:\n" + Chart(d.Conversation, indent))
+		}
 		if d.Hint != "" {
 			writeLines(&out, "  ", "hint: "+d.Hint)
 		}
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// Chart returns rows as a table, each line after the margin.
+func Chart(rows []Row, margin string) string {
+	const widest = 48
+	var who, what int
+	for _, row := range rows {
+		who, what = max(who, width(row.Who)), max(what, min(width(row.What), widest))
+	}
+	pad := func(text string, to int) string {
+		return harmless(text) + strings.Repeat(" ", max(0, to-width(text))+2)
+	}
+	var out strings.Builder
+	for i, row := range rows {
+		fmt.Fprintf(&out, "%s%*d  %s%s%s\n", margin, len(fmt.Sprint(len(rows))), i+1, pad(row.Who, who), pad(row.What, what), harmless(row.Pos.String()))
+	}
+	return out.String()
 }
 
 func writePlace(out *strings.Builder, margin string, pos Pos, message string) {
@@ -151,12 +171,13 @@ type jsonPlace struct {
 type jsonDiagnostic struct {
 	Severity string `json:"severity"`
 	jsonPlace
-	Notes []jsonPlace `json:"notes,omitempty"`
-	Hint  string      `json:"hint,omitempty"`
+	Notes        []jsonPlace `json:"notes,omitempty"`
+	Conversation []jsonPlace `json:"conversation,omitempty"`
+	Hint         string      `json:"hint,omitempty"`
 }
 
 // WriteJSON prints the sorted diagnostics as one array, which may be empty, of
-// objects with the keys severity, file, line, column, message, notes and hint.
+// objects with the keys severity, file, line, column, message, notes, conversation and hint.
 func (l *List) WriteJSON(w io.Writer) error {
 	place := func(pos Pos, message string) jsonPlace {
 		return jsonPlace{pos.fileName(), pos.Line, pos.Col, message}
@@ -166,6 +187,9 @@ func (l *List) WriteJSON(w io.Writer) error {
 		out := jsonDiagnostic{Severity: d.Severity.String(), jsonPlace: place(d.Pos, d.Message), Hint: d.Hint}
 		for _, note := range d.Notes {
 			out.Notes = append(out.Notes, place(note.Pos, note.Message))
+		}
+		for _, row := range d.Conversation {
+			out.Conversation = append(out.Conversation, place(row.Pos, row.Who+": "+row.What))
 		}
 		all = append(all, out)
 	}

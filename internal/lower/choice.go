@@ -261,6 +261,11 @@ func (c *choice) arrange(s *model.State) {
 			openings++
 		}
 	}
+	for i, b := range s.Tries {
+		if r := b.Receive; r != nil && len(r.Constraint) > 0 {
+			r.Filters = slices.ContainsFunc(s.Tries[i+1:], func(later *model.Branch) bool { return later.Receive != nil && later.Receive.Overlaps(r) })
+		}
+	}
 	s.Waits = receives > 0 || s.HasTimer()
 	if len(s.Moves) == 1 && len(s.Moves[0].Params) == 0 && !(s.Waits && sends) {
 		s.Tries, s.Moves, s.Waits = append(s.Tries, s.Moves[0]), nil, false // there is nothing to decide

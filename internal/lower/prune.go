@@ -40,13 +40,7 @@ func prune(m *model.Machine) {
 			p.saved[frame] = varSet{}
 		}
 	}
-	components := graph.Components(m.States[:1], func(s *model.State) []*model.State {
-		var targets []*model.State
-		for _, b := range s.Branches() {
-			targets = append(targets, b.Exit.Targets()...)
-		}
-		return targets
-	})
+	components := graph.Components(m.States[:1], (*model.State).Targets)
 	for p.grew = true; p.grew; {
 		p.grew = false
 		for _, component := range components {

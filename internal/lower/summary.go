@@ -76,7 +76,7 @@ func (l *lowerer) listMethods() {
 		for i, b := range s.Branches() {
 			visit(b.Guard, s.GuardLeadsOn(i))
 			if b.Receive != nil {
-				visit(b.Receive.Constraint, len(b.Receive.Constraint) > 0 && s.ConstraintLeadsOn(i))
+				visit(b.Receive.Constraint, b.Receive.Filters)
 			}
 			visit(b.Body, false)
 		}

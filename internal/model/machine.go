@@ -123,6 +123,8 @@ type Receive struct {
 	From       *Expr   // a pattern for the sender's id
 	Args       []*Expr // patterns
 	Constraint []*Op
+	// Filters is set if a later receive may take the message when the constraint is false.
+	Filters bool
 }
 
 // An Exit ends a branch. All its values are read before any is stored.
@@ -173,13 +175,6 @@ func (s *State) guardsHave(test func(*Op) bool) bool {
 // GuardLeadsOn reports whether the role goes on when the guard of branch number i is false.
 func (s *State) GuardLeadsOn(i int) bool { return s.Waits || i+1 < len(s.Tries)+len(s.Moves) }
 
-// ConstraintLeadsOn reports whether the role may go on when the constraint of the receive Tries[i] is false.
-func (s *State) ConstraintLeadsOn(i int) bool {
-	return slices.ContainsFunc(s.Tries[i+1:], func(later *Branch) bool {
-		return later.Receive != nil && later.Receive.Overlaps(s.Tries[i].Receive)
-	})
-}
-
 // WalkExprs calls visit for every part of every value and pattern of b.
 func (b *Branch) WalkExprs(visit func(*Expr)) {
 	WalkOps(b.Ops(), func(op *Op) { op.WalkExprs(visit) })
@@ -217,27 +212,37 @@ func (r *Receive) Overlaps(other *Receive) bool {
 	if r.Peer != nil && other.Peer != nil && r.Peer != other.Peer && !r.Peer.IsAlias() && !other.Peer.IsAlias() {
 		return false
 	}
-	return !differ(r.From, other.From) && !anyDiffer(r.Args, other.Args)
+	return !differ(r.From, other.From) && !Exclusive(r.Args, other.Args)
 }
 
 // differ reports whether no value can match both patterns.
 func differ(a, b *Expr) bool {
 	switch {
 	case a.Kind == Compound && b.Kind == Compound:
-		return a.Text != b.Text || len(a.Args) != len(b.Args) || anyDiffer(a.Args, b.Args)
+		return a.Text != b.Text || len(a.Args) != len(b.Args) || Exclusive(a.Args, b.Args)
 	case a.IsLiteral() && a.Kind == b.Kind:
 		return a.Int != b.Int || a.Float != b.Float || a.Text != b.Text && a.Type.Kind != DurationType
 	}
 	return a.Kind == Compound && b.IsLiteral() || a.IsLiteral() && b.Kind == Compound
 }
 
-func anyDiffer(a, b []*Expr) bool {
+// Exclusive reports whether no list of values can match both lists of patterns.
+func Exclusive(a, b []*Expr) bool {
 	for i := range a {
 		if differ(a[i], b[i]) {
 			return true
 		}
 	}
 	return false
+}
+
+// Targets returns the states to which a branch of s can lead.
+func (s *State) Targets() []*State {
+	var targets []*State
+	for _, b := range s.Branches() {
+		targets = append(targets, b.Exit.Targets()...)
+	}
+	return targets
 }
 
 // Targets returns the states to which e can lead.

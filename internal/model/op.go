@@ -59,6 +59,11 @@ type Route struct {
 	Clause  *Role // the alias that names the clause in which the step stands, or nil
 }
 
+// Reaches reports whether the addresses of a send by an agent cast as from, and of a receive by one cast as to, name each other.
+func (send *Route) Reaches(from *Role, receive *Route, to *Role) bool {
+	return send.Peer.Names(to, receive.Clause) && receive.Peer.Names(from, send.Clause)
+}
+
 // IsTimer reports whether the passing of time or the end of a peer can make op true.
 func (op *Op) IsTimer() bool { return op.Kind == Timeout || op.Kind == Deadline || op.Kind == Gone }
 

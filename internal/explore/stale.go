@@ -1,0 +1,111 @@
+package explore
+
+import (
+	"slices"
+
+	"github.com/lccgen/lccgen/internal/graph"
+	"github.com/lccgen/lccgen/internal/model"
+)
+
+// A watch is a late message that some role can stop waiting for, and later take with no test.
+// Each agent has two more slots for it: how far it is on the way to taking an old
+// answer for a new one, and to whom it has sent the message.
+type watch struct {
+	message *model.Message
+	sender  *model.Role
+}
+
+var gaveUp, askedAgain = integer(1), integer(2)
+
+func findWatched(p *model.Protocol) []watch {
+	var watched []watch
+	for _, m := range p.Machines {
+		for s, b := range m.Branches() {
+			if b.Receive == nil || b.Receive.Message == nil || !b.Receive.Message.Late {
+				continue
+			}
+			w := watch{b.Receive.Message, b.Receive.Peer}
+			var after []*model.State
+			for _, other := range s.Branches() {
+				if w.givenUpBy(s, other) {
+					after = append(after, other.Exit.Targets()...)
+				}
+			}
+			reached := slices.Concat(graph.Components(after, (*model.State).Targets)...)
+			takes := func(s *model.State) bool { return slices.ContainsFunc(s.Tries, w.takenBlindlyBy) }
+			if !slices.Contains(watched, w) && slices.ContainsFunc(reached, takes) {
+				watched = append(watched, w)
+			}
+		}
+	}
+	return watched
+}
+
+// givenUpBy reports whether taking b in s stops a wait for the message. Another answer from the same role does not.
+func (w watch) givenUpBy(s *model.State, b *model.Branch) bool {
+	return (b.Receive == nil || b.Receive.Peer != w.sender) && slices.ContainsFunc(s.Tries, func(other *model.Branch) bool {
+		return other.Receive != nil && other.Receive.Message == w.message && other.Receive.Peer == w.sender
+	})
+}
+
+// takenBlindlyBy reports whether b takes the message and tests nothing that could tell its age.
+func (w watch) takenBlindlyBy(b *model.Branch) bool {
+	if b.Receive == nil || b.Receive.Message != w.message {
+		return false
+	}
+	bound := map[*model.Var]bool{}
+	tests := false
+	visit := func(e *model.Expr) {
+		bound[e.Var] = bound[e.Var] || e.Kind == model.Bind
+		tests = tests || e.Kind == model.Use
+	}
+	for _, arg := range b.Receive.Args {
+		arg.Walk(visit)
+	}
+	// A constraint can tell only if it sees something of the message and can send it elsewhere.
+	model.WalkOps(b.Receive.Constraint, func(op *model.Op) {
+		if op.Kind != model.Ask {
+			op.WalkExprs(func(e *model.Expr) { tests = tests || e.Kind == model.Use && bound[e.Var] })
+		}
+	})
+	return !tests && !b.Receive.Filters
+}
+
+// watch updates the slots that watch for stale answers.
+func (r *run) watch(me *agent, step *Step) {
+	for i, w := range r.watched {
+		at := len(r.machine.slots) + 2*i
+		phase, told := r.me.slots[at], r.me.slots[at+1]
+		switch {
+		case step.Took != nil && step.Took.Message == w.message:
+			step.Stale = step.Stale || phase == askedAgain && w.takenBlindlyBy(step.Branch)
+			phase = nil
+		case phase == nil && w.givenUpBy(step.State, step.Branch):
+			phase = gaveUp
+		}
+		for _, letter := range step.Sent {
+			to := r.Agents[letter.To]
+			if phase == gaveUp && w.sender.PlayedBy(to.Role) {
+				phase = askedAgain
+			}
+			switch {
+			case letter.Message != w.message:
+			case told == nil:
+				told = list(bagValue, []*value{to.id})
+			case slices.Contains(told.items, to.id):
+				step.Repeated = append(step.Repeated, letter)
+			default:
+				told = list(bagValue, append(slices.Clip(told.items), to.id))
+			}
+		}
+		if !me.mayReceive(r.messages[w.message]) {
+			phase = nil
+		}
+		if !me.maySend(r.messages[w.message]) {
+			told = nil
+		}
+		if me.slots != nil {
+			me.slots[at], me.slots[at+1] = phase, told
+		}
+	}
+}
