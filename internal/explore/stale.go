@@ -32,7 +32,9 @@ func findWatched(p *model.Protocol) []watch {
 				}
 			}
 			reached := slices.Concat(graph.Components(after, (*model.State).Targets)...)
-			takes := func(s *model.State) bool { return slices.ContainsFunc(s.Tries, w.takenBlindlyBy) }
+			takes := func(s *model.State) bool {
+				return slices.ContainsFunc(s.Tries, func(b *model.Branch) bool { return w.takenBlindlyBy(s, b) })
+			}
 			if !slices.Contains(watched, w) && slices.ContainsFunc(reached, takes) {
 				watched = append(watched, w)
 			}
@@ -49,26 +51,31 @@ func (w watch) givenUpBy(s *model.State, b *model.Branch) bool {
 }
 
 // takenBlindlyBy reports whether b takes the message and tests nothing that could tell its age.
-func (w watch) takenBlindlyBy(b *model.Branch) bool {
-	if b.Receive == nil || b.Receive.Message != w.message {
-		return false
-	}
+// A receive that only gets what an earlier one has tested and turned down is there for the old answers.
+func (w watch) takenBlindlyBy(s *model.State, b *model.Branch) bool {
+	takes := func(b *model.Branch) bool { return b.Receive != nil && b.Receive.Message == w.message }
+	return takes(b) && !slices.ContainsFunc(s.Tries[:slices.Index(s.Tries, b)+1], func(earlier *model.Branch) bool {
+		return takes(earlier) && hasTest(earlier.Receive)
+	})
+}
+
+func hasTest(r *model.Receive) bool {
 	bound := map[*model.Var]bool{}
 	tests := false
 	visit := func(e *model.Expr) {
 		bound[e.Var] = bound[e.Var] || e.Kind == model.Bind
 		tests = tests || e.Kind == model.Use
 	}
-	for _, arg := range b.Receive.Args {
+	for _, arg := range r.Args {
 		arg.Walk(visit)
 	}
-	// A constraint can tell only if it sees something of the message and can send it elsewhere.
-	model.WalkOps(b.Receive.Constraint, func(op *model.Op) {
+	// A handler that cannot answer false tells nothing apart.
+	model.WalkOps(r.Constraint, func(op *model.Op) {
 		if op.Kind != model.Ask {
 			op.WalkExprs(func(e *model.Expr) { tests = tests || e.Kind == model.Use && bound[e.Var] })
 		}
 	})
-	return !tests && !b.Receive.Filters
+	return tests || r.Filters
 }
 
 // watch updates the slots that watch for stale answers.
@@ -78,7 +85,7 @@ func (r *run) watch(me *agent, step *Step) {
 		phase, told := r.me.slots[at], r.me.slots[at+1]
 		switch {
 		case step.Took != nil && step.Took.Message == w.message:
-			step.Stale = step.Stale || phase == askedAgain && w.takenBlindlyBy(step.Branch)
+			step.Stale = step.Stale || phase == askedAgain && w.takenBlindlyBy(step.State, step.Branch)
 			phase = nil
 		case phase == nil && w.givenUpBy(step.State, step.Branch):
 			phase = gaveUp
