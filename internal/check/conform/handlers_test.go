@@ -1,0 +1,79 @@
+package conform
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lccgen/lccgen/internal/gentest"
+	"github.com/lccgen/lccgen/internal/gotypes"
+	"github.com/lccgen/lccgen/internal/output"
+)
+
+const playerPath = gentest.Path + "/player"
+
+// handlers returns a Go file for the package generated in dir, with a handler for each role and a maker for each agent.
+func handlers(t *testing.T, dir string, s *subject) string {
+	var b, cast, makers strings.Builder
+	fmt.Fprintf(&b, "package %s\nimport (\"context\"; %q; %q)\n", s.name, gotypes.RuntimePath, playerPath)
+	for _, role := range s.system.Protocol.Cast() {
+		name := strings.ToUpper(role.Name[:1]) + role.Name[1:]
+		var ids []string
+		for _, a := range s.system.Agents {
+			if a.Role == role {
+				ids = append(ids, fmt.Sprintf("%q", a.Name))
+				fmt.Fprintf(&makers, "%q: func(a *player.Agent) player.Machine { return New%sMachine(%[1]q, played%[2]s{a: a}, fullCast) },\n", a.Name, name)
+			}
+		}
+		if role.Family {
+			fmt.Fprintf(&cast, "%s: []lcc.ID{%s},", name, strings.Join(ids, ", "))
+		} else {
+			fmt.Fprintf(&cast, "%s: lcc.ID(%s),", name, ids[0])
+		}
+		fmt.Fprintf(&b, "type played%s struct { %[1]sHooks; a *player.Agent }\n", name)
+		for _, method := range methods(t, filepath.Join(dir, role.Name+output.Suffix), name+"Handler") {
+			if method.Names[0].Name != "OnEnd" {
+				fmt.Fprintf(&b, "func (h played%s) %s\n", name, implement(method))
+			}
+		}
+	}
+	fmt.Fprintf(&b, "var _ context.Context\nvar fullCast = Cast{%s}\nvar Makers = map[string]player.Maker{\n%s}\n", &cast, &makers)
+	return b.String()
+}
+
+// methods returns those of an interface in a Go file.
+func methods(t *testing.T, path, name string) []*ast.Field {
+	file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for node := range ast.Preorder(file) {
+		if spec, ok := node.(*ast.TypeSpec); ok && spec.Name.Name == name {
+			return spec.Type.(*ast.InterfaceType).Methods.List
+		}
+	}
+	t.Fatalf("%s does not declare %s", path, name)
+	return nil
+}
+
+// implement returns a method that hands its call to the agent.
+func implement(method *ast.Field) string {
+	name, signature := method.Names[0].Name, method.Type.(*ast.FuncType)
+	var body string
+	switch result := types.ExprString(signature.Results.List[0].Type); {
+	case result == "bool":
+		body = fmt.Sprintf("return h.a.Ask(%q), nil", name)
+	case result != "error":
+		body = fmt.Sprintf("return player.Decide[%s](h.a, s), nil", result)
+	case strings.HasPrefix(name, "On"):
+		body = "h.a.Took(from, msg); return nil"
+	default:
+		body = "return nil"
+	}
+	return fmt.Sprintf("%s%s { %s }", name, strings.TrimPrefix(types.ExprString(signature), "func"), body)
+}
