@@ -116,6 +116,23 @@ func (s *search) inspect(component []*node) {
 	}
 }
 
+// inspectSilence reports a protocol in which all wait to be asked, which is otherwise a conversation that is over.
+func (s *search) inspectSilence() {
+	if s.spoke || s.cuts != (cuts{}) || len(s.findings) > 0 {
+		return
+	}
+	last := s.nodes[len(s.nodes)-1]
+	f := &finding{kind: Deadlock, node: last, edge: -1}
+	for agent := range s.Agents {
+		if last.world.Idle(agent) {
+			f.agents, f.places = append(f.agents, agent), append(f.places, last.world.States(agent)[0].Pos)
+		}
+	}
+	if f.agents != nil {
+		s.findings = append(s.findings, f)
+	}
+}
+
 // A career is all that one agent does in a component.
 type career struct {
 	moves, blocked bool

@@ -95,6 +95,7 @@ func (s *search) run() {
 	for _, component := range graph.Components(s.nodes[:1], successors) {
 		s.inspect(component)
 	}
+	s.inspectSilence()
 }
 
 func (s *search) expandAll() {

@@ -180,6 +180,12 @@ func (r relevance) op(op *model.Op) {
 	case model.Compare, model.Member, model.Select, model.Gone:
 		r.need(op.Args...)
 		r.need(op.Results...)
+	case model.Compute:
+		if r.matters(op.Results...) {
+			r.need(op.Args...)
+		} else if op.Name == "/" || op.Name == "mod" {
+			r.need(op.Args[1])
+		}
 	case model.Send:
 		r.need(op.To)
 		for i, arg := range op.Args {

@@ -15,7 +15,9 @@ type watch struct {
 	sender  *model.Role
 }
 
-var gaveUp, askedAgain = integer(1), integer(2)
+// The phases on the way to taking an old answer. To hear one member of a family is to give up on the
+// others only if the whole family is then asked again.
+var gaveUp, heardOne, askedAgain = integer(1), integer(2), integer(3)
 
 func findWatched(p *model.Protocol) []watch {
 	var watched []watch
@@ -27,7 +29,7 @@ func findWatched(p *model.Protocol) []watch {
 			w := watch{b.Receive.Message, b.Receive.Peer}
 			var after []*model.State
 			for _, other := range s.Branches() {
-				if w.givenUpBy(s, other) {
+				if w.givenUpBy(s, other) || w.heardFromAnyBy(other) {
 					after = append(after, other.Exit.Targets()...)
 				}
 			}
@@ -48,6 +50,12 @@ func (w watch) givenUpBy(s *model.State, b *model.Branch) bool {
 	return (b.Receive == nil || b.Receive.Peer != w.sender) && slices.ContainsFunc(s.Tries, func(other *model.Branch) bool {
 		return other.Receive != nil && other.Receive.Message == w.message && other.Receive.Peer == w.sender
 	})
+}
+
+// heardFromAnyBy reports whether b takes the message from whichever member of a family sends it.
+func (w watch) heardFromAnyBy(b *model.Branch) bool {
+	r := b.Receive
+	return r != nil && r.Message == w.message && w.sender != nil && w.sender.Family && r.From.Accepts(model.ID)
 }
 
 // takenBlindlyBy reports whether b takes the message and tests nothing that could tell its age.
@@ -86,13 +94,15 @@ func (r *run) watch(me *agent, step *Step) {
 		switch {
 		case step.Took != nil && step.Took.Message == w.message:
 			step.Stale = step.Stale || phase == askedAgain && w.takenBlindlyBy(step.State, step.Branch)
-			phase = nil
-		case phase == nil && w.givenUpBy(step.State, step.Branch):
+			if phase = nil; w.heardFromAnyBy(step.Branch) {
+				phase = heardOne
+			}
+		case phase != askedAgain && w.givenUpBy(step.State, step.Branch):
 			phase = gaveUp
 		}
 		for _, letter := range step.Sent {
 			to := r.Agents[letter.To]
-			if phase == gaveUp && w.sender.PlayedBy(to.Role) {
+			if (phase == gaveUp || phase == heardOne && letter.Op.To == nil) && w.sender.PlayedBy(to.Role) {
 				phase = askedAgain
 			}
 			switch {

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/model"
@@ -226,10 +227,24 @@ func (r *run) runState(s *model.State) {
 		}
 		r.take(b)
 	case !s.Waits && len(s.Tries) == 1:
-		r.fail(s.Pos, s.Text+" is false")
+		r.fail(s.Pos, s.Text+" is false"+r.knownValues())
 	case !s.Waits:
-		r.fail(s.Pos, "none of its branches can be taken")
+		r.fail(s.Pos, "none of its branches can be taken"+r.knownValues())
 	}
+}
+
+// knownValues lists the variables whose values are known, other than ids.
+func (r *run) knownValues() string {
+	var known []string
+	for i, slot := range r.machine.slots {
+		if v := r.me.slots[i]; v != nil && v.kind != agentValue && !v.inFamily {
+			known = append(known, slot.Name+" = "+v.format(r.Names(), "_"))
+		}
+	}
+	if known == nil {
+		return ""
+	}
+	return ", with " + strings.Join(known, " and ")
 }
 
 // take runs the committed part of a branch and adds the step.
