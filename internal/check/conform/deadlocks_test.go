@@ -54,11 +54,28 @@ func (s *subject) cannotBeScripted(step *explore.Step) bool {
 		slices.ContainsFunc(s.system.Agents[step.Agent].Role.Machine.States, inOtherSide)
 }
 
-func script(steps []*explore.Step) []player.Cue {
-	cues := []player.Cue{}
+func script(steps []*explore.Step) []player.Turn {
+	type side struct {
+		agent string
+		lane  int
+	}
+	turns, lastMoved := []player.Turn{}, map[side]player.Moment{}
 	for _, step := range steps {
+		if len(step.Events) == 0 {
+			continue
+		}
+		turn := player.Turn{Agent: step.Events[0].Agent}
+		// An answer is given as soon as it cannot be meant for an earlier step, or a message that
+		// is delivered for the other side of a par might win. The guard of a receive waits for its message.
+		mover, due := side{turn.Agent, step.State.Lane}, player.Moment(0)
+		if step.Took != nil {
+			due = player.During(len(turns))
+		} else if step.State.Waits {
+			due = lastMoved[mover]
+		}
+		lastMoved[mover] = player.After(len(turns))
 		for _, e := range step.Events {
-			cue := player.Cue{Action: player.Action{Agent: e.Agent, Verb: verbs[e.Kind], Text: e.Text, Peer: e.Peer}, Waits: step.State.Waits}
+			cue := player.Cue{Action: player.Action{Agent: e.Agent, Verb: verbs[e.Kind], Text: e.Text, Peer: e.Peer}, Due: due}
 			switch {
 			case e.Kind == explore.Decides:
 				var moves []string
@@ -68,24 +85,27 @@ func script(steps []*explore.Step) []player.Cue {
 				cue.Topic = player.Topic(moves...)
 			case e.Kind == explore.Asks && e.Holds:
 				cue.Verb, cue.Topic = player.Affirms, player.Topic(e.Text)
-			case e.Kind == explore.Asks && !cue.Waits: // one that waits is told no unless the script says yes
+			case e.Kind == explore.Asks && !step.State.Waits: // one that waits is told no unless the script says yes
 				cue.Verb, cue.Topic = player.Denies, player.Topic(e.Text)
 			case e.Kind == explore.Fires && e.Op.Kind == model.Gone:
 				cue.Verb, cue.Peer = player.SeesEnd, "ann" // the only agent whose end a random protocol awaits
 			case e.Kind == explore.Fires:
 				cue.Verb = player.TimesOut
 			}
-			cues = append(cues, cue)
+			turn.Cues = append(turn.Cues, cue)
 		}
+		turns = append(turns, turn)
 	}
-	return cues
+	return turns
 }
 
 // compare returns an error unless the machines did what the report says, and were then stuck.
 func (d deadlock) compare(r player.Record) error {
 	var reported []player.Action
-	for _, cue := range script(d.steps) {
-		reported = append(reported, cue.Action)
+	for _, turn := range script(d.steps) {
+		for _, cue := range turn.Cues {
+			reported = append(reported, cue.Action)
+		}
 	}
 	if got, want := deeds(r.Actions[:r.Scripted]), deeds(reported); !slices.Equal(got, want) {
 		return fmt.Errorf("the machines did %v, want %v", got, want)

@@ -21,8 +21,8 @@ type conversation struct {
 	transit map[link][]lcc.Message // nil is the notice of the sender's end
 
 	scripted bool
-	answers  []answer // of the script, not yet given
-	place    int      // in the script
+	cues     []Cue // of the script, less the answers that have been given
+	moment   Moment
 }
 
 func newConversation(job Job, makers map[string]Maker) *conversation {

@@ -15,7 +15,7 @@ type Job struct {
 	Protocol string
 	Agents   []string
 	Seed     uint64
-	Script   []Cue
+	Script   []Turn
 }
 
 // A Verb says what an agent does.
