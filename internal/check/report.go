@@ -107,6 +107,10 @@ func (s *search) explain(f *finding, related []*finding, r *route, faults *diag.
 		events = append(events, step.Events...)
 	}
 	fault.Conversation = chart.Rows(events)
+	if tests := slices.DeleteFunc(events, func(e explore.Event) bool { return e.Kind != explore.Tests }); len(tests) > 1 {
+		fault.Hint += "\nThe tests in this conversation are on values that the checker does not know, so each may go either way." +
+			"\nIf they must agree, test once and let a message, such as one that ends a loop, carry the result."
+	}
 	return report
 }
 
@@ -153,12 +157,18 @@ func describeWait(state *model.State) string {
 	var awaited []string
 	for _, b := range state.Tries {
 		text := b.Text
-		if r := b.Receive; r != nil && r.Message != nil {
+		switch r := b.Receive; {
+		case r == nil:
+			text = ""
+			model.WalkOps(b.Guard, func(op *model.Op) {
+				if op.IsTimer() {
+					text = op.Text
+				}
+			})
+		case r.Message != nil:
 			text = r.Message.Name + " from " + r.Peer.String()
-		} else if r == nil && !model.HasOp(b.Guard, (*model.Op).IsTimer) {
-			continue
 		}
-		if !slices.Contains(awaited, text) {
+		if text != "" && !slices.Contains(awaited, text) {
 			awaited = append(awaited, text)
 		}
 	}
