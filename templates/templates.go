@@ -1,10 +1,23 @@
 // Package templates holds the files that are built into lccgen.
 package templates
 
-import "embed"
+import (
+	"embed"
+	"io/fs"
+	"strings"
+)
 
 // Library holds the protocols that can be named without a path: fipa/query is
 // the file fipa/query.lcc.
 //
-//go:embed fipa swsa
+//go:embed fipa/*.lcc swsa/*.lcc
 var Library embed.FS
+
+// Names returns the name of each protocol of the library, in order.
+func Names() []string {
+	names, _ := fs.Glob(Library, "*/*.lcc") // the pattern is well formed
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(name, ".lcc")
+	}
+	return names
+}

@@ -41,6 +41,7 @@ func commands() []command {
 	return []command{
 		{"gen", "[flags] SPEC...", "generate a Go package from a spec (the default)", "lccgen -o shopping shopping.lcc", setupGen},
 		{"check", "[flags] SPEC...", "look for deadlocks and other faults, and write nothing", "lccgen check -agents 3 auction.lcc", setupCheck},
+		{"list", "", "name the protocols of the library", "lccgen list", setupList},
 		{"version", "", "print the version", "lccgen version", setupVersion},
 		{"help", "[COMMAND]", "describe a command", "lccgen help gen", setupHelp},
 	}

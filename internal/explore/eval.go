@@ -77,7 +77,7 @@ func (r *run) concat(a, b *value) *value {
 		b = &value{kind: openListValue}
 	}
 	items := slices.Concat(a.items, b.items)
-	unordered := a.kind == bagValue || b.kind == bagValue || r.machine.unordered && (a.inFamily || b.inFamily)
+	unordered := a.kind == bagValue || b.kind == bagValue || r.unordered && (a.inFamily || b.inFamily)
 	switch {
 	case b.kind == openListValue && len(a.items) > 0 && a.kind == listValue:
 		// Only the front is kept, or a list of unknown length would still have many shapes.

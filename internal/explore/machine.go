@@ -15,9 +15,6 @@ type machine struct {
 	index  map[*model.Var]int
 	states map[*model.State]*place
 	frames map[*model.Frame]int
-	// unordered is set if the machine picks ids out of lists by select, so that
-	// their order is of little account, and lists of a family are kept without one.
-	unordered bool
 }
 
 // A place is a state, and what the machine may yet do from it.
@@ -49,9 +46,6 @@ func newMachine(s *System, m *model.Machine) *machine {
 	for i, state := range m.States {
 		x.states[state] = &place{State: state, number: i}
 	}
-	for _, b := range m.Branches() {
-		x.unordered = x.unordered || model.HasOp(b.Ops(), model.OfKind(model.Select))
-	}
 	for _, component := range graph.Components(m.States, (*model.State).Targets) {
 		f := &future{}
 		for _, state := range component {
@@ -81,7 +75,7 @@ func (x *machine) addBranch(s *System, f *future, b *model.Branch) {
 		switch {
 		case op.Kind == model.Send:
 			add(&f.sends, op.Route.Message)
-		case (op.Kind == model.Peers || op.Kind == model.Others) && x.keepsOrder(op):
+		case (op.Kind == model.Peers || op.Kind == model.Others) && s.keepsOrder(op):
 			for role, number := range s.roles {
 				if op.Role.PlayedBy(role) {
 					f.ranks.SetBit(&f.ranks, number, 1)
@@ -98,8 +92,8 @@ func (x *machine) addBranch(s *System, f *future, b *model.Branch) {
 }
 
 // keepsOrder reports whether a goal that reads the cast sees it in order. All who ask getPeer must get the same agent.
-func (x *machine) keepsOrder(op *model.Op) bool {
-	return !x.unordered || op.Results[0].Kind == model.List
+func (s *System) keepsOrder(op *model.Op) bool {
+	return !s.unordered || op.Results[0].Kind == model.List
 }
 
 // relevance says which values can reach a test or an address. Forgetting the others merges states that behave alike.

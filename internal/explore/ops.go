@@ -87,7 +87,7 @@ func (r *run) op(op *model.Op, lean leaning) bool {
 		return r.timer(op, lean)
 	case model.Peers, model.Others:
 		peers := list(listValue, r.players(op.Role, op.Kind == model.Peers))
-		if !r.machine.keepsOrder(op) && peers.inFamily {
+		if !r.keepsOrder(op) && peers.inFamily {
 			peers.kind = bagValue
 		}
 		return yields(peers)

@@ -55,6 +55,9 @@ type System struct {
 	roles    map[*model.Role]int
 	relevant relevance
 	watched  []watch
+	// unordered is set if the protocol picks ids out of lists by select, so that
+	// their order is of little account, and lists of a family are kept without one.
+	unordered bool
 }
 
 // NewSystem casts a protocol.
@@ -72,6 +75,11 @@ func NewSystem(p *model.Protocol, options Options) *System {
 	}
 	s.relevant = findRelevant(p, options.AllValues)
 	s.watched = findWatched(p)
+	for _, m := range p.Machines {
+		for _, b := range m.Branches() {
+			s.unordered = s.unordered || model.HasOp(b.Ops(), model.OfKind(model.Select))
+		}
+	}
 	largest := 1
 	for _, role := range p.Cast() {
 		largest = max(largest, s.cast(role))
