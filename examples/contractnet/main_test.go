@@ -3,6 +3,7 @@ package main
 import (
 	"testing"
 
+	"github.com/lccgen/lccgen/examples/contractnet/protocol"
 	"github.com/lccgen/lccgen/lcc"
 )
 
@@ -32,6 +33,13 @@ func TestCheapestBidWinsOnANode(t *testing.T) {
 		result, err := tender(t.Context(), node, task)
 		if report, ok := result.Report(); err != nil || report != want || ok != (want != "") {
 			t.Errorf("%s: got %q, %v, %v; want %q", task, report, ok, err, want)
+		}
+		outcome := protocol.ManagerOutcomeAwarded
+		if want == "" {
+			outcome = protocol.ManagerOutcomeNoBids
+		}
+		if result.Outcome != outcome {
+			t.Errorf("%s: got the outcome %q, want %q", task, result.Outcome, outcome)
 		}
 	}
 }

@@ -19,9 +19,10 @@ import (
 //	    cfp(Task) <= a(manager, M) then
 //	    (   ( propose(Price) => a(manager, M) <- estimate(Task, Price) then
 //	          (   ( accept <= a(manager, M) then
-//	                done(Report) => a(manager, M) <- perform(Task, Report) )
-//	          or  reject <= a(manager, M) ) )
-//	    or  refuse => a(manager, M) ).
+//	                done(Report) => a(manager, M) <- perform(Task, Report) then
+//	                a(won, B) )
+//	          or  ( reject <= a(manager, M) then a(outbid, B) ) ) )
+//	    or  ( refuse => a(manager, M) then a(refused, B) ) ).
 type BidderHandler interface {
 	// Estimate answers this goal. If ok is false, the role takes another way or waits:
 	//
@@ -73,10 +74,10 @@ type BidderOutcome string
 
 // The ways in which the role bidder can end.
 const (
-	BidderOutcomeAccept BidderOutcome = "accept"
-	BidderOutcomeIdle   BidderOutcome = "idle" // the conversation ended while it waited to be asked
-	BidderOutcomeRefuse BidderOutcome = "refuse"
-	BidderOutcomeReject BidderOutcome = "reject"
+	BidderOutcomeIdle    BidderOutcome = "idle" // the conversation ended while it waited to be asked
+	BidderOutcomeOutbid  BidderOutcome = "outbid"
+	BidderOutcomeRefused BidderOutcome = "refused"
+	BidderOutcomeWon     BidderOutcome = "won"
 )
 
 // RunBidder begins a conversation with id in the role bidder, and waits until that
@@ -265,7 +266,7 @@ func (m *bidderMachine) afterCFP() error {
 	if err := m.Send(roleManager, m.m, kindRefuse, payload{}); err != nil {
 		return err
 	}
-	m.result = BidderResult{Outcome: BidderOutcomeRefuse}
+	m.result = BidderResult{Outcome: BidderOutcomeRefused}
 	m.state = BidderStateEnded
 	m.Finish()
 	return nil
@@ -294,7 +295,7 @@ func (m *bidderMachine) afterPropose() error {
 			if err := m.Send(roleManager, m.m, kindDone, payload{done: NewDone(report)}); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeAccept}
+			m.result = BidderResult{Outcome: BidderOutcomeWon}
 			m.state = BidderStateEnded
 			m.Finish()
 			return nil
@@ -307,7 +308,7 @@ func (m *bidderMachine) afterPropose() error {
 			if err := m.h.OnReject(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeReject}
+			m.result = BidderResult{Outcome: BidderOutcomeOutbid}
 			m.state = BidderStateEnded
 			m.Finish()
 			return nil

@@ -65,8 +65,8 @@ type ManagerOutcome string
 
 // The ways in which the role manager can end.
 const (
-	ManagerOutcomeAccept ManagerOutcome = "accept"
-	ManagerOutcomeDone   ManagerOutcome = "done"
+	ManagerOutcomeAwarded ManagerOutcome = "awarded"
+	ManagerOutcomeNoBids  ManagerOutcome = "no_bids"
 )
 
 // RunManager begins a conversation with id in the role manager, and waits until that
@@ -189,14 +189,13 @@ type managerMachine struct {
 	bestBidWaiting    []lcc.ID
 	bestBidLeader     lcc.ID
 	bestBidLowest     int64
-	outcome           ManagerOutcome
 	bestBidB          lcc.ID
 	bestBidPrice      int64
 	bestBidRest       []lcc.ID
 }
 
 func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string) *managerMachine {
-	return &managerMachine{Core: core, h: h, task: task, outcome: ManagerOutcomeDone}
+	return &managerMachine{Core: core, h: h, task: task}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -249,12 +248,12 @@ func (m *managerMachine) start() error {
 
 // firstBid takes one of these:
 //
-//	null <- Waiting = []
+//	a(no_bids, M) <- Waiting = []
 //	select(B, Waiting, Rest) <- refuse <= a(bidder, B)
 //	select(B, Waiting, Rest) <- propose(Price) <= a(bidder, B)
 func (m *managerMachine) firstBid() error {
 	if len(m.firstBidWaiting) == 0 {
-		m.result = ManagerResult{Outcome: m.outcome, outReport: m.firstBidReport, hasReport: m.firstBidHasReport}
+		m.result = ManagerResult{Outcome: ManagerOutcomeNoBids, outReport: m.firstBidReport, hasReport: m.firstBidHasReport}
 		m.state = ManagerStateEnded
 		m.Finish()
 		return nil
@@ -311,7 +310,6 @@ func (m *managerMachine) bestBid() error {
 		if err := m.Send(roleBidder, m.bestBidLeader, kindAccept, payload{}); err != nil {
 			return err
 		}
-		m.outcome = ManagerOutcomeAccept
 		m.state = ManagerStateBestBidAfterAccept
 		return nil
 	}
@@ -370,7 +368,7 @@ func (m *managerMachine) bestBidAfterAccept() error {
 		if err := m.h.OnDone(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.result = ManagerResult{Outcome: m.outcome, outReport: msg.Report, hasReport: true}
+		m.result = ManagerResult{Outcome: ManagerOutcomeAwarded, outReport: msg.Report, hasReport: true}
 		m.state = ManagerStateEnded
 		m.Finish()
 		return nil
