@@ -14,9 +14,11 @@ import (
 )
 
 func main() {
-	node := lcc.NewNode()
-	defer node.Close()
-	if err := trade(context.Background(), node); err != nil {
+	ctx, node := context.Background(), lcc.NewNode()
+	if err := trade(ctx, node); err != nil {
+		log.Fatal(err)
+	}
+	if err := node.Shutdown(ctx); err != nil {
 		log.Fatal(err)
 	}
 }

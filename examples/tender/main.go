@@ -41,7 +41,7 @@ func (bidder) Abandon(context.Context, lcc.Term) (bool, error) { return true, ni
 
 func main() {
 	ctx, node := context.Background(), lcc.NewNode()
-	defer node.Close()
+	defer node.Shutdown(ctx) // lets the other bidders read their rejections
 
 	var cast cnet.Cast
 	for id, price := range map[lcc.ID]int64{"ada": 120, "ben": 140, "cy": 95} {
