@@ -88,7 +88,8 @@ func (c *contractor) Work(_ context.Context, s contractnet.BidderWork) (contract
 	return s.Inform(s.Task), nil
 }
 
-func (*contractor) Abandon(context.Context, lcc.Term) (bool, error) { return true, nil }
+// Abandon refuses, so a cancel can succeed only before the bid is accepted.
+func (*contractor) Abandon(context.Context, lcc.Term) (bool, error) { return false, nil }
 
 func (c *contractor) OnRejectProposal(_ context.Context, _ lcc.ID, msg contractnet.RejectProposal) error {
 	c.note(msg.String())
