@@ -104,6 +104,14 @@ func (ns *namespace) claim(name, suffix string) string {
 	return name
 }
 
+// number returns a key that is not Go: as it is, or with a number if it is taken.
+func (ns *namespace) number(key string) string {
+	if ns.count[key]++; ns.count[key] > 1 {
+		return key + "~" + strconv.Itoa(ns.count[key])
+	}
+	return key
+}
+
 // vetMethods are the method names whose signatures go vet prescribes.
 var vetMethods = []string{
 	"GobDecode", "GobEncode", "MarshalJSON", "MarshalXML", "ReadByte", "ReadRune", "UnmarshalJSON",
@@ -116,5 +124,5 @@ var vetMoves = []string{"Format", "ReadFrom", "Scan", "Seek", "WriteTo"}
 // fixedLocals are the variables that generated functions have whatever the spec says.
 var fixedLocals = []string{
 	"body", "cast", "core", "ctx", "e", "err", "frame", "from", "h", "id", "kind", "lane", "m", "matched",
-	"move", "msg", "newHandler", "node", "ok", "opts", "t", "to",
+	"move", "msg", "newHandler", "node", "ok", "opts", "t", "to", "visit",
 }

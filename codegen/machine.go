@@ -141,6 +141,7 @@ func (r *roleWriter) declareMachine() {
 	r.declareAdvance()
 	r.declare(r.method("StateName").String().Values(jen.Return(self("state").Dot("String").Call())))
 	r.declare(r.method("Result").Id(r.result).Values(jen.Return(self("result"))))
+	r.declareVisit()
 	r.declare(r.method("End", ctxParam(), jen.Err().Error()).BlockFunc(func(g *jen.Group) {
 		if slices.ContainsFunc(m.States, func(s *model.State) bool { return s.Idle }) {
 			g.If(jen.Err().Op("==").Nil().Op("&&").Add(self("state")).Op("!=").Id(r.ended)).Block(
@@ -165,16 +166,16 @@ func (r *roleWriter) method(name string, params ...jen.Code) *jen.Statement {
 }
 
 func (r *roleWriter) frameType(stack *model.Stack) jen.Code {
-	ns := newNamespace("call")
+	ns, keys := newNamespace("Call"), newNamespace()
 	var fields []jen.Code
 	if len(stack.Frames) > 1 {
-		fields = append(fields, jen.Id("call").String())
+		fields = append(fields, jen.Id("Call").String().Tag(stored("@call")))
 	}
 	for _, frame := range stack.Frames {
 		for _, slot := range frame.Saved {
 			if r.saved[slot] == "" {
-				r.saved[slot] = ns.claim(unexported(exported(slot.Name)), "Value")
-				fields = append(fields, jen.Id(r.saved[slot]).Add(r.typ(slot.Type)))
+				r.saved[slot] = ns.claim(exported(slot.Name), "Value")
+				fields = append(fields, jen.Id(r.saved[slot]).Add(r.typ(slot.Type)).Tag(stored(keys.number(specName(slot.Name)))))
 			}
 		}
 	}

@@ -30,7 +30,7 @@ func (p *Package) messagesFile() *jen.File {
 
 	members, markers := map[string][]string{}, map[string][]string{}
 	for _, m := range p.Messages {
-		p.declareMessage(f, m, senders[m], receivers[m])
+		p.declareMessage(f, m, senders[m], receivers[m], nested[m])
 		if !m.IsUnlisted() && (nested[m] || p.hasUnlisted()) {
 			declare(f, p.setTermMethod(m))
 		}
@@ -56,12 +56,16 @@ func (p *Package) messagesFile() *jen.File {
 	return f
 }
 
-func (p *Package) declareMessage(f *jen.File, m *model.Message, senders []string, receivers []*model.Role) {
+func (p *Package) declareMessage(f *jen.File, m *model.Message, senders []string, receivers []*model.Role, nested bool) {
 	names := p.names.messages[m]
-	params := p.names.params(names.fields)
+	params, keys := p.names.params(names.fields), fieldKeys(m)
 	var fields, paramList, values, terms []jen.Code
 	for i, field := range m.Fields {
-		fields = append(fields, jen.Id(names.fields[i]).Add(p.typ(field.Type)))
+		declaration := jen.Id(names.fields[i]).Add(p.typ(field.Type))
+		if nested { // it travels as an object, whose keys must not change with its Go names
+			declaration.Tag(stored(keys[i]))
+		}
+		fields = append(fields, declaration)
 		paramList = append(paramList, jen.Id(params[i]).Add(p.typ(field.Type)))
 		values = append(values, keyed(names.fields[i], jen.Id(params[i])))
 		terms = append(terms, p.toTerm(jen.Id("m").Dot(names.fields[i]), field.Type))

@@ -23,10 +23,10 @@ type names struct {
 	used    map[string]bool // the renames that named something
 	faults  *diag.List
 
-	cast, payload, protocol, unpack, pack, size string
-	roles                                       map[*model.Role]*roleNames
-	messages                                    map[*model.Message]*messageNames
-	classes                                     map[string]classNames
+	cast, payload, protocol, unpack, pack, size, visit string
+	roles                                              map[*model.Role]*roleNames
+	messages                                           map[*model.Message]*messageNames
+	classes                                            map[string]classNames
 }
 
 type messageNames struct {
@@ -48,6 +48,7 @@ func assignNames(p *model.Protocol, target Target, faults *diag.List) *names {
 	n.cast = n.claim(n.top, "Cast", "_")
 	n.payload, n.protocol = n.private("payload"), n.private("protocol")
 	n.unpack, n.pack, n.size = n.private("unpack"), n.private("pack"), n.private("measure")
+	n.visit = n.private("visitArguments")
 	n.nameRoles(p)
 	n.nameMessages(p)
 	for _, m := range p.Machines {

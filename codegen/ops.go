@@ -229,7 +229,7 @@ func (w *stateWriter) stackOp(op *model.Op) {
 	case model.Push:
 		var fields []jen.Code
 		if tagged {
-			fields = append(fields, keyed("call", jen.Lit(op.Frame.Name)))
+			fields = append(fields, keyed("Call", jen.Lit(op.Frame.Name)))
 		}
 		for i, slot := range op.Frame.Saved {
 			if op.Args[i].Kind != model.Zero {
@@ -241,7 +241,7 @@ func (w *stateWriter) stackOp(op *model.Op) {
 	case model.Pop:
 		w.require(cond{holds: depth().Op(">").Lit(0), fails: depth().Op("==").Lit(0)})
 		if tagged {
-			w.require(compare(built(jen.Add(last).Dot("call"), model.String), "==", built(jen.Lit(op.Frame.Name), model.String)))
+			w.require(compare(built(jen.Add(last).Dot("Call"), model.String), "==", built(jen.Lit(op.Frame.Name), model.String)))
 		}
 		frame := w.fixed("frame")
 		if len(op.Results) > 0 {

@@ -33,17 +33,20 @@ func (p *Package) protocolFile() *jen.File {
 	measure := p.measureFunc()
 	fields := []jen.Code{
 		keyed("Name", jen.Lit(p.Name)),
+		keyed("Fingerprint", jen.Lit(p.Fingerprint)),
 		keyed("Roles", jen.Index().Add(lcc("RoleSpec")).Add(rows(mapSlice(p.Roles, p.roleSpec)))),
 		keyed("Messages", jen.Index().String().Add(rows(mapSlice(p.Messages, func(m *model.Message) jen.Code {
 			return keyed(n.messages[m].kind, jen.Lit(m.String()))
 		})))),
 		keyed("Unpack", jen.Id(n.unpack)),
+		keyed("Visit", jen.Id(n.visit)),
 	}
 	if measure != nil {
 		fields = append(fields, keyed("Size", jen.Id(n.size)))
 	}
 	declare(f, jen.Var().Id(n.protocol).Op("=").Op("&").Add(lcc("Protocol")).Types(jen.Id(n.payload)).Add(rows(fields)))
 	declare(f, p.unpackFunc())
+	declare(f, p.visitFunc())
 	if measure != nil {
 		declare(f, measure)
 	}
@@ -159,6 +162,9 @@ func (p *Package) roleSpec(r *model.Role) jen.Code {
 	}
 	if r.Machine != nil && r.Machine.Eager() {
 		fields = append(fields, keyed("Eager", jen.True()))
+	}
+	if r.Machine != nil {
+		roles("Hears", slices.DeleteFunc(p.Cast(), func(other *model.Role) bool { return !r.Machine.Hears(other) }))
 	}
 	return keyed(p.names.roles[r].constant, jen.Values(fields...))
 }

@@ -200,11 +200,12 @@ func (r *roleWriter) declareStates() {
 	}
 	r.declare(prose("%s is a place in the role %s at which a machine can rest.", r.state, r.m.Role.Name).above().Type().Id(r.state).Int())
 	r.declare(prose("The states of the role %s.", r.m.Role.Name).above().Add(enumeration(jen.Id(r.state), append(constants, jen.Id(r.ended)))))
-	r.declare(jen.Var().Id(r.stateNames).Op("=").Index(jen.Op("...")).String().Add(rows(append(texts, keyed(r.ended, jen.Lit("ended"))))))
+	r.declare(jen.Var().Id(r.stateNames).Op("=").Index(jen.Op("...")).String().Add(rows(append(texts, keyed(r.ended, jen.Lit(model.StateEnded))))))
 	r.declare(prose("String returns the name of the state.").above().Func().Params(jen.Id("s").Id(r.state)).Id("String").Params().String().Block(
 		jen.If(jen.Id("s").Op("<").Lit(0).Op("||").Id("s").Op(">").Id(r.ended)).Block(
 			jen.Return(jen.Lit(r.state+"(").Op("+").Qual("strconv", "Itoa").Call(jen.Int().Call(jen.Id("s"))).Op("+").Lit(")")),
 		),
 		jen.Return(jen.Id(r.stateNames).Index(jen.Id("s"))),
 	))
+	r.declareStateText()
 }

@@ -34,18 +34,20 @@ type Core[M any] struct {
 
 // progress is the part of a Core that starts afresh with each machine.
 type progress struct {
-	fuel     int // states left before the machine must yield
-	finished bool
-	forked   bool
-	repeat   bool // the current lane yielded before its state had run
-	lane     int
-	live     uint64 // lanes that have started and are not suspended by a fork
-	parked   uint64 // live lanes that wait
-	joining  uint64 // suspended lanes of whose children some have ended
-	pending  pending
-	watching int // the number of ends, plus one, up to which the last review holds
-	lastPeer int
-	others   [][]ID // by role plus one, made on demand
+	fuel      int // states left before the machine must yield
+	finished  bool
+	forked    bool
+	observed  bool
+	seenState string // the last that observers were told of
+	repeat    bool   // the current lane yielded before its state had run
+	lane      int
+	live      uint64 // lanes that have started and are not suspended by a fork
+	parked    uint64 // live lanes that wait
+	joining   uint64 // suspended lanes of whose children some have ended
+	pending   pending
+	watching  int // the number of ends, plus one, up to which the last review holds
+	lastPeer  int
+	others    [][]ID // by role plus one, made on demand
 }
 
 // fuelPerStep bounds a step, so that an endless loop lets the driver deliver
@@ -54,7 +56,7 @@ const fuelPerStep = 64
 
 // seat prepares the core for a new machine, reusing its buffers.
 func (c *Core[M]) seat(p *Protocol[M], s *stage, agent *agentContext) {
-	c.progress = progress{live: 1}
+	c.progress = progress{live: 1, observed: len(s.observers) > 0}
 	c.protocol, c.stage, c.self = p, s, int(agent.number)
 	c.agent, c.ctx = agent, agent
 	c.role, c.ids = s.roleOf[c.self], s.ids
@@ -72,6 +74,9 @@ func (c *Core[M]) refuel() bool {
 // end tells the machine, if it was ever made, how it ended.
 func (c *Core[M]) end(ctx context.Context, err error) {
 	if c.machine != nil {
+		if c.observed {
+			c.observe(Event{Kind: Ended, Err: err})
+		}
 		c.agent.calls++
 		c.machine.End(ctx, err)
 	}
@@ -93,9 +98,14 @@ func (c *Core[M]) failedToEnd(err, crash error) error {
 
 // Ready reports whether the machine should run another state. If so, it picks
 // the lane to run and forgets the wake times that the last state registered.
-func (c *Core[M]) Ready() bool { return c.fuel > 0 && c.beginState() }
+func (c *Core[M]) Ready() bool { return (c.fuel > 0 || c.observed) && c.beginState() }
 
 func (c *Core[M]) beginState() bool {
+	if c.observed {
+		if c.observeState(); c.fuel <= 0 {
+			return false
+		}
+	}
 	// A receive would call a handler, which must not happen before the output is out.
 	if c.outbox.head != nil && c.mail.size > 0 || c.agent.stopped.Load() {
 		return false

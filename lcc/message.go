@@ -24,7 +24,7 @@ func (c *Core[M]) SendAs(as, role Role, to ID, kind Kind, body M) error {
 	e := c.blanks.get()
 	e.Kind, e.Role, e.sentAs, e.sentTo = kind, c.role, as, role
 	e.from, e.to, e.Body = int32(c.self), int32(receiver), body
-	if c.protocol.Size != nil || s.trace != nil {
+	if c.protocol.Size != nil || c.observed {
 		if err := c.inspect(e); err != nil {
 			return err
 		}
@@ -38,13 +38,13 @@ func (c *Core[M]) misaddressed(role Role, to ID, kind Kind) error {
 		ErrCast, c.protocol.Messages[kind], string(to), c.stage.roles.name(role))
 }
 
-// inspect checks and traces a message that is being sent.
+// inspect checks and observes a message that is being sent.
 func (c *Core[M]) inspect(e *Envelope[M]) error {
 	if err := c.checkSize(e); err != nil {
 		return err
 	}
-	if trace := c.stage.trace; trace != nil {
-		trace(Trace{c.agent.scope.id(), c.Self(), c.ids[e.to], c.protocol.Unpack(e.Kind, &e.Body)})
+	if c.observed {
+		c.observeMessage(Sent, e.to, e)
 	}
 	return nil
 }
@@ -130,6 +130,9 @@ func (c *Core[M]) Next() *Envelope[M] { return c.mail.next() }
 func (c *Core[M]) Take() {
 	e := c.mail.take()
 	c.lastPeer = int(e.from)
+	if c.observed {
+		c.observeMessage(Received, e.from, e)
+	}
 	c.blanks.put(e)
 }
 

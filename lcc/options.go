@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"sync"
 	"time"
 )
 
@@ -37,7 +36,7 @@ type config struct {
 	cancelPeers  bool
 	logger       *slog.Logger
 	startTime    time.Time
-	trace        func(Trace)
+	observers    []Observer
 }
 
 var defaultConfig = config{limits: Limits{
@@ -135,32 +134,4 @@ func WithLogger(logger *slog.Logger) Option {
 // inline node. The default is the real time. Other nodes keep to the real time.
 func WithStartTime(t time.Time) Option {
 	return Option{"WithStartTime", onNode | onStart, func(c *config) { c.startTime = t }}
-}
-
-// A Trace is one message as it is sent.
-type Trace struct {
-	Conversation string
-	From, To     ID
-	Message      Message
-}
-
-// String returns the trace as "from -> to: message".
-func (t Trace) String() string {
-	return fmt.Sprintf("%s -> %s: %s", string(t.From), string(t.To), t.Message)
-}
-
-// WithTrace calls f for each message, before its receiver can see it. The
-// calls are made one at a time, so f needs no lock and should be quick. The
-// message's maps, slices and pointers are the receiver's once f returns.
-func WithTrace(f func(Trace)) Option {
-	var mu sync.Mutex
-	serial := func(t Trace) {
-		mu.Lock()
-		defer mu.Unlock()
-		f(t)
-	}
-	if f == nil {
-		serial = nil
-	}
-	return Option{"WithTrace", onNode | onStart | onManual, func(c *config) { c.trace = serial }}
 }

@@ -36,6 +36,8 @@ type RoleSpec struct {
 	Eager bool
 	// Named holds the ids that the spec writes out. The cast must hold them.
 	Named []ID
+	// Hears lists the roles of the cast whose end this one may wait for.
+	Hears []Role
 	// Always and Within make this an alias. Agents of the Always roles answer
 	// to it in any clause, those of the Within roles only inside its own.
 	Always, Within []Role
@@ -47,12 +49,16 @@ func (s *RoleSpec) isAlias() bool { return len(s.Always)+len(s.Within) > 0 }
 // the union of its messages.
 type Protocol[M any] struct {
 	Name string
+	// Fingerprint changes with what the spec means, and not with its comments or layout.
+	Fingerprint string
 	// Roles lists the roles of the cast, then the aliases.
 	Roles []RoleSpec
 	// Messages holds the name and arity of each kind of message.
 	Messages []string
 	// Unpack returns the message of the given kind that body holds.
 	Unpack func(kind Kind, body *M) Message
+	// Visit shows visit the arguments of the message of the given kind, in order.
+	Visit func(kind Kind, body *M, visit Visitor)
 	// Size returns the bytes of variable-size content in a message. It is nil
 	// if no message has any.
 	Size func(kind Kind, body *M) int
@@ -67,6 +73,8 @@ type Machine[R any] interface {
 	Advance() error
 	// StateName names the current state.
 	StateName() string
+	// Visit shows visit all that the machine must keep between steps.
+	Visit(visit Visitor)
 	// End is called exactly once, however the machine ends. The error is nil
 	// if it finished or ended idle.
 	End(ctx context.Context, err error)
@@ -78,6 +86,7 @@ type Machine[R any] interface {
 type machine interface {
 	Advance() error
 	StateName() string
+	Visit(visit Visitor)
 	End(ctx context.Context, err error)
 }
 

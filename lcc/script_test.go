@@ -93,6 +93,8 @@ func (m *script) Advance() error {
 	return nil
 }
 
+func (m *script) Visit(lcc.Visitor) {}
+
 func (m *script) StateName() string { return fmt.Sprint("Step", m.at[m.Lane()]) }
 func (m *script) Result() []int     { return m.got }
 

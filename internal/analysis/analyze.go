@@ -19,9 +19,10 @@ func Analyze(spec *source.Spec, resolve TypeResolver, faults *diag.List) *Progra
 	bound := bindProgram(roles, &spec.Directives, faults)
 	bound.applyDirectives(faults)
 	protocol := &model.Protocol{
-		Name:     spec.Name,
-		Doc:      spec.Files[0].Doc,
-		Messages: bound.sortedMessages(),
+		Name:        spec.Name,
+		Fingerprint: fingerprint(roles, &spec.Directives),
+		Doc:         spec.Files[0].Doc,
+		Messages:    bound.sortedMessages(),
 	}
 	protocol.Shared = inferTypes(bound, resolve, faults)
 	protocol.Roles = roles.cast.all()

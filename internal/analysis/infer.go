@@ -21,6 +21,7 @@ type inferrer struct {
 	demands    []demand
 	arithmetic []*model.Op
 	asks       []*model.Op
+	gones      []*model.Op
 	addresses  []address
 	flowing    []*model.Expr // the literals that are built, not just tested for
 }
@@ -199,6 +200,7 @@ func (in *inferrer) op(op *model.Op) {
 	case model.Deadline:
 		in.demand(args[0], asTime)
 	case model.Gone:
+		in.gones = append(in.gones, op)
 		in.demand(args[0], asID)
 	case model.Peers, model.Others:
 		ids := &model.Expr{Kind: model.Ignore, Pos: results[0].Pos}
@@ -255,7 +257,8 @@ func (in *inferrer) timeArithmetic(op *model.Op) bool {
 	return true
 }
 
-// nameAgents finds the literal ids that stand in an address or can flow into one.
+// nameAgents finds the literal ids that stand in an address or can flow into one,
+// and the role of each agent whose end is asked for.
 func (in *inferrer) nameAgents() {
 	roles := map[*class][]*model.Role{}
 	for _, a := range in.addresses {
@@ -263,6 +266,11 @@ func (in *inferrer) nameAgents() {
 			nameAgent(a.role, a.id, in.faults)
 		} else if c := in.expr(a.id).find(); !slices.Contains(roles[c], a.role) {
 			roles[c] = append(roles[c], a.role)
+		}
+	}
+	for _, op := range in.gones {
+		if reached := roles[in.expr(op.Args[0]).find()]; len(reached) == 1 {
+			op.Role = reached[0]
 		}
 	}
 	for _, literal := range in.flowing {

@@ -162,8 +162,14 @@ func (l *lowerer) nameStates() {
 	// Numbers, the last resort, follow the order of the source.
 	points := slices.Clone(l.points)
 	slices.SortStableFunc(points[1:], func(a, b point) int { return comparePos(l.states[a].Pos, l.states[b].Pos) })
-	for i, name := range uniqueNames(len(points), func(i int) []string { return l.pointNames(points[i]) }) {
-		l.states[points[i]].Name = name
+	names := uniqueNames(1+len(points), func(i int) []string {
+		if i == 0 {
+			return []string{model.StateEnded}
+		}
+		return l.pointNames(points[i-1])
+	})
+	for i, at := range points {
+		l.states[at].Name = names[1+i]
 	}
 	for _, u := range l.unitList {
 		sites := slices.Clone(u.targets)

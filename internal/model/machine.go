@@ -31,6 +31,9 @@ type Alternative struct {
 	Text string
 }
 
+// StateEnded is the name that no state has, since it stands for the end.
+const StateEnded = "ended"
+
 // Outcomes that no branch names.
 const (
 	OutcomeDone = "done"
@@ -283,4 +286,15 @@ func (m *Machine) Eager() bool {
 	}
 	onlyReceives := !slices.ContainsFunc(s.Tries, func(b *Branch) bool { return b.Receive == nil })
 	return !s.Idle || !onlyReceives || s.Retries() || s.HasTimer()
+}
+
+// Hears reports whether the machine may wait for the end of an agent cast as role.
+func (m *Machine) Hears(role *Role) bool {
+	for _, b := range m.Branches() {
+		if b.Receive != nil && b.Receive.Peer.PlayedBy(role) ||
+			HasOp(b.Ops(), func(op *Op) bool { return op.Kind == Gone && op.Role.PlayedBy(role) }) {
+			return true
+		}
+	}
+	return false
 }

@@ -21,7 +21,7 @@ const (
 	Now                    // yields the time
 	Timeout                // is true once Args[0] has passed since the state was entered
 	Deadline               // is true from the time Args[0] on
-	Gone                   // is true once the agent Args[0] has ended and all that it sent has arrived
+	Gone                   // is true once the agent Args[0] has ended and all that it sent has arrived; it plays Role
 	Peers                  // yields the ids of all who play Role
 	Others                 // as Peers, without the agent itself
 	Other                  // yields the one other agent who plays Role, or fails the role

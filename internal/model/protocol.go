@@ -16,12 +16,15 @@ import (
 
 // A Protocol is one spec, ready to be checked, drawn or turned into Go.
 type Protocol struct {
-	Name     string
-	Doc      []string
-	Roles    []*Role    // the roles of the cast, then the aliases
-	Messages []*Message // sorted by name and arity
-	Machines []*Machine // one per entry role, in source order
-	Shared   []*Type    // types whose values a receiver need not copy
+	Name string
+	Doc  []string
+	// Fingerprint is a hash of the clauses, declarations and types. Stored machines depend on it,
+	// so it must never depend on anything that lccgen itself chooses.
+	Fingerprint string
+	Roles       []*Role    // the roles of the cast, then the aliases
+	Messages    []*Message // sorted by name and arity
+	Machines    []*Machine // one per entry role, in source order
+	Shared      []*Type    // types whose values a receiver need not copy
 }
 
 // A Role is a name that the cast fills or that an address uses.

@@ -181,6 +181,14 @@ func (s BidderState) String() string {
 	return bidderStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s BidderState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *BidderState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, bidderStateNames[:], name)
+}
+
 // bidderMachine is the state machine that every driver runs.
 type bidderMachine struct {
 	*lcc.Core[payload]
@@ -218,6 +226,13 @@ func (m *bidderMachine) Advance() error {
 func (m *bidderMachine) StateName() string { return m.state.String() }
 
 func (m *bidderMachine) Result() BidderResult { return m.result }
+
+func (m *bidderMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("M", &m.m)
+	visit("Task", &m.task)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *bidderMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != BidderStateEnded {

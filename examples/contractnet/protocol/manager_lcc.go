@@ -175,6 +175,14 @@ func (s ManagerState) String() string {
 	return managerStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ManagerState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ManagerState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, managerStateNames[:], name)
+}
+
 // managerMachine is the state machine that every driver runs.
 type managerMachine struct {
 	*lcc.Core[payload]
@@ -224,6 +232,23 @@ func (m *managerMachine) Advance() error {
 func (m *managerMachine) StateName() string { return m.state.String() }
 
 func (m *managerMachine) Result() ManagerResult { return m.result }
+
+func (m *managerMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Task", &m.task)
+	visit("first_bid.Waiting", &m.firstBidWaiting)
+	visit("first_bid.Report", &m.firstBidReport)
+	visit("first_bid.has_Report", &m.firstBidHasReport)
+	visit("best_bid.Waiting", &m.bestBidWaiting)
+	visit("best_bid.Leader", &m.bestBidLeader)
+	visit("best_bid.Lowest", &m.bestBidLowest)
+	visit("best_bid.B", &m.bestBidB)
+	visit("best_bid.Price", &m.bestBidPrice)
+	visit("best_bid.Rest", &m.bestBidRest)
+	visit("@result", &m.result.Outcome)
+	visit("@bound.Report", &m.result.hasReport)
+	visit("@result.Report", &m.result.outReport)
+}
 
 func (m *managerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

@@ -58,10 +58,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "contractnet",
+	Name:        "contractnet",
+	Fingerprint: "b03e9151f6d2c6cc",
 	Roles: []lcc.RoleSpec{
-		roleManager: {Name: "manager", Min: 1, Max: 1, Eager: true},
-		roleBidder:  {Name: "bidder", Min: 2},
+		roleManager: {Name: "manager", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBidder}},
+		roleBidder:  {Name: "bidder", Min: 2, Hears: []lcc.Role{roleManager}},
 	},
 	Messages: []string{
 		kindAccept:  "accept/0",
@@ -72,6 +73,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindReject:  "reject/0",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -91,6 +93,17 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return Reject{}
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindCFP:
+		visit("Task", &body.cfp.Task)
+	case kindDone:
+		visit("Report", &body.done.Report)
+	case kindPropose:
+		visit("Price", &body.propose.Price)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -259,6 +259,14 @@ func (s BrokerState) String() string {
 	return brokerStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s BrokerState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *BrokerState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, brokerStateNames[:], name)
+}
+
 // brokerMachine is the state machine that every driver runs.
 type brokerMachine struct {
 	*lcc.Core[payload]
@@ -325,6 +333,29 @@ func (m *brokerMachine) Advance() error {
 func (m *brokerMachine) StateName() string { return m.state.String() }
 
 func (m *brokerMachine) Result() BrokerResult { return m.result }
+
+func (m *brokerMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("mediate.Task", &m.mediateTask)
+	visit("mediate.Initiator", &m.mediateInitiator)
+	visit("engage.Task", &m.engageTask)
+	visit("engage.Known", &m.engageKnown)
+	visit("engage.Matches", &m.engageMatches)
+	visit("engage.Sent", &m.engageSent)
+	visit("relay.Initiator", &m.relayInitiator)
+	visit("relay.Working", &m.relayWorking)
+	visit("relay.Any", &m.relayAny)
+	visit("relay.Asked", &m.relayAsked)
+	visit("mediate.Engaged", &m.mediateEngaged)
+	visit("conclude.Initiator", &m.concludeInitiator)
+	visit("conclude.Any", &m.concludeAny)
+	visit("conclude.Asked", &m.concludeAsked)
+	visit("relay.Target", &m.relayTarget)
+	visit("relay.Reason", &m.relayReason)
+	visit("relay.Rest", &m.relayRest)
+	visit("cancel_each.Targets", &m.cancelEachTargets)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *brokerMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != BrokerStateEnded {

@@ -210,8 +210,8 @@ func (Refuse) toBroker() {}
 
 // Report is the message report/2 from broker to initiator.
 type Report struct {
-	Target lcc.ID
-	Result lcc.Term
+	Target lcc.ID   `json:"target,omitzero"`
+	Result lcc.Term `json:"result,omitzero"`
 }
 
 // NewReport returns the message [Report].

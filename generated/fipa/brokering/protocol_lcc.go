@@ -75,11 +75,12 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "brokering",
+	Name:        "brokering",
+	Fingerprint: "7b14533a4b1c8ed1",
 	Roles: []lcc.RoleSpec{
-		roleInitiator: {Name: "initiator", Min: 1, Max: 1, Eager: true},
-		roleBroker:    {Name: "broker", Min: 1, Max: 1},
-		roleTarget:    {Name: "target", Min: 1},
+		roleInitiator: {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBroker}},
+		roleBroker:    {Name: "broker", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator, roleTarget}},
+		roleTarget:    {Name: "target", Min: 1, Hears: []lcc.Role{roleBroker}},
 	},
 	Messages: []string{
 		kindAgree:     "agree/0",
@@ -98,6 +99,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindTooLate:   "too_late/0",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -133,6 +135,27 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return TooLate{}
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindFailure:
+		visit("Reason", &body.failure.Reason)
+	case kindInform:
+		visit("Result", &body.inform.Result)
+	case kindProxy:
+		visit("Task", &body.proxy.Task)
+	case kindRefuse:
+		visit("Reason", &body.refuse.Reason)
+	case kindReport:
+		visit("target", &body.report.Target)
+		visit("result", &body.report.Result)
+	case kindRequest:
+		visit("Task", &body.request.Task)
+	case kindSetback:
+		visit("target", &body.setback.Target)
+		visit("reason", &body.setback.Reason)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -212,6 +212,14 @@ func (s TargetState) String() string {
 	return targetStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s TargetState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *TargetState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, targetStateNames[:], name)
+}
+
 // targetMachine is the state machine that every driver runs.
 type targetMachine struct {
 	*lcc.Core[payload]
@@ -251,6 +259,15 @@ func (m *targetMachine) Advance() error {
 func (m *targetMachine) StateName() string { return m.state.String() }
 
 func (m *targetMachine) Result() TargetResult { return m.result }
+
+func (m *targetMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("work.Task", &m.workTask)
+	visit("work.Broker", &m.workBroker)
+	visit("stop.Task", &m.stopTask)
+	visit("stop.Broker", &m.stopBroker)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *targetMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != TargetStateEnded {

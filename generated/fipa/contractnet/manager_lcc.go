@@ -232,6 +232,14 @@ func (s ManagerState) String() string {
 	return managerStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ManagerState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ManagerState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, managerStateNames[:], name)
+}
+
 // managerMachine is the state machine that every driver runs.
 type managerMachine struct {
 	*lcc.Core[payload]
@@ -308,6 +316,36 @@ func (m *managerMachine) Advance() error {
 func (m *managerMachine) StateName() string { return m.state.String() }
 
 func (m *managerMachine) Result() ManagerResult { return m.result }
+
+func (m *managerMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Task", &m.task)
+	visit("Deadline", &m.deadline)
+	visit("collect.Task", &m.collectTask)
+	visit("collect.Deadline", &m.collectDeadline)
+	visit("collect.Silent", &m.collectSilent)
+	visit("collect.Bids", &m.collectBids)
+	visit("collect.Reports", &m.collectReports)
+	visit("decide.Task", &m.decideTask)
+	visit("decide.Bids", &m.decideBids)
+	visit("dismiss.Silent", &m.dismissSilent)
+	visit("cancel_each.Caller", &m.cancelEachCaller)
+	visit("cancel_each.Bidders", &m.cancelEachBidders)
+	visit("award.Bids", &m.awardBids)
+	visit("award.Winners", &m.awardWinners)
+	visit("award.Accepted", &m.awardAccepted)
+	visit("supervise.Working", &m.superviseWorking)
+	visit("supervise.Done", &m.superviseDone)
+	visit("supervise.Missed", &m.superviseMissed)
+	visit("supervise.Asked", &m.superviseAsked)
+	visit("supervise.Reports", &m.superviseReports)
+	visit("conclude.Done", &m.concludeDone)
+	visit("conclude.Missed", &m.concludeMissed)
+	visit("conclude.Asked", &m.concludeAsked)
+	visit("cancel_bids.Bids", &m.cancelBidsBids)
+	visit("@result", &m.result.Outcome)
+	visit("@result.Reports", &m.result.Reports)
+}
 
 func (m *managerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

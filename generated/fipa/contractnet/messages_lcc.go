@@ -31,8 +31,8 @@ func (AcceptProposal) toBidder() {}
 
 // Bid is the term bid/2.
 type Bid struct {
-	Bidder   lcc.ID
-	Proposal lcc.Term
+	Bidder   lcc.ID   `json:"bidder,omitzero"`
+	Proposal lcc.Term `json:"proposal,omitzero"`
 }
 
 // NewBid returns the message [Bid].
@@ -251,8 +251,8 @@ func (RejectProposal) toBidder() {}
 
 // Report is the term report/2.
 type Report struct {
-	Bidder lcc.ID
-	Result lcc.Term
+	Bidder lcc.ID   `json:"bidder,omitzero"`
+	Result lcc.Term `json:"result,omitzero"`
 }
 
 // NewReport returns the message [Report].

@@ -74,10 +74,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "contractnet",
+	Name:        "contractnet",
+	Fingerprint: "f2f63c5c1501e7ae",
 	Roles: []lcc.RoleSpec{
-		roleManager: {Name: "manager", Min: 1, Max: 1, Eager: true},
-		roleBidder:  {Name: "bidder", Min: 1},
+		roleManager: {Name: "manager", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBidder}},
+		roleBidder:  {Name: "bidder", Min: 1, Hears: []lcc.Role{roleManager}},
 	},
 	Messages: []string{
 		kindAcceptProposal: "accept_proposal/1",
@@ -95,6 +96,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindTooLate:        "too_late/0",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -128,6 +130,34 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return TooLate{}
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindAcceptProposal:
+		visit("Proposal", &body.acceptProposal.Proposal)
+	case kindBid:
+		visit("bidder", &body.bid.Bidder)
+		visit("proposal", &body.bid.Proposal)
+	case kindCFP:
+		visit("Task", &body.cfp.Task)
+		visit("Deadline", &body.cfp.Deadline)
+	case kindFailure:
+		visit("Reason", &body.failure.Reason)
+	case kindInform:
+		visit("Result", &body.inform.Result)
+	case kindNotUnderstood:
+		visit("Reason", &body.notUnderstood.Reason)
+	case kindPropose:
+		visit("Proposal", &body.propose.Proposal)
+	case kindRefuse:
+		visit("Reason", &body.refuse.Reason)
+	case kindRejectProposal:
+		visit("Reason", &body.rejectProposal.Reason)
+	case kindReport:
+		visit("bidder", &body.report.Bidder)
+		visit("result", &body.report.Result)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -176,6 +176,14 @@ func (s AuctioneerState) String() string {
 	return auctioneerStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s AuctioneerState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *AuctioneerState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, auctioneerStateNames[:], name)
+}
+
 // auctioneerMachine is the state machine that every driver runs.
 type auctioneerMachine struct {
 	*lcc.Core[payload]
@@ -251,6 +259,40 @@ func (m *auctioneerMachine) Advance() error {
 func (m *auctioneerMachine) StateName() string { return m.state.String() }
 
 func (m *auctioneerMachine) Result() AuctioneerResult { return m.result }
+
+func (m *auctioneerMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Item", &m.item)
+	visit("Start", &m.start2)
+	visit("Step", &m.step)
+	visit("Reserve", &m.reserve)
+	visit("Patience", &m.patience)
+	visit("fall.Bidders", &m.fallBidders)
+	visit("fall.Asking", &m.fallAsking)
+	visit("fall.Step", &m.fallStep)
+	visit("fall.Reserve", &m.fallReserve)
+	visit("fall.Patience", &m.fallPatience)
+	visit("fall.Winner", &m.fallWinner)
+	visit("fall.has_Winner", &m.fallHasWinner)
+	visit("fall.Price", &m.fallPrice)
+	visit("fall.has_Price", &m.fallHasPrice)
+	visit("fall.Close", &m.fallClose)
+	visit("call_each.Bidders", &m.callEachBidders)
+	visit("call_each.Asking", &m.callEachAsking)
+	visit("listen.Silent", &m.listenSilent)
+	visit("listen.Asking", &m.listenAsking)
+	visit("listen.Close", &m.listenClose)
+	visit("listen.Accepted", &m.listenAccepted)
+	visit("listen.Refused", &m.listenRefused)
+	visit("skip_late_answer.Bidder", &m.skipLateAnswerBidder)
+	visit("fall.First", &m.fallFirst)
+	visit("fall.Others", &m.fallOthers)
+	visit("@result", &m.result.Outcome)
+	visit("@bound.Winner", &m.result.hasWinner)
+	visit("@result.Winner", &m.result.outWinner)
+	visit("@bound.Price", &m.result.hasPrice)
+	visit("@result.Price", &m.result.outPrice)
+}
 
 func (m *auctioneerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

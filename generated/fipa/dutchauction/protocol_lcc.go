@@ -62,10 +62,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "dutchauction",
+	Name:        "dutchauction",
+	Fingerprint: "10b0b3c87151d066",
 	Roles: []lcc.RoleSpec{
-		roleAuctioneer: {Name: "auctioneer", Min: 1, Max: 1, Eager: true},
-		roleBidder:     {Name: "bidder", Min: 1},
+		roleAuctioneer: {Name: "auctioneer", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBidder}},
+		roleBidder:     {Name: "bidder", Min: 1, Hears: []lcc.Role{roleAuctioneer}},
 	},
 	Messages: []string{
 		kindAcceptProposal: "accept_proposal/1",
@@ -78,6 +79,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindUnsold:         "unsold/0",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -101,6 +103,20 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return Unsold{}
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindAcceptProposal:
+		visit("Asking", &body.acceptProposal.Asking)
+	case kindAnnounce:
+		visit("item", &body.announce.Item)
+	case kindCFP:
+		visit("Asking", &body.cfp.Asking)
+	case kindSold:
+		visit("winner", &body.sold.Winner)
+		visit("price", &body.sold.Price)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -184,6 +184,14 @@ func (s AuctioneerState) String() string {
 	return auctioneerStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s AuctioneerState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *AuctioneerState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, auctioneerStateNames[:], name)
+}
+
 // auctioneerMachine is the state machine that every driver runs.
 type auctioneerMachine struct {
 	*lcc.Core[payload]
@@ -266,6 +274,42 @@ func (m *auctioneerMachine) Advance() error {
 func (m *auctioneerMachine) StateName() string { return m.state.String() }
 
 func (m *auctioneerMachine) Result() AuctioneerResult { return m.result }
+
+func (m *auctioneerMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Item", &m.item)
+	visit("Start", &m.start2)
+	visit("Step", &m.step)
+	visit("Reserve", &m.reserve)
+	visit("Patience", &m.patience)
+	visit("rise.Bidders", &m.riseBidders)
+	visit("rise.Leader", &m.riseLeader)
+	visit("rise.Standing", &m.riseStanding)
+	visit("rise.Asking", &m.riseAsking)
+	visit("rise.Step", &m.riseStep)
+	visit("rise.Patience", &m.risePatience)
+	visit("call_each.Bidders", &m.callEachBidders)
+	visit("call_each.Asking", &m.callEachAsking)
+	visit("listen.Silent", &m.listenSilent)
+	visit("listen.Asking", &m.listenAsking)
+	visit("listen.Close", &m.listenClose)
+	visit("listen.Accepted", &m.listenAccepted)
+	visit("listen.Rejected", &m.listenRejected)
+	visit("Leaders", &m.leaders)
+	visit("Best", &m.best)
+	visit("skip_late_answer.Bidder", &m.skipLateAnswerBidder)
+	visit("rise.First", &m.riseFirst)
+	visit("rise.Others", &m.riseOthers)
+	visit("Winner", &m.winner)
+	visit("Price", &m.price)
+	visit("has_Winner", &m.hasWinner)
+	visit("has_Price", &m.hasPrice)
+	visit("@result", &m.result.Outcome)
+	visit("@bound.Winner", &m.result.hasWinner)
+	visit("@result.Winner", &m.result.outWinner)
+	visit("@bound.Price", &m.result.hasPrice)
+	visit("@result.Price", &m.result.outPrice)
+}
 
 func (m *auctioneerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

@@ -217,6 +217,14 @@ func (s BidderState) String() string {
 	return bidderStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s BidderState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *BidderState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, bidderStateNames[:], name)
+}
+
 // bidderMachine is the state machine that every driver runs.
 type bidderMachine struct {
 	*lcc.Core[payload]
@@ -258,6 +266,15 @@ func (m *bidderMachine) Advance() error {
 func (m *bidderMachine) StateName() string { return m.state.String() }
 
 func (m *bidderMachine) Result() BidderResult { return m.result }
+
+func (m *bidderMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("attend.Item", &m.attendItem)
+	visit("attend.Auctioneer", &m.attendAuctioneer)
+	visit("attend.Asking", &m.attendAsking)
+	visit("attend.Price", &m.attendPrice)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *bidderMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != BidderStateEnded {

@@ -64,10 +64,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "englishauction",
+	Name:        "englishauction",
+	Fingerprint: "9788c289c8c23a9f",
 	Roles: []lcc.RoleSpec{
-		roleAuctioneer: {Name: "auctioneer", Min: 1, Max: 1, Eager: true},
-		roleBidder:     {Name: "bidder", Min: 1},
+		roleAuctioneer: {Name: "auctioneer", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBidder}},
+		roleBidder:     {Name: "bidder", Min: 1, Hears: []lcc.Role{roleAuctioneer}},
 	},
 	Messages: []string{
 		kindAcceptProposal: "accept_proposal/1",
@@ -81,6 +82,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindUnsold:         "unsold/0",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -106,6 +108,23 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return Unsold{}
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindAcceptProposal:
+		visit("Asking", &body.acceptProposal.Asking)
+	case kindAnnounce:
+		visit("item", &body.announce.Item)
+	case kindCFP:
+		visit("Asking", &body.cfp.Asking)
+	case kindRequest:
+		visit("Item", &body.request.Item)
+		visit("Price", &body.request.Price)
+	case kindSold:
+		visit("winner", &body.sold.Winner)
+		visit("price", &body.sold.Price)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

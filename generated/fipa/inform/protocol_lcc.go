@@ -52,15 +52,17 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "inform",
+	Name:        "inform",
+	Fingerprint: "993f329b329cfcd0",
 	Roles: []lcc.RoleSpec{
 		roleSender:   {Name: "sender", Min: 1, Max: 1, Eager: true},
-		roleReceiver: {Name: "receiver", Min: 1, Max: 1},
+		roleReceiver: {Name: "receiver", Min: 1, Max: 1, Hears: []lcc.Role{roleSender}},
 	},
 	Messages: []string{
 		kindInform: "inform/1",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -70,6 +72,13 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.inform
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindInform:
+		visit("Proposition", &body.inform.Proposition)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -149,6 +149,14 @@ func (s ReceiverState) String() string {
 	return receiverStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ReceiverState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ReceiverState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, receiverStateNames[:], name)
+}
+
 // receiverMachine is the state machine that every driver runs.
 type receiverMachine struct {
 	*lcc.Core[payload]
@@ -179,6 +187,11 @@ func (m *receiverMachine) Advance() error {
 func (m *receiverMachine) StateName() string { return m.state.String() }
 
 func (m *receiverMachine) Result() ReceiverResult { return m.result }
+
+func (m *receiverMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *receiverMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != ReceiverStateEnded {

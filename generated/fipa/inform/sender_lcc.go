@@ -150,6 +150,14 @@ func (s SenderState) String() string {
 	return senderStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s SenderState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *SenderState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, senderStateNames[:], name)
+}
+
 // senderMachine is the state machine that every driver runs.
 type senderMachine struct {
 	*lcc.Core[payload]
@@ -185,6 +193,13 @@ func (m *senderMachine) Advance() error {
 func (m *senderMachine) StateName() string { return m.state.String() }
 
 func (m *senderMachine) Result() SenderResult { return m.result }
+
+func (m *senderMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Proposition", &m.proposition)
+	visit("Receiver", &m.receiver)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *senderMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

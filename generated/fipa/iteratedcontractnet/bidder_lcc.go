@@ -288,6 +288,14 @@ func (s BidderState) String() string {
 	return bidderStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s BidderState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *BidderState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, bidderStateNames[:], name)
+}
+
 // bidderMachine is the state machine that every driver runs.
 type bidderMachine struct {
 	*lcc.Core[payload]
@@ -340,6 +348,22 @@ func (m *bidderMachine) Advance() error {
 func (m *bidderMachine) StateName() string { return m.state.String() }
 
 func (m *bidderMachine) Result() BidderResult { return m.result }
+
+func (m *bidderMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("consider.Task", &m.considerTask)
+	visit("consider.Deadline", &m.considerDeadline)
+	visit("consider.Manager", &m.considerManager)
+	visit("leave.Manager", &m.leaveManager)
+	visit("consider.Proposal", &m.considerProposal)
+	visit("work.Task", &m.workTask)
+	visit("work.Proposal", &m.workProposal)
+	visit("work.Manager", &m.workManager)
+	visit("stop.Task", &m.stopTask)
+	visit("stop.Proposal", &m.stopProposal)
+	visit("stop.Manager", &m.stopManager)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *bidderMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != BidderStateEnded {

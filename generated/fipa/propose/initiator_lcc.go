@@ -191,6 +191,14 @@ func (s InitiatorState) String() string {
 	return initiatorStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s InitiatorState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *InitiatorState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, initiatorStateNames[:], name)
+}
+
 // initiatorMachine is the state machine that every driver runs.
 type initiatorMachine struct {
 	*lcc.Core[payload]
@@ -227,6 +235,14 @@ func (m *initiatorMachine) Advance() error {
 func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
+
+func (m *initiatorMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Proposal", &m.proposal)
+	visit("await.Participant", &m.awaitParticipant)
+	visit("await.Asked", &m.awaitAsked)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

@@ -58,10 +58,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "propose",
+	Name:        "propose",
+	Fingerprint: "5ba497439ae48b2f",
 	Roles: []lcc.RoleSpec{
-		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true},
-		roleParticipant: {Name: "participant", Min: 1, Max: 1},
+		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleParticipant}},
+		roleParticipant: {Name: "participant", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator}},
 	},
 	Messages: []string{
 		kindAcceptProposal: "accept_proposal/1",
@@ -72,6 +73,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindRejectProposal: "reject_proposal/1",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -91,6 +93,19 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.rejectProposal
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindAcceptProposal:
+		visit("Proposal", &body.acceptProposal.Proposal)
+	case kindNotUnderstood:
+		visit("Reason", &body.notUnderstood.Reason)
+	case kindPropose:
+		visit("Proposal", &body.propose.Proposal)
+	case kindRejectProposal:
+		visit("Reason", &body.rejectProposal.Reason)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

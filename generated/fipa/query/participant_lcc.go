@@ -280,6 +280,14 @@ func (s ParticipantState) String() string {
 	return participantStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ParticipantState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ParticipantState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, participantStateNames[:], name)
+}
+
 // participantMachine is the state machine that every driver runs.
 type participantMachine struct {
 	*lcc.Core[payload]
@@ -326,6 +334,20 @@ func (m *participantMachine) Advance() error {
 func (m *participantMachine) StateName() string { return m.state.String() }
 
 func (m *participantMachine) Result() ParticipantResult { return m.result }
+
+func (m *participantMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("consider.Question", &m.considerQuestion)
+	visit("consider.Whether", &m.considerWhether)
+	visit("consider.Initiator", &m.considerInitiator)
+	visit("stop.Question", &m.stopQuestion)
+	visit("stop.Whether", &m.stopWhether)
+	visit("stop.Initiator", &m.stopInitiator)
+	visit("work.Question", &m.workQuestion)
+	visit("work.Whether", &m.workWhether)
+	visit("work.Initiator", &m.workInitiator)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *participantMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != ParticipantStateEnded {

@@ -208,6 +208,14 @@ func (s BrokerState) String() string {
 	return brokerStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s BrokerState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *BrokerState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, brokerStateNames[:], name)
+}
+
 // brokerMachine is the state machine that every driver runs.
 type brokerMachine struct {
 	*lcc.Core[payload]
@@ -256,6 +264,19 @@ func (m *brokerMachine) Advance() error {
 func (m *brokerMachine) StateName() string { return m.state.String() }
 
 func (m *brokerMachine) Result() BrokerResult { return m.result }
+
+func (m *brokerMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("mediate.Task", &m.mediateTask)
+	visit("mediate.Initiator", &m.mediateInitiator)
+	visit("engage.Task", &m.engageTask)
+	visit("engage.Initiator", &m.engageInitiator)
+	visit("engage.Known", &m.engageKnown)
+	visit("engage.Matches", &m.engageMatches)
+	visit("engage.Sent", &m.engageSent)
+	visit("mediate.Engaged", &m.mediateEngaged)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *brokerMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != BrokerStateEnded {

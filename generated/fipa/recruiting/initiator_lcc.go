@@ -228,6 +228,14 @@ func (s InitiatorState) String() string {
 	return initiatorStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s InitiatorState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *InitiatorState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, initiatorStateNames[:], name)
+}
+
 // initiatorMachine is the state machine that every driver runs.
 type initiatorMachine struct {
 	*lcc.Core[payload]
@@ -284,6 +292,24 @@ func (m *initiatorMachine) Advance() error {
 func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
+
+func (m *initiatorMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Task", &m.task)
+	visit("await.Broker", &m.awaitBroker)
+	visit("await.Asked", &m.awaitAsked)
+	visit("await.Targets", &m.awaitTargets)
+	visit("cancel_each.Caller", &m.cancelEachCaller)
+	visit("cancel_each.Targets", &m.cancelEachTargets)
+	visit("supervise.Working", &m.superviseWorking)
+	visit("supervise.Asked", &m.superviseAsked)
+	visit("supervise.Done", &m.superviseDone)
+	visit("supervise.Reports", &m.superviseReports)
+	visit("conclude.Done", &m.concludeDone)
+	visit("conclude.Asked", &m.concludeAsked)
+	visit("@result", &m.result.Outcome)
+	visit("@result.Reports", &m.result.Reports)
+}
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

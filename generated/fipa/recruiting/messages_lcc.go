@@ -189,8 +189,8 @@ func (Refuse) toInitiator() {}
 
 // Report is the term report/2.
 type Report struct {
-	Target lcc.ID
-	Result lcc.Term
+	Target lcc.ID   `json:"target,omitzero"`
+	Result lcc.Term `json:"result,omitzero"`
 }
 
 // NewReport returns the message [Report].

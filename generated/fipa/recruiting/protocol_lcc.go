@@ -73,11 +73,12 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "recruiting",
+	Name:        "recruiting",
+	Fingerprint: "c60b4cde2beaf9b7",
 	Roles: []lcc.RoleSpec{
-		roleInitiator: {Name: "initiator", Min: 1, Max: 1, Eager: true},
-		roleBroker:    {Name: "broker", Min: 1, Max: 1},
-		roleTarget:    {Name: "target", Min: 1},
+		roleInitiator: {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBroker, roleTarget}},
+		roleBroker:    {Name: "broker", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator}},
+		roleTarget:    {Name: "target", Min: 1, Hears: []lcc.Role{roleInitiator, roleBroker}},
 	},
 	Messages: []string{
 		kindAgree:     "agree/0",
@@ -94,6 +95,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindTooLate:   "too_late/0",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -125,6 +127,27 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return TooLate{}
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindFailure:
+		visit("Reason", &body.failure.Reason)
+	case kindInform:
+		visit("Result", &body.inform.Result)
+	case kindProxy:
+		visit("Task", &body.proxy.Task)
+	case kindRecruited:
+		visit("targets", &body.recruited.Targets)
+	case kindRefuse:
+		visit("Reason", &body.refuse.Reason)
+	case kindReport:
+		visit("target", &body.report.Target)
+		visit("result", &body.report.Result)
+	case kindRequest:
+		visit("Task", &body.request.Task)
+		visit("Initiator", &body.request.Initiator)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -215,6 +215,14 @@ func (s InitiatorState) String() string {
 	return initiatorStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s InitiatorState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *InitiatorState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, initiatorStateNames[:], name)
+}
+
 // initiatorMachine is the state machine that every driver runs.
 type initiatorMachine struct {
 	*lcc.Core[payload]
@@ -254,6 +262,19 @@ func (m *initiatorMachine) Advance() error {
 func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
+
+func (m *initiatorMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Task", &m.task)
+	visit("Condition", &m.condition)
+	visit("await.Participant", &m.awaitParticipant)
+	visit("await.Asked", &m.awaitAsked)
+	visit("await.Result", &m.awaitResult)
+	visit("await.has_Result", &m.awaitHasResult)
+	visit("@result", &m.result.Outcome)
+	visit("@bound.Result", &m.result.hasResult)
+	visit("@result.Result", &m.result.outResult)
+}
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

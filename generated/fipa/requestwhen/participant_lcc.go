@@ -269,6 +269,14 @@ func (s ParticipantState) String() string {
 	return participantStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ParticipantState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ParticipantState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, participantStateNames[:], name)
+}
+
 // participantMachine is the state machine that every driver runs.
 type participantMachine struct {
 	*lcc.Core[payload]
@@ -321,6 +329,22 @@ func (m *participantMachine) Advance() error {
 func (m *participantMachine) StateName() string { return m.state.String() }
 
 func (m *participantMachine) Result() ParticipantResult { return m.result }
+
+func (m *participantMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("consider.Task", &m.considerTask)
+	visit("consider.Condition", &m.considerCondition)
+	visit("consider.Initiator", &m.considerInitiator)
+	visit("withdraw.Initiator", &m.withdrawInitiator)
+	visit("watch.Task", &m.watchTask)
+	visit("watch.Condition", &m.watchCondition)
+	visit("watch.Initiator", &m.watchInitiator)
+	visit("work.Task", &m.workTask)
+	visit("work.Initiator", &m.workInitiator)
+	visit("stop.Task", &m.stopTask)
+	visit("stop.Initiator", &m.stopInitiator)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *participantMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != ParticipantStateEnded {

@@ -64,10 +64,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "requestwhen",
+	Name:        "requestwhen",
+	Fingerprint: "a9f730575cdd73b8",
 	Roles: []lcc.RoleSpec{
-		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true},
-		roleParticipant: {Name: "participant", Min: 1, Max: 1},
+		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleParticipant}},
+		roleParticipant: {Name: "participant", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator}},
 	},
 	Messages: []string{
 		kindAgree:         "agree/0",
@@ -81,6 +82,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindTooLate:       "too_late/0",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -106,6 +108,22 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return TooLate{}
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindFailure:
+		visit("Reason", &body.failure.Reason)
+	case kindInform:
+		visit("Result", &body.inform.Result)
+	case kindNotUnderstood:
+		visit("Reason", &body.notUnderstood.Reason)
+	case kindRefuse:
+		visit("Reason", &body.refuse.Reason)
+	case kindRequestWhen:
+		visit("Task", &body.requestWhen.Task)
+		visit("Condition", &body.requestWhen.Condition)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -62,10 +62,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "subscribe",
+	Name:        "subscribe",
+	Fingerprint: "4283e85f3dfb2417",
 	Roles: []lcc.RoleSpec{
-		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true},
-		roleParticipant: {Name: "participant", Min: 1, Max: 1},
+		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleParticipant}},
+		roleParticipant: {Name: "participant", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator}},
 	},
 	Messages: []string{
 		kindAgree:         "agree/0",
@@ -78,6 +79,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindSubscribe:     "subscribe/1",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -101,6 +103,21 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.subscribe
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindFailure:
+		visit("Reason", &body.failure.Reason)
+	case kindInform:
+		visit("Update", &body.inform.Update)
+	case kindNotUnderstood:
+		visit("Reason", &body.notUnderstood.Reason)
+	case kindRefuse:
+		visit("Reason", &body.refuse.Reason)
+	case kindSubscribe:
+		visit("Topic", &body.subscribe.Topic)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -220,6 +220,14 @@ func (s ClientState) String() string {
 	return clientStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ClientState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ClientState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, clientStateNames[:], name)
+}
+
 // clientMachine is the state machine that every driver runs.
 type clientMachine struct {
 	*lcc.Core[payload]
@@ -272,6 +280,26 @@ func (m *clientMachine) Advance() error {
 func (m *clientMachine) StateName() string { return m.state.String() }
 
 func (m *clientMachine) Result() ClientResult { return m.result }
+
+func (m *clientMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Activity", &m.activity)
+	visit("Deadline", &m.deadline)
+	visit("follow.Activity", &m.followActivity)
+	visit("follow.Deadline", &m.followDeadline)
+	visit("follow.Service", &m.followService)
+	visit("follow.Result", &m.followResult)
+	visit("follow.has_Result", &m.followHasResult)
+	visit("follow.Aspect", &m.followAspect)
+	visit("follow.Reason", &m.followReason)
+	visit("wind_up.Service", &m.windUpService)
+	visit("wind_up.TimedOut", &m.windUpTimedOut)
+	visit("wind_up.Result", &m.windUpResult)
+	visit("wind_up.has_Result", &m.windUpHasResult)
+	visit("@result", &m.result.Outcome)
+	visit("@bound.Result", &m.result.hasResult)
+	visit("@result.Result", &m.result.outResult)
+}
 
 func (m *clientMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

@@ -68,10 +68,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "activity",
+	Name:        "activity",
+	Fingerprint: "2bcd22c6c078e382",
 	Roles: []lcc.RoleSpec{
-		roleClient:  {Name: "client", Min: 1, Max: 1, Eager: true},
-		roleService: {Name: "service", Min: 1, Max: 1},
+		roleClient:  {Name: "client", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleService}},
+		roleService: {Name: "service", Min: 1, Max: 1, Hears: []lcc.Role{roleClient}},
 	},
 	Messages: []string{
 		kindAcceptRequest:    "accept_request/0",
@@ -85,6 +86,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindReviseRequest:    "revise_request/2",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -110,6 +112,24 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.reviseRequest
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindCompletedRequest:
+		visit("result", &body.completedRequest.Result)
+	case kindModifyRequest:
+		visit("activity", &body.modifyRequest.Activity)
+	case kindRefuseRequest:
+		visit("reason", &body.refuseRequest.Reason)
+	case kindRequestActivity:
+		visit("activity", &body.requestActivity.Activity)
+	case kindRequestStatus:
+		visit("status", &body.requestStatus.Status)
+	case kindReviseRequest:
+		visit("aspect", &body.reviseRequest.Aspect)
+		visit("reason", &body.reviseRequest.Reason)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -199,6 +199,14 @@ func (s ClientState) String() string {
 	return clientStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ClientState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ClientState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, clientStateNames[:], name)
+}
+
 // clientMachine is the state machine that every driver runs.
 type clientMachine struct {
 	*lcc.Core[payload]
@@ -240,6 +248,19 @@ func (m *clientMachine) Advance() error {
 func (m *clientMachine) StateName() string { return m.state.String() }
 
 func (m *clientMachine) Result() ClientResult { return m.result }
+
+func (m *clientMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("ServiceType", &m.serviceType)
+	visit("Matchmaker", &m.matchmaker)
+	visit("Aspect", &m.aspect)
+	visit("Reason", &m.reason)
+	visit("Providers", &m.providers)
+	visit("has_Providers", &m.hasProviders)
+	visit("@result", &m.result.Outcome)
+	visit("@bound.Providers", &m.result.hasProviders)
+	visit("@result.Providers", &m.result.outProviders)
+}
 
 func (m *clientMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

@@ -204,6 +204,14 @@ func (s MatchmakerState) String() string {
 	return matchmakerStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s MatchmakerState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *MatchmakerState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, matchmakerStateNames[:], name)
+}
+
 // matchmakerMachine is the state machine that every driver runs.
 type matchmakerMachine struct {
 	*lcc.Core[payload]
@@ -241,6 +249,13 @@ func (m *matchmakerMachine) Advance() error {
 func (m *matchmakerMachine) StateName() string { return m.state.String() }
 
 func (m *matchmakerMachine) Result() MatchmakerResult { return m.result }
+
+func (m *matchmakerMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("search.ServiceType", &m.searchServiceType)
+	visit("search.Client", &m.searchClient)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *matchmakerMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != MatchmakerStateEnded {

@@ -59,10 +59,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "discover",
+	Name:        "discover",
+	Fingerprint: "ca642e65c854bcf2",
 	Roles: []lcc.RoleSpec{
-		roleClient:     {Name: "client", Min: 1, Max: 1, Eager: true},
-		roleMatchmaker: {Name: "matchmaker", Min: 1, Max: 1},
+		roleClient:     {Name: "client", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleMatchmaker}},
+		roleMatchmaker: {Name: "matchmaker", Min: 1, Max: 1, Hears: []lcc.Role{roleClient}},
 	},
 	Messages: []string{
 		kindFindService:       "find_service/1",
@@ -72,6 +73,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindReviseRequest:     "revise_request/2",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -89,6 +91,22 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.reviseRequest
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindFindService:
+		visit("serviceType", &body.findService.ServiceType)
+	case kindFoundProviders:
+		visit("providers", &body.foundProviders.Providers)
+	case kindNotFound:
+		visit("serviceType", &body.notFound.ServiceType)
+	case kindRefuseFindService:
+		visit("reason", &body.refuseFindService.Reason)
+	case kindReviseRequest:
+		visit("aspect", &body.reviseRequest.Aspect)
+		visit("reason", &body.reviseRequest.Reason)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -179,6 +179,14 @@ func (s ClientState) String() string {
 	return clientStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ClientState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ClientState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, clientStateNames[:], name)
+}
+
 // clientMachine is the state machine that every driver runs.
 type clientMachine struct {
 	*lcc.Core[payload]
@@ -219,6 +227,18 @@ func (m *clientMachine) Advance() error {
 func (m *clientMachine) StateName() string { return m.state.String() }
 
 func (m *clientMachine) Result() ClientResult { return m.result }
+
+func (m *clientMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Goal", &m.goal)
+	visit("Params", &m.params)
+	visit("Service", &m.service)
+	visit("Details", &m.details)
+	visit("has_Details", &m.hasDetails)
+	visit("@result", &m.result.Outcome)
+	visit("@bound.Details", &m.result.hasDetails)
+	visit("@result.Details", &m.result.outDetails)
+}
 
 func (m *clientMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

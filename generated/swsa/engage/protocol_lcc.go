@@ -59,10 +59,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "engage",
+	Name:        "engage",
+	Fingerprint: "29579d62a0d5cc18",
 	Roles: []lcc.RoleSpec{
-		roleClient:  {Name: "client", Min: 1, Max: 1, Eager: true},
-		roleService: {Name: "service", Min: 1, Max: 1},
+		roleClient:  {Name: "client", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleService}},
+		roleService: {Name: "service", Min: 1, Max: 1, Hears: []lcc.Role{roleClient}},
 	},
 	Messages: []string{
 		kindAgreeToServiceRequest: "agree_to_service_request/1",
@@ -71,6 +72,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindRequestForService:     "request_for_service/2",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -86,6 +88,20 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.requestForService
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindAgreeToServiceRequest:
+		visit("details", &body.agreeToServiceRequest.Details)
+	case kindCancelServiceRequest:
+		visit("reason", &body.cancelServiceRequest.Reason)
+	case kindRefuseServiceRequest:
+		visit("reason", &body.refuseServiceRequest.Reason)
+	case kindRequestForService:
+		visit("goal", &body.requestForService.Goal)
+		visit("params", &body.requestForService.Params)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

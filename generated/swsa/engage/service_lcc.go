@@ -204,6 +204,14 @@ func (s ServiceState) String() string {
 	return serviceStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ServiceState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ServiceState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, serviceStateNames[:], name)
+}
+
 // serviceMachine is the state machine that every driver runs.
 type serviceMachine struct {
 	*lcc.Core[payload]
@@ -240,6 +248,14 @@ func (m *serviceMachine) Advance() error {
 func (m *serviceMachine) StateName() string { return m.state.String() }
 
 func (m *serviceMachine) Result() ServiceResult { return m.result }
+
+func (m *serviceMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("consider.Goal", &m.considerGoal)
+	visit("consider.Params", &m.considerParams)
+	visit("consider.Client", &m.considerClient)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *serviceMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != ServiceStateEnded {

@@ -247,6 +247,14 @@ func (s ClientState) String() string {
 	return clientStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ClientState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ClientState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, clientStateNames[:], name)
+}
+
 // clientMachine is the state machine that every driver runs.
 type clientMachine struct {
 	*lcc.Core[payload]
@@ -302,6 +310,29 @@ func (m *clientMachine) Advance() error {
 func (m *clientMachine) StateName() string { return m.state.String() }
 
 func (m *clientMachine) Result() ClientResult { return m.result }
+
+func (m *clientMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Proposal", &m.proposal)
+	visit("await.Proposal", &m.awaitProposal)
+	visit("await.Service", &m.awaitService)
+	visit("await.Terms", &m.awaitTerms)
+	visit("await.has_Terms", &m.awaitHasTerms)
+	visit("weigh.Proposal", &m.weighProposal)
+	visit("weigh.Offer", &m.weighOffer)
+	visit("weigh.Service", &m.weighService)
+	visit("weigh.Terms", &m.weighTerms)
+	visit("weigh.has_Terms", &m.weighHasTerms)
+	visit("await.Aspect", &m.awaitAspect)
+	visit("await.Reason", &m.awaitReason)
+	visit("wind_up.Proposal", &m.windUpProposal)
+	visit("wind_up.Service", &m.windUpService)
+	visit("wind_up.Terms", &m.windUpTerms)
+	visit("wind_up.has_Terms", &m.windUpHasTerms)
+	visit("@result", &m.result.Outcome)
+	visit("@bound.Terms", &m.result.hasTerms)
+	visit("@result.Terms", &m.result.outTerms)
+}
 
 func (m *clientMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

@@ -65,10 +65,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "negotiate",
+	Name:        "negotiate",
+	Fingerprint: "0598bd24b757799e",
 	Roles: []lcc.RoleSpec{
-		roleClient:  {Name: "client", Min: 1, Max: 1, Eager: true},
-		roleService: {Name: "service", Min: 1, Max: 1},
+		roleClient:  {Name: "client", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleService}},
+		roleService: {Name: "service", Min: 1, Max: 1, Hears: []lcc.Role{roleClient}},
 	},
 	Messages: []string{
 		kindAcceptOffer:          "accept_offer/0",
@@ -80,6 +81,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindRefuseProposal:       "refuse_proposal/1",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -101,6 +103,22 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.refuseProposal
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindAcceptProposal:
+		visit("details", &body.acceptProposal.Details)
+	case kindClarifyProposal:
+		visit("aspect", &body.clarifyProposal.Aspect)
+		visit("reason", &body.clarifyProposal.Reason)
+	case kindOfferCounterproposal:
+		visit("proposal", &body.offerCounterproposal.Proposal)
+	case kindProposeActivity:
+		visit("proposal", &body.proposeActivity.Proposal)
+	case kindRefuseProposal:
+		visit("reason", &body.refuseProposal.Reason)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -239,6 +239,14 @@ func (s ServiceState) String() string {
 	return serviceStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ServiceState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ServiceState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, serviceStateNames[:], name)
+}
+
 // serviceMachine is the state machine that every driver runs.
 type serviceMachine struct {
 	*lcc.Core[payload]
@@ -284,6 +292,21 @@ func (m *serviceMachine) Advance() error {
 func (m *serviceMachine) StateName() string { return m.state.String() }
 
 func (m *serviceMachine) Result() ServiceResult { return m.result }
+
+func (m *serviceMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("consider.Proposal", &m.considerProposal)
+	visit("consider.Client", &m.considerClient)
+	visit("consider.Terms", &m.considerTerms)
+	visit("consider.has_Terms", &m.considerHasTerms)
+	visit("resume.Client", &m.resumeClient)
+	visit("resume.Terms", &m.resumeTerms)
+	visit("resume.has_Terms", &m.resumeHasTerms)
+	visit("consider.Offer", &m.considerOffer)
+	visit("@result", &m.result.Outcome)
+	visit("@bound.Terms", &m.result.hasTerms)
+	visit("@result.Terms", &m.result.outTerms)
+}
 
 func (m *serviceMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != ServiceStateEnded {

@@ -62,10 +62,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "publish",
+	Name:        "publish",
+	Fingerprint: "808ad5cd82fcc97d",
 	Roles: []lcc.RoleSpec{
-		roleService:    {Name: "service", Min: 1, Max: 1, Eager: true},
-		roleMatchmaker: {Name: "matchmaker", Min: 1, Max: 1},
+		roleService:    {Name: "service", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleMatchmaker}},
+		roleMatchmaker: {Name: "matchmaker", Min: 1, Max: 1, Hears: []lcc.Role{roleService}},
 	},
 	Messages: []string{
 		kindAcceptAdvert:    "accept_advert/1",
@@ -76,6 +77,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindReviseAdvertise: "revise_advertise/2",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 	Size:   measure,
 }
 
@@ -95,6 +97,25 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.reviseAdvertise
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindAcceptAdvert:
+		visit("advert", &body.acceptAdvert.Advert)
+	case kindAdvertInstalled:
+		visit("advert", &body.advertInstalled.Advert)
+	case kindAdvertise:
+		visit("advert", &body.advertise.Advert)
+	case kindCancelAdvertise:
+		visit("reason", &body.cancelAdvertise.Reason)
+	case kindRejectAdvert:
+		visit("advert", &body.rejectAdvert.Advert)
+		visit("reason", &body.rejectAdvert.Reason)
+	case kindReviseAdvertise:
+		visit("aspect", &body.reviseAdvertise.Aspect)
+		visit("reason", &body.reviseAdvertise.Reason)
+	}
 }
 
 // measure returns the bytes of text and other content in a message.

@@ -242,6 +242,14 @@ func (s ServiceState) String() string {
 	return serviceStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s ServiceState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *ServiceState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, serviceStateNames[:], name)
+}
+
 // serviceMachine is the state machine that every driver runs.
 type serviceMachine struct {
 	*lcc.Core[payload]
@@ -289,6 +297,19 @@ func (m *serviceMachine) Advance() error {
 func (m *serviceMachine) StateName() string { return m.state.String() }
 
 func (m *serviceMachine) Result() ServiceResult { return m.result }
+
+func (m *serviceMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Advert", &m.advert)
+	visit("await.Advert", &m.awaitAdvert)
+	visit("await.Matchmaker", &m.awaitMatchmaker)
+	visit("maintain.Advert", &m.maintainAdvert)
+	visit("maintain.Matchmaker", &m.maintainMatchmaker)
+	visit("await.Aspect", &m.awaitAspect)
+	visit("await.Reason", &m.awaitReason)
+	visit("wind_up.Matchmaker", &m.windUpMatchmaker)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *serviceMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

@@ -190,6 +190,14 @@ func (s GuestState) String() string {
 	return guestStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s GuestState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *GuestState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, guestStateNames[:], name)
+}
+
 // guestMachine is the state machine that every driver runs.
 type guestMachine struct {
 	*lcc.Core[payload]
@@ -228,6 +236,14 @@ func (m *guestMachine) Advance() error {
 func (m *guestMachine) StateName() string { return m.state.String() }
 
 func (m *guestMachine) Result() GuestResult { return m.result }
+
+func (m *guestMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("Nights", &m.nights)
+	visit("H", &m.h2)
+	visit("Rate", &m.rate)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *guestMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

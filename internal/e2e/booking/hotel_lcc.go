@@ -178,6 +178,14 @@ func (s HotelState) String() string {
 	return hotelStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s HotelState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *HotelState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, hotelStateNames[:], name)
+}
+
 // hotelMachine is the state machine that every driver runs.
 type hotelMachine struct {
 	*lcc.Core[payload]
@@ -215,6 +223,13 @@ func (m *hotelMachine) Advance() error {
 func (m *hotelMachine) StateName() string { return m.state.String() }
 
 func (m *hotelMachine) Result() HotelResult { return m.result }
+
+func (m *hotelMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("G", &m.g)
+	visit("Nights", &m.nights)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *hotelMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != HotelStateEnded {

@@ -53,10 +53,11 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "booking",
+	Name:        "booking",
+	Fingerprint: "8550b54eac6e9567",
 	Roles: []lcc.RoleSpec{
-		roleGuest: {Name: "guest", Min: 1, Max: 1, Eager: true},
-		roleHotel: {Name: "hotel", Min: 1, Max: 1},
+		roleGuest: {Name: "guest", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleHotel}},
+		roleHotel: {Name: "hotel", Min: 1, Max: 1, Hears: []lcc.Role{roleGuest}},
 	},
 	Messages: []string{
 		kindBook:    "book/0",
@@ -66,6 +67,7 @@ var protocol = &lcc.Protocol[payload]{
 		kindQuote:   "quote/1",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 }
 
 func unpack(kind lcc.Kind, body *payload) lcc.Message {
@@ -82,4 +84,13 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.quote
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindEnquire:
+		visit("Nights", &body.enquire.Nights)
+	case kindQuote:
+		visit("Rate", &body.quote.Rate)
+	}
 }

@@ -147,6 +147,14 @@ func (s PingerState) String() string {
 	return pingerStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s PingerState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *PingerState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, pingerStateNames[:], name)
+}
+
 // pingerMachine is the state machine that every driver runs.
 type pingerMachine struct {
 	*lcc.Core[payload]
@@ -182,6 +190,13 @@ func (m *pingerMachine) Advance() error {
 func (m *pingerMachine) StateName() string { return m.state.String() }
 
 func (m *pingerMachine) Result() PingerResult { return m.result }
+
+func (m *pingerMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("N", &m.n)
+	visit("Q", &m.q)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *pingerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)

@@ -144,6 +144,14 @@ func (s PongerState) String() string {
 	return pongerStateNames[s]
 }
 
+// MarshalText returns the name of the state.
+func (s PongerState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText sets s to the state of the given name.
+func (s *PongerState) UnmarshalText(name []byte) error {
+	return lcc.SetState(s, pongerStateNames[:], name)
+}
+
 // pongerMachine is the state machine that every driver runs.
 type pongerMachine struct {
 	*lcc.Core[payload]
@@ -174,6 +182,11 @@ func (m *pongerMachine) Advance() error {
 func (m *pongerMachine) StateName() string { return m.state.String() }
 
 func (m *pongerMachine) Result() PongerResult { return m.result }
+
+func (m *pongerMachine) Visit(visit lcc.Visitor) {
+	visit("@state", &m.state)
+	visit("@result", &m.result.Outcome)
+}
 
 func (m *pongerMachine) End(ctx context.Context, err error) {
 	if err == nil && m.state != PongerStateEnded {

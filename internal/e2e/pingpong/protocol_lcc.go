@@ -50,16 +50,18 @@ type payload struct {
 }
 
 var protocol = &lcc.Protocol[payload]{
-	Name: "pingpong",
+	Name:        "pingpong",
+	Fingerprint: "a36cb1a7ef956c9e",
 	Roles: []lcc.RoleSpec{
-		rolePinger: {Name: "pinger", Min: 1, Max: 1, Eager: true},
-		rolePonger: {Name: "ponger", Min: 1, Max: 1},
+		rolePinger: {Name: "pinger", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{rolePonger}},
+		rolePonger: {Name: "ponger", Min: 1, Max: 1, Hears: []lcc.Role{rolePinger}},
 	},
 	Messages: []string{
 		kindPing: "ping/1",
 		kindPong: "pong/1",
 	},
 	Unpack: unpack,
+	Visit:  visitArguments,
 }
 
 func unpack(kind lcc.Kind, body *payload) lcc.Message {
@@ -70,4 +72,13 @@ func unpack(kind lcc.Kind, body *payload) lcc.Message {
 		return body.pong
 	}
 	return nil
+}
+
+func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+	switch kind {
+	case kindPing:
+		visit("N", &body.ping.N)
+	case kindPong:
+		visit("N", &body.pong.N)
+	}
 }

@@ -1,0 +1,76 @@
+package lcc
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// A Network carries packets between the agents of nodes in different processes.
+// Adapters implement it, and applications have no need to. Its methods are safe
+// for concurrent use.
+type Network interface {
+	// Listen passes each packet for an agent of a protocol to receive, until stop is
+	// called. Packets may come more than once, in any order and at the same time.
+	// receive does not block; the network bounds how many deliveries are unsettled.
+	Listen(protocol string, agent ID, receive func(Delivery)) (stop func(), err error)
+	// Publish returns once all packets are handed over, which on a durable network
+	// means stored. It blocks while the network is full. After an error any of them
+	// may have been sent.
+	Publish(ctx context.Context, packets []Packet) error
+	// MaxPacket is the most bytes of data in one packet.
+	MaxPacket() int
+	// Close releases what the network holds. The node calls it last.
+	Close() error
+}
+
+// A Packet is an envelope in JSON and what is needed to route it.
+type Packet struct {
+	Protocol string
+	// From is vouched for by the network, so it counts for more than anything in Data.
+	From, To     ID
+	Conversation string
+	// Key is the same each time that a packet is published again. A network may use it to drop repeats.
+	Key string
+	// Due is the time before which it must not be delivered. Only a durable network
+	// is given such packets, and only from an agent to itself: they are its timers.
+	Due  time.Time
+	Data []byte
+}
+
+// A Delivery is one arrival of a packet. Exactly one of Done, Retry and Reject
+// settles it. A durable network keeps it from other processes until then, and
+// delivers it again if this process dies first.
+type Delivery interface {
+	// Packet returns the packet, of which only Protocol, From, To and Data need be set.
+	Packet() Packet
+	// Done says that the packet has had all its effects.
+	Done()
+	// Retry asks for the packet again after a while. A network that is not durable drops it.
+	Retry(after time.Duration)
+	// Reject sets the packet aside for good.
+	Reject(reason error)
+}
+
+// A Store keeps the snapshots of machines, and makes a node durable.
+// Its methods are safe for concurrent use.
+type Store interface {
+	// Load returns a snapshot and its revision, which is 0 if there is none.
+	Load(ctx context.Context, key SnapshotKey) (data []byte, revision uint64, err error)
+	// Save replaces the snapshot of the given revision, or creates one if that is 0, and returns
+	// the new revision. If the stored one is another, it returns [ErrConflict]. With keep
+	// above zero the snapshot is removed after that long, unless it is saved again.
+	Save(ctx context.Context, key SnapshotKey, data []byte, revision uint64, keep time.Duration) (uint64, error)
+	// MaxSnapshot is the most bytes in one snapshot.
+	MaxSnapshot() int
+}
+
+// A SnapshotKey names one machine.
+type SnapshotKey struct {
+	Protocol     string
+	Agent        ID
+	Conversation string
+}
+
+// ErrConflict is returned by [Store.Save] when another process has saved the machine meanwhile.
+var ErrConflict = errors.New("the snapshot has changed")
