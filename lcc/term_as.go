@@ -182,6 +182,7 @@ func asUnsigned(t Term) (uint64, bool) {
 
 // setFromOpaque stores a copy of x in v, if its type allows.
 func setFromOpaque(v reflect.Value, x any) bool {
+	x = arrived(x, v.Type())
 	if x == nil {
 		return v.Kind() == reflect.Interface
 	}
