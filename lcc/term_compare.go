@@ -3,6 +3,7 @@ package lcc
 import (
 	"cmp"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -31,7 +32,8 @@ func (t Term) Compare(u Term) int {
 	case tk != uk:
 		return cmp.Compare(tk.rank(), uk.rank())
 	case tk == OpaqueTerm:
-		return compareValues(t.body.opaque, u.body.opaque)
+		a, b := t.body.opaque, u.body.opaque
+		return compareValues(arrived(a, reflect.TypeOf(b)), arrived(b, reflect.TypeOf(a)))
 	}
 	if c := strings.Compare(t.text, u.text); c != 0 {
 		return c
