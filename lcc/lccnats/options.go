@@ -1,0 +1,88 @@
+package lccnats
+
+import (
+	"fmt"
+	"log/slog"
+	"regexp"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/lccgen/lccgen/lcc"
+)
+
+// An Option configures a node. Those that describe streams take effect when a stream
+// is created, and change none that exists.
+type Option func(*config)
+
+type config struct {
+	names    names
+	replicas int
+	storage  jetstream.StorageType
+	maxBytes int64
+	logger   *slog.Logger
+	node     []lcc.Option
+	connect  []nats.Option
+}
+
+// WithPrefix sets what all subjects and stream names begin with. Nodes talk only to
+// those with the same prefix. The default is "lcc".
+func WithPrefix(prefix string) Option {
+	return func(c *config) { c.names = names{prefix} }
+}
+
+// WithReplicas sets how many servers of a cluster hold each stream. The default is 1.
+func WithReplicas(n int) Option {
+	return func(c *config) { c.replicas = n }
+}
+
+// WithStorage says where the servers keep streams. The default is [jetstream.FileStorage].
+func WithStorage(storage jetstream.StorageType) Option {
+	return func(c *config) { c.storage = storage }
+}
+
+// WithMaxBytes bounds the messages that wait for all agents together. Senders wait while
+// the bound is reached. By default only the server's own limits apply.
+func WithMaxBytes(n int64) Option {
+	return func(c *config) { c.maxBytes = n }
+}
+
+// WithLogger says where trouble with NATS and the failures of served machines are logged.
+// The default is [slog.Default].
+func WithLogger(logger *slog.Logger) Option {
+	return func(c *config) {
+		c.logger = logger
+		c.node = append(c.node, lcc.WithLogger(logger))
+	}
+}
+
+// WithNodeOptions passes options to the node, as [lcc.NewNode] takes them.
+func WithNodeOptions(opts ...lcc.Option) Option {
+	return func(c *config) { c.node = append(c.node, opts...) }
+}
+
+// WithConnectOptions passes options, such as credentials, to the connection that [Dial]
+// or [DialVolatile] makes.
+func WithConnectOptions(opts ...nats.Option) Option {
+	return func(c *config) { c.connect = append(c.connect, opts...) }
+}
+
+var validPrefix = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+
+func configure(opts []Option) (config, error) {
+	c := config{names: names{"lcc"}, replicas: 1, logger: slog.Default()}
+	for _, opt := range opts {
+		opt(&c)
+	}
+	switch {
+	case !validPrefix.MatchString(c.names.prefix) || len(c.names.prefix) > maxToken:
+		return c, fmt.Errorf("lccnats: got prefix %q, want up to %d letters, digits, - and _, with single dots between", c.names.prefix, maxToken)
+	case c.replicas < 1:
+		return c, fmt.Errorf("lccnats: got %d replicas, want at least 1", c.replicas)
+	case c.maxBytes < 0:
+		return c, fmt.Errorf("lccnats: got a bound of %d bytes, want 0 or more", c.maxBytes)
+	case c.logger == nil:
+		return c, fmt.Errorf("lccnats: the logger is nil")
+	}
+	return c, nil
+}

@@ -1,0 +1,47 @@
+package lccnats
+
+import (
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/lccgen/lccgen/lcc"
+)
+
+const (
+	dueHeader = "Lcc-Due"
+
+	// timerLead is how early the server releases a timer. It looks at its schedules at most
+	// four times a second, so the receiving process waits out the rest by its own clock.
+	timerLead = 500 * time.Millisecond
+)
+
+// lastSchedule is as late as the server can count, in nanoseconds since 1970.
+var lastSchedule = time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// timerMsg returns the message for a packet with a due time. Until nearly then it is a
+// schedule, which no consumer sees. A repeat replaces it, as it has the same subject.
+func (d *durable) timerMsg(p lcc.Packet) *nats.Msg {
+	due := p.Due.UTC()
+	if due.After(lastSchedule) {
+		due = lastSchedule
+	}
+	stamp := due.Format(time.RFC3339Nano)
+	key := token(token(p.Conversation) + "~" + token(p.Key) + "~" + stamp)
+	msg := &nats.Msg{
+		Subject: d.names.dueTimers(p.Protocol, p.To) + key,
+		Header:  nats.Header{dueHeader: {stamp}},
+		Data:    p.Data,
+	}
+	if time.Until(due) > timerLead {
+		msg.Header.Set("Nats-Schedule", "@at "+due.Add(-timerLead).Format(time.RFC3339Nano))
+		msg.Header.Set("Nats-Schedule-Target", msg.Subject)
+		msg.Subject = d.names.waitingTimers(p.Protocol, p.To) + key
+	}
+	return msg
+}
+
+// dueTime returns when a timer may be delivered.
+func dueTime(header nats.Header) (time.Time, error) {
+	return time.Parse(time.RFC3339Nano, header.Get(dueHeader))
+}
