@@ -80,7 +80,7 @@ func (l *link) persist(ctx context.Context, doing string, try func() error) erro
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		// Attempts during an outage would pile up in the connection's buffer.
 		err := nats.ErrConnectionReconnecting
-		if !l.conn.IsReconnecting() {
+		if l.life.Err() == nil && !l.conn.IsReconnecting() {
 			err = try()
 		}
 		if err == nil {
@@ -131,21 +131,28 @@ func (l *link) explain(err error, subjectEnd string) error {
 	return err
 }
 
+// errUndecided asks for another attempt, which will see how a race has ended.
+var errUndecided = errors.New("another write is in flight")
+
 // Codes of the server that the client does not name.
 const (
-	codeAccountFull          jetstream.ErrorCode = 10002
-	codeNotEnabledForAccount jetstream.ErrorCode = 10039
-	codeStreamOffline        jetstream.ErrorCode = 10118
-	codeConsumerOffline      jetstream.ErrorCode = 10119
-	codeWriteInFlight        jetstream.ErrorCode = 10164
+	codeAccountFull     jetstream.ErrorCode = 10002
+	codeNotLeader       jetstream.ErrorCode = 10009
+	codeStreamOffline   jetstream.ErrorCode = 10118
+	codeConsumerOffline jetstream.ErrorCode = 10119
+	codeWriteInFlight   jetstream.ErrorCode = 10164
 )
 
 // transient reports whether an error comes of an outage, an election or a full stream.
 func transient(err error) bool {
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return api.Code == http.StatusTooManyRequests ||
-			api.Code == http.StatusServiceUnavailable && api.ErrorCode != codeNotEnabledForAccount ||
-			api.ErrorCode == codeAccountFull || api.ErrorCode == codeStreamOffline || api.ErrorCode == codeConsumerOffline
+		switch api.ErrorCode {
+		case jetstream.JSErrCodeJetStreamNotEnabled, jetstream.JSErrCodeJetStreamNotEnabledForAccount:
+			return false
+		case codeAccountFull, codeNotLeader, codeStreamOffline, codeConsumerOffline:
+			return true
+		}
+		return api.Code == http.StatusTooManyRequests || api.Code == http.StatusServiceUnavailable
 	}
 	for _, passing := range []error{
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected,

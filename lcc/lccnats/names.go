@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/lccgen/lccgen/lcc"
 )
@@ -105,14 +106,19 @@ func route(root, protocol string, to lcc.ID) string {
 // own is the root of what only the agent itself reads and writes.
 func (n names) own(agent lcc.ID) string { return n.prefix + ".agent." + token(agent) + "." }
 
-func (n names) snapshot(key lcc.SnapshotKey) string {
-	return n.own(key.Agent) + "state." + token(key.Protocol) + "." + token(key.Conversation)
+// A home is the stream of one agent's snapshots and timers.
+type home struct {
+	jetstream.Stream
+	// root is own followed by a random token, which only the agent can look up. Otherwise
+	// another could overwrite a snapshot by giving its subject as that of a reply.
+	root string
 }
 
-func (n names) waitingTimers(protocol string, agent lcc.ID) string {
-	return n.own(agent) + "timer." + token(protocol) + "."
+func (h home) name() string { return h.CachedInfo().Config.Name }
+
+func (h home) snapshot(key lcc.SnapshotKey) string {
+	return h.root + "state." + token(key.Protocol) + "." + token(key.Conversation)
 }
 
-func (n names) dueTimers(protocol string, agent lcc.ID) string {
-	return n.own(agent) + "due." + token(protocol) + "."
-}
+func (h home) waitingTimers(protocol string) string { return h.root + "timer." + token(protocol) + "." }
+func (h home) dueTimers(protocol string) string     { return h.root + "due." + token(protocol) + "." }

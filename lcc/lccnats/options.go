@@ -1,6 +1,7 @@
 package lccnats
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"regexp"
@@ -82,7 +83,7 @@ func configure(opts []Option) (config, error) {
 	case c.maxBytes < 0:
 		return c, fmt.Errorf("lccnats: got a bound of %d bytes, want 0 or more", c.maxBytes)
 	case c.logger == nil:
-		return c, fmt.Errorf("lccnats: the logger is nil")
+		return c, errors.New("lccnats: the logger is nil")
 	}
 	return c, nil
 }

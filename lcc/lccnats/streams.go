@@ -2,7 +2,10 @@ package lccnats
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -42,16 +45,16 @@ func (d *durable) ensureShared(ctx context.Context) error {
 	return err
 }
 
-// ensureAgent makes the stream of an agent's snapshots and timers. It cannot be shared:
+// ensureHome makes the stream of an agent's snapshots and timers. It cannot be shared:
 // whoever may schedule a message can copy from and to any subject of the stream, and
 // permissions cannot confine a read from the leader to some subjects.
-func (d *durable) ensureAgent(ctx context.Context, agent lcc.ID) (jetstream.Stream, error) {
-	if stream, known := d.agents.Load(agent); known {
-		return stream.(jetstream.Stream), nil
+func (d *durable) ensureHome(ctx context.Context, agent lcc.ID) (home, error) {
+	if h, known := d.homes.Load(agent); known {
+		return h.(home), nil
 	}
 	stream, err := d.ensureStream(ctx, jetstream.StreamConfig{
 		Name:     d.names.agentStream(agent),
-		Subjects: []string{d.names.own(agent) + ">"},
+		Subjects: []string{d.names.own(agent) + rand.Text() + ".>"},
 		// Only due timers have a consumer, so only they are removed by being read.
 		Retention:         jetstream.WorkQueuePolicy,
 		MaxMsgsPerSubject: 1,
@@ -59,15 +62,22 @@ func (d *durable) ensureAgent(ctx context.Context, agent lcc.ID) (jetstream.Stre
 		AllowMsgSchedules: true,
 		AllowRollup:       true,
 	})
-	if err == nil {
-		d.agents.Store(agent, stream)
+	if err != nil {
+		return home{}, err
 	}
-	return stream, err
+	subjects := stream.CachedInfo().Config.Subjects
+	if len(subjects) != 1 || !strings.HasSuffix(subjects[0], ".>") {
+		return home{}, fmt.Errorf("lccnats: the stream %s has the subjects %q, so it was not made for an agent", d.names.agentStream(agent), subjects)
+	}
+	h := home{stream, strings.TrimSuffix(subjects[0], ">")}
+	d.homes.Store(agent, h)
+	return h, nil
 }
 
 // ensureConsumers returns the consumers of an agent's messages and of its due timers.
 func (d *durable) ensureConsumers(ctx context.Context, protocol string, agent lcc.ID) (messages, timers jetstream.Consumer, err error) {
-	if _, err := d.ensureAgent(ctx, agent); err != nil {
+	h, err := d.ensureHome(ctx, agent)
+	if err != nil {
 		return nil, nil, err
 	}
 	name := d.names.consumer(protocol, agent)
@@ -75,7 +85,7 @@ func (d *durable) ensureConsumers(ctx context.Context, protocol string, agent lc
 	if err != nil {
 		return nil, nil, err
 	}
-	timers, err = d.ensureConsumer(ctx, d.names.agentStream(agent), name, d.names.dueTimers(protocol, agent))
+	timers, err = d.ensureConsumer(ctx, h.name(), name, h.dueTimers(protocol))
 	return messages, timers, err
 }
 
@@ -87,6 +97,9 @@ func (d *durable) ensureStream(ctx context.Context, want jetstream.StreamConfig)
 		stream, err = d.js.Stream(ctx, want.Name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			stream, err = d.js.CreateStream(ctx, want)
+		}
+		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			return errUndecided
 		}
 		return d.explain(err, want.Name)
 	})

@@ -21,7 +21,7 @@ var lastSchedule = time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // timerMsg returns the message for a packet with a due time. Until nearly then it is a
 // schedule, which no consumer sees. A repeat replaces it, as it has the same subject.
-func (d *durable) timerMsg(p lcc.Packet) *nats.Msg {
+func (h home) timerMsg(p lcc.Packet) *nats.Msg {
 	due := p.Due.UTC()
 	if due.After(lastSchedule) {
 		due = lastSchedule
@@ -29,14 +29,14 @@ func (d *durable) timerMsg(p lcc.Packet) *nats.Msg {
 	stamp := due.Format(time.RFC3339Nano)
 	key := token(token(p.Conversation) + "~" + token(p.Key) + "~" + stamp)
 	msg := &nats.Msg{
-		Subject: d.names.dueTimers(p.Protocol, p.To) + key,
+		Subject: h.dueTimers(p.Protocol) + key,
 		Header:  nats.Header{dueHeader: {stamp}},
 		Data:    p.Data,
 	}
 	if time.Until(due) > timerLead {
 		msg.Header.Set("Nats-Schedule", "@at "+due.Add(-timerLead).Format(time.RFC3339Nano))
 		msg.Header.Set("Nats-Schedule-Target", msg.Subject)
-		msg.Subject = d.names.waitingTimers(p.Protocol, p.To) + key
+		msg.Subject = h.waitingTimers(p.Protocol) + key
 	}
 	return msg
 }

@@ -1,0 +1,116 @@
+package lccnats
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/lccgen/lccgen/lcc"
+)
+
+// patience only turns a hang into a failure.
+const patience = time.Minute
+
+var quiet = WithLogger(slog.New(slog.DiscardHandler))
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func openDurable(t testing.TB, conn *nats.Conn, opts ...Option) *durable {
+	t.Helper()
+	d, err := newDurable(t.Context(), must(borrow(conn, append(opts, quiet))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { d.Close() })
+	return d
+}
+
+func openVolatile(t testing.TB, conn *nats.Conn, opts ...Option) *volatile {
+	t.Helper()
+	v, err := newVolatile(t.Context(), must(borrow(conn, append(opts, quiet))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { v.Close() })
+	return v
+}
+
+// eachNetwork runs a test on both kinds of network.
+func eachNetwork(t *testing.T, test func(t *testing.T, open func(*nats.Conn) lcc.Network)) {
+	t.Run("durable", func(t *testing.T) {
+		test(t, func(conn *nats.Conn) lcc.Network { return openDurable(t, conn) })
+	})
+	t.Run("volatile", func(t *testing.T) {
+		test(t, func(conn *nats.Conn) lcc.Network { return openVolatile(t, conn) })
+	})
+}
+
+type inbox chan lcc.Delivery
+
+func listen(t testing.TB, network lcc.Network, agent lcc.ID) inbox {
+	t.Helper()
+	in := make(inbox, 1<<14)
+	if _, err := network.Listen("p", agent, func(d lcc.Delivery) { in <- d }); err != nil {
+		t.Fatal(err)
+	}
+	return in
+}
+
+func (in inbox) next(t testing.TB) lcc.Delivery {
+	t.Helper()
+	select {
+	case d := <-in:
+		return d
+	case <-time.After(patience):
+		t.Fatal("nothing was delivered")
+		return nil
+	}
+}
+
+// expect checks the next delivery, and leaves it unsettled.
+func (in inbox) expect(t testing.TB, from lcc.ID, data string) lcc.Delivery {
+	t.Helper()
+	d := in.next(t)
+	if p := d.Packet(); p.From != from || string(p.Data) != data {
+		t.Fatalf("got %q from %q, want %q from %q", p.Data, p.From, data, from)
+	}
+	return d
+}
+
+func packet(from, to lcc.ID, data string) lcc.Packet {
+	return lcc.Packet{Protocol: "p", From: from, To: to, Conversation: "c", Key: data, Data: []byte(data)}
+}
+
+func timer(agent lcc.ID, data string, due time.Time) lcc.Packet {
+	p := packet(agent, agent, data)
+	p.Due = due
+	return p
+}
+
+func publish(t testing.TB, network lcc.Network, packets ...lcc.Packet) {
+	t.Helper()
+	if err := network.Publish(t.Context(), packets); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain until %s", what)
+		}
+	}
+}
+
+func stored(t testing.TB, d *durable, stream string) uint64 {
+	t.Helper()
+	return must(d.js.Stream(t.Context(), stream)).CachedInfo().State.Msgs
+}

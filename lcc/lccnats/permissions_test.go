@@ -1,0 +1,182 @@
+package lccnats
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/lccgen/lccgen/internal/natstest"
+	"github.com/lccgen/lccgen/lcc"
+)
+
+// A guarded is a server on which the users ann, bob and eve are each held to one agent.
+type guarded struct{ *natstest.Server }
+
+func startGuarded(t *testing.T) guarded {
+	agents := []lcc.ID{"ann", "bob", "eve"}
+	config := "authorization { users: [\n{user: operator, password: secret}\n"
+	for _, agent := range agents {
+		grant := must(Permissions(agent, []string{"p"}))
+		config += fmt.Sprintf("{user: %s, password: secret, permissions: {publish: %s, subscribe: %s}}\n",
+			agent, quoteAll(grant.Publish), quoteAll(grant.Subscribe))
+	}
+	g := guarded{natstest.StartWith(t, config+"]}")}
+	if err := Provision(t.Context(), g.Connect(t, nats.UserInfo("operator", "secret")), "p", agents); err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+func quoteAll(subjects []string) string {
+	return strings.ReplaceAll(string(must(json.Marshal(subjects))), `\u003e`, ">")
+}
+
+func (g guarded) as(t *testing.T, agent lcc.ID) *nats.Conn {
+	return g.Connect(t, nats.UserInfo(string(agent), "secret"),
+		nats.CustomInboxPrefix(must(Permissions(agent, nil)).InboxPrefix),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+}
+
+func TestAGrantIsEnough(t *testing.T) {
+	t.Parallel()
+	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) lcc.Network) {
+		g := startGuarded(t)
+		conn := g.as(t, "bob")
+		ann, bob := open(g.as(t, "ann")), open(conn)
+		in := listen(t, bob, "bob")
+		publish(t, ann, packet("ann", "bob", "hello"))
+		in.expect(t, "ann", "hello").Reject(errors.New("unwanted"))
+		if d, ok := bob.(*durable); ok {
+			key := lcc.SnapshotKey{Protocol: "p", Agent: "bob", Conversation: "c"}
+			must(d.Save(t.Context(), key, []byte("mine"), 0, time.Hour))
+			if data, _ := load(t, d, key); data != "mine" {
+				t.Errorf("loaded %q", data)
+			}
+			publish(t, bob, timer("bob", "tick", time.Now().Add(2*timerLead)))
+			in.expect(t, "bob", "tick").Done()
+		}
+		if err := errors.Join(conn.Flush(), conn.LastError()); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestAGrantAllowsNothingOfAnotherAgent(t *testing.T) {
+	t.Parallel()
+	g := startGuarded(t)
+	eve := g.as(t, "eve")
+	refused := func(subject string, err error) {
+		t.Helper()
+		if err := errors.Join(err, eve.Flush()); err != nil {
+			t.Fatal(err)
+		}
+		if (&link{conn: eve}).refusal(subject) == nil {
+			t.Errorf("eve may use %s", subject)
+		}
+	}
+	for _, subject := range []string{
+		"lcc.msg.p.bob.ann", "lcc.live.p.bob.ann", "lcc.rejected.p.bob.ann", "lcc.agent.bob.x.state.p.c", "lcc.inbox.bob.x",
+		"$JS.API.STREAM.INFO.lcc~agent~bob", "$JS.API.STREAM.MSG.GET.lcc~agent~bob", "$JS.API.STREAM.MSG.GET.lcc~messages",
+		"$JS.API.STREAM.PURGE.lcc~messages", "$JS.API.STREAM.UPDATE.lcc~agent~eve", "$JS.API.STREAM.CREATE.copy",
+		"$JS.API.CONSUMER.CREATE.lcc~messages.p~eve", "$JS.API.CONSUMER.MSG.NEXT.lcc~messages.p~bob",
+		"$JS.ACK.lcc~messages.p~bob.1.1.1.1.0", "$JS.ACK._.account.lcc~messages.p~bob.1.1.1.1.0",
+	} {
+		refused(subject, eve.Publish(subject, nil))
+	}
+	for _, subject := range []string{"lcc.msg.p.bob.*", "lcc.live.p.bob.*", "lcc.agent.bob.>", "lcc.inbox.bob.>", "lcc.>"} {
+		_, err := eve.SubscribeSync(subject)
+		refused(subject, err)
+	}
+}
+
+func TestARefusalIsAnErrorAndNoHang(t *testing.T) {
+	t.Parallel()
+	g := startGuarded(t)
+	err := openDurable(t, g.as(t, "eve")).Publish(t.Context(), []lcc.Packet{packet("ann", "bob", "forged")})
+	if !errors.Is(err, nats.ErrPermissionViolation) {
+		t.Errorf("publishing as another: got %v", err)
+	}
+	_, err = openVolatile(t, g.as(t, "eve")).Listen("p", "bob", func(lcc.Delivery) {})
+	if !errors.Is(err, nats.ErrPermissionViolation) {
+		t.Errorf("listening as another: got %v", err)
+	}
+}
+
+// Permissions cover neither headers nor reply subjects, so the streams' layout has to.
+func TestHeadersAndRepliesReachNoOtherAgent(t *testing.T) {
+	t.Parallel()
+	g := startGuarded(t)
+	ann, bob, eve := openDurable(t, g.as(t, "ann")), openDurable(t, g.as(t, "bob")), openDurable(t, g.as(t, "eve"))
+	live := listen(t, openVolatile(t, bob.conn), "bob")
+	key := lcc.SnapshotKey{Protocol: "p", Agent: "bob", Conversation: "c"}
+	must(bob.Save(t.Context(), key, []byte("mine"), 0, 0))
+	publish(t, ann, packet("ann", "bob", "first"))
+
+	own := must(eve.ensureHome(t.Context(), "eve"))
+	schedule := nats.Header{"Nats-Schedule": {"@at 2000-01-01T00:00:00Z"}, "Nats-Schedule-Target": {"lcc.msg.p.bob.ann"}}
+	for _, msg := range []*nats.Msg{
+		{Subject: "lcc.msg.p.bob.eve", Header: nats.Header{"Nats-Rollup": {"all"}}},
+		{Subject: "lcc.msg.p.bob.eve", Header: schedule},
+		{Subject: own.waitingTimers("p") + "x", Header: schedule},
+	} {
+		if _, err := eve.js.PublishMsg(t.Context(), msg); err == nil {
+			t.Errorf("stored %v on %s", msg.Header, msg.Subject)
+		}
+	}
+
+	// Eve has her own messages delivered to subjects that she may not publish on.
+	pull := "$JS.API.CONSUMER.MSG.NEXT.lcc~messages.p~eve"
+	consumer := must(eve.js.Consumer(t.Context(), "lcc~messages", "p~eve"))
+	for _, reply := range []string{"lcc.msg.p.bob.ann", "lcc.live.p.bob.ann"} {
+		publish(t, eve, packet("eve", "eve", "forged"))
+		before := must(consumer.Info(t.Context())).Delivered.Consumer
+		if err := eve.conn.PublishRequest(pull, reply, nil); err != nil {
+			t.Fatal(err)
+		}
+		eventually(t, "the pull is served", func() bool { return must(consumer.Info(t.Context())).Delivered.Consumer > before })
+	}
+	if err := eve.conn.PublishRequest("$JS.API.STREAM.INFO.lcc~messages", "lcc.agent.bob.state.p.c", nil); err != nil {
+		t.Fatal(err)
+	}
+	must(consumer.Info(t.Context()))
+
+	publish(t, ann, packet("ann", "bob", "last"))
+	in := listen(t, bob, "bob")
+	in.expect(t, "ann", "first").Done()
+	in.expect(t, "ann", "last").Done()
+	publish(t, openVolatile(t, ann.conn), packet("ann", "bob", "last"))
+	live.expect(t, "ann", "last")
+	if data, _ := load(t, bob, key); data != "mine" {
+		t.Errorf("bob's snapshot is %q", data)
+	}
+}
+
+func TestTheDocumentedConfigurationIsTheGrant(t *testing.T) {
+	t.Parallel()
+	config := regexp.MustCompile("(?s)```conf\n(authorization.*?)```").FindSubmatch(must(os.ReadFile("../../docs/nats.md")))[1]
+	var documented []string
+	for _, quoted := range regexp.MustCompile(`"((?:lcc|\$JS)\.[^"]*)"`).FindAllSubmatch(config, -1) {
+		documented = append(documented, string(quoted[1]))
+	}
+	grant := must(Permissions("ann", []string{"contractnet"}))
+	if want := slices.Concat(grant.Publish, grant.Subscribe); !slices.Equal(documented, want) {
+		t.Errorf("got %q, want %q", documented, want)
+	}
+
+	server := natstest.StartWith(t, string(config))
+	if err := Provision(t.Context(), server.Connect(t, nats.UserInfo("operator", "change-me")), "contractnet", []lcc.ID{"ann"}); err != nil {
+		t.Fatal(err)
+	}
+	ann := openDurable(t, server.Connect(t, nats.UserInfo("ann", "change-me-too"), nats.CustomInboxPrefix(grant.InboxPrefix)))
+	if _, err := ann.Listen("contractnet", "ann", func(lcc.Delivery) {}); err != nil {
+		t.Error(err)
+	}
+}
