@@ -21,7 +21,7 @@ const (
 	patience = time.Minute
 )
 
-// A Server is a NATS server with JetStream, which is stopped when the test ends.
+// A Server is a NATS server, which is stopped when the test ends.
 // Its methods must be called from one goroutine at a time, except URL and Connect.
 type Server struct {
 	options *server.Options
@@ -29,7 +29,7 @@ type Server struct {
 	running *server.Server
 }
 
-// Start starts a server on a free port, with an empty store.
+// Start starts a server with JetStream on a free port, with an empty store.
 func Start(t testing.TB) *Server {
 	t.Helper()
 	return StartWith(t, "")
@@ -39,6 +39,15 @@ func Start(t testing.TB) *Server {
 func StartWith(t testing.TB, config string) *Server {
 	t.Helper()
 	s := prepare(t, config)
+	s.Restart(t)
+	return s
+}
+
+// StartCore starts a server without JetStream.
+func StartCore(t testing.TB) *Server {
+	t.Helper()
+	s := prepare(t, "")
+	s.options.JetStream = false
 	s.Restart(t)
 	return s
 }

@@ -2,6 +2,7 @@ package lccnats
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,6 +16,8 @@ type delivery struct {
 	listener *listener
 	msg      jetstream.Msg
 	packet   lcc.Packet
+	// movable is set while a sound message takes up room in the shared stream.
+	movable atomic.Bool
 }
 
 func (d *delivery) Packet() lcc.Packet { return d.packet }

@@ -138,6 +138,7 @@ var errUndecided = errors.New("another write is in flight")
 const (
 	codeAccountFull     jetstream.ErrorCode = 10002
 	codeNotLeader       jetstream.ErrorCode = 10009
+	codeStoreFailed     jetstream.ErrorCode = 10077
 	codeStreamOffline   jetstream.ErrorCode = 10118
 	codeConsumerOffline jetstream.ErrorCode = 10119
 	codeWriteInFlight   jetstream.ErrorCode = 10164

@@ -1,6 +1,7 @@
 package lccnats
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,19 +29,24 @@ type listener struct {
 	protocol string
 	agent    lcc.ID
 	route    string
+	home     home
 	receive  func(lcc.Delivery)
 	window   *window
 	pulls    []jetstream.ConsumeContext
 }
 
 func (d *durable) Listen(protocol string, agent lcc.ID, receive func(lcc.Delivery)) (func(), error) {
+	h, err := d.ensureHome(d.life, agent)
+	if err != nil {
+		return nil, err
+	}
 	messages, timers, err := d.ensureConsumers(d.life, protocol, agent)
 	if err != nil {
 		return nil, err
 	}
 	l := &listener{
 		network: d, protocol: protocol, agent: agent, receive: receive,
-		route: route(d.names.messages(), protocol, agent), window: newWindow(),
+		route: route(d.names.messages(), protocol, agent), home: h, window: newWindow(),
 	}
 	if err := l.pull(messages, l.onMessage); err != nil {
 		return nil, err
@@ -75,13 +81,14 @@ func (l *listener) onMessage(msg jetstream.Msg) {
 		l.network.warn("read a message", err)
 		d.Reject(err)
 	default:
+		d.movable.Store(true)
 		l.receive(d)
 	}
 }
 
 func (l *listener) onTimer(msg jetstream.Msg) {
-	due, err := dueTime(msg.Headers())
-	switch d := l.admit(msg, l.agent); {
+	from, due, err := readTimer(msg.Headers())
+	switch d := l.admit(msg, cmp.Or(from, l.agent)); {
 	case d == nil:
 	case err != nil:
 		l.network.warn("read a timer", err)

@@ -46,7 +46,7 @@ func unescape(escaped string) (string, error) {
 
 func isDigest(token string) bool { return strings.HasPrefix(token, "==") }
 
-// fromHeader spells out a sender whose token is a digest.
+// fromHeader spells out a sender that the subject does not.
 const fromHeader = "Lcc-From"
 
 // newMsg returns the message for a packet, on the subject of the given route to its receiver.

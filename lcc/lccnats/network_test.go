@@ -159,12 +159,30 @@ func TestAFullStreamHoldsTheSenderBack(t *testing.T) {
 	sent := make(chan error)
 	go func() { sent <- d.Publish(t.Context(), third) }()
 	in := listen(t, d, "b")
-	for _, n := range []string{"1", "2", "3"} {
-		in.expect(t, "a", n+padding).Done()
+	for seen := map[string]bool{}; len(seen) < 3; {
+		delivery := in.next(t)
+		seen[string(delivery.Packet().Data)] = true
+		delivery.Done()
 	}
 	if err := <-sent; err != nil {
 		t.Error(err)
 	}
+}
+
+func TestAFullStreamHasRoomForAnswers(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	d := openDurable(t, server.Connect(t), WithMaxBytes(1500))
+	question, answer := strings.Repeat("?", 1000), strings.Repeat("!", 1000)
+	in := listen(t, d, "b")
+	publish(t, d, packet("a.1", "b", question))
+	in.expect(t, "a.1", question)
+	publish(t, d, packet("b", "a.1", answer))
+	d.Close()
+
+	successor := openDurable(t, server.Connect(t))
+	listen(t, successor, "a.1").expect(t, "b", answer).Done()
+	listen(t, successor, "b").expect(t, "a.1", question).Done()
 }
 
 func TestTimersAreNeverEarlyAndStallNothing(t *testing.T) {

@@ -1,6 +1,7 @@
 package lccnats
 
 import (
+	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -41,7 +42,9 @@ func (h home) timerMsg(p lcc.Packet) *nats.Msg {
 	return msg
 }
 
-// dueTime returns when a timer may be delivered.
-func dueTime(header nats.Header) (time.Time, error) {
-	return time.Parse(time.RFC3339Nano, header.Get(dueHeader))
+// readTimer returns when a timer may be delivered, and its sender if it is a message that was moved.
+func readTimer(header nats.Header) (lcc.ID, time.Time, error) {
+	from, badFrom := unescape(header.Get(fromHeader))
+	due, badDue := time.Parse(time.RFC3339Nano, header.Get(dueHeader))
+	return lcc.ID(from), due, errors.Join(badFrom, badDue)
 }
