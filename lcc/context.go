@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"strconv"
 	"sync/atomic"
 	"time"
 )
@@ -36,7 +37,11 @@ func (i CallInfo) CallKey() string {
 	if i.agent == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s/%s/%d", url.PathEscape(i.Conversation), url.PathEscape(string(i.Agent)), i.agent.calls)
+	prefix := url.PathEscape(i.Conversation) + "/" + url.PathEscape(string(i.Agent)) + "/"
+	if callName := i.agent.scope.callName; callName != nil {
+		return prefix + callName.nameCall()
+	}
+	return prefix + strconv.FormatUint(i.agent.calls, 10)
 }
 
 type agentKey struct{}

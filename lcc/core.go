@@ -21,6 +21,7 @@ type Core[M any] struct {
 	agent    *agentContext
 	ctx      context.Context // what handlers get
 	machine  machine
+	tap      tap[M] // nil unless messages travel as packets
 
 	mail   mailbox[M]
 	outbox envelopeQueue[M]
@@ -32,12 +33,19 @@ type Core[M any] struct {
 	hasInbox atomic.Bool
 }
 
+// A tap sees each message that a machine sends or takes.
+type tap[M any] interface {
+	sending(e *Envelope[M]) error
+	taking(e *Envelope[M])
+}
+
 // progress is the part of a Core that starts afresh with each machine.
 type progress struct {
 	fuel      int // states left before the machine must yield
 	finished  bool
 	forked    bool
 	observed  bool
+	inspected bool   // messages are measured, observed or tapped
 	seenState string // the last that observers were told of
 	repeat    bool   // the current lane yielded before its state had run
 	lane      int
@@ -57,6 +65,7 @@ const fuelPerStep = 64
 // seat prepares the core for a new machine, reusing its buffers.
 func (c *Core[M]) seat(p *Protocol[M], s *stage, agent *agentContext) {
 	c.progress = progress{live: 1, observed: len(s.observers) > 0}
+	c.inspected = c.observed || p.Size != nil
 	c.protocol, c.stage, c.self = p, s, int(agent.number)
 	c.agent, c.ctx = agent, agent
 	c.role, c.ids = s.roleOf[c.self], s.ids

@@ -17,6 +17,9 @@
 //   - A generated machine type embeds a [Manual]. The caller feeds it messages
 //     and the time, and collects what it sends.
 //
+// [NewRemote] makes a node whose agents talk over a [Network], and with a [Store]
+// survive a crash. Package lccnats provides both.
+//
 // The calls of one machine never overlap. A handler that is served for many
 // conversations is called concurrently.
 //

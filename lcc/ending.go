@@ -2,6 +2,7 @@ package lcc
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -116,20 +117,6 @@ func (c *conversation[M]) endIdle() {
 	}
 }
 
-// failedPeers keeps the silence of a failed peer from passing for success.
-func (c *conversation[M]) failedPeers() error {
-	var failed []ID
-	for agent, fate := range c.fates {
-		if fate == fateFailed {
-			failed = append(failed, c.ids[agent])
-		}
-	}
-	if failed == nil {
-		return nil
-	}
-	return &PeerError{Failed: failed}
-}
-
 func (c *conversation[M]) failDeadlocked() {
 	var stuck []ID
 	for i := range c.agents {
@@ -156,15 +143,18 @@ func (c *conversation[M]) announceEnd(a *agent[M]) {
 	if a.err != nil && a.self != c.starter {
 		// Deferred, so that neither End nor the logger can keep the other from running.
 		defer a.end(ctx, a.err)
-		attrs := []slog.Attr{slog.String("protocol", c.protocol), slog.Any("error", a.err)}
-		if crash, ok := errors.AsType[*PanicError](a.err); ok {
-			attrs = append(attrs, slog.String("stack", string(crash.Stack)))
-		}
-		logger := cmp.Or(c.services[a.self].config.logger, c.logger, slog.Default())
-		logger.LogAttrs(ctx, slog.LevelError, "lcc: a served machine failed", attrs...)
+		logFailure(ctx, cmp.Or(c.services[a.self].config.logger, c.logger), c.protocol, a.err)
 		return
 	}
 	a.end(ctx, a.err)
+}
+
+func logFailure(ctx context.Context, logger *slog.Logger, protocol string, err error) {
+	attrs := []slog.Attr{slog.String("protocol", protocol), slog.Any("error", err)}
+	if crash, ok := errors.AsType[*PanicError](err); ok {
+		attrs = append(attrs, slog.String("stack", string(crash.Stack)))
+	}
+	cmp.Or(logger, slog.Default()).LogAttrs(ctx, slog.LevelError, "lcc: a served machine failed", attrs...)
 }
 
 // close follows announceEnd, which returns an error only if it crashed.

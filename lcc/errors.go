@@ -39,6 +39,20 @@ var (
 	// ErrPanic means that a handler panicked or called [runtime.Goexit]. The
 	// error is a [PanicError].
 	ErrPanic = errors.New("panic")
+	// ErrLost means that a volatile network lost a packet, or that a peer on it
+	// does not answer.
+	ErrLost = errors.New("contact lost")
+)
+
+// Reasons why a networked node refuses a value, a packet or a snapshot.
+var (
+	// ErrNotPortable means that a type or a value would not survive the trip as JSON.
+	ErrNotPortable = errors.New("not portable")
+	// ErrBadPacket means that input from the network is malformed or out of protocol.
+	ErrBadPacket = errors.New("bad packet")
+	// ErrBadSnapshot means that a stored machine is not one that this program can
+	// read, as after a change to the protocol. The snapshot is kept.
+	ErrBadSnapshot = errors.New("unreadable snapshot")
 )
 
 // ErrLimit matches each of the errors for passing one of the [Limits].
@@ -53,6 +67,9 @@ var (
 	ErrTooOld               = fmt.Errorf("age %w", ErrLimit)
 	ErrIdleTooLong          = fmt.Errorf("idleness %w", ErrLimit)
 )
+
+// ErrSnapshotSize means that a machine holds more than its [Store] can save.
+var ErrSnapshotSize = fmt.Errorf("snapshot size %w", ErrLimit)
 
 // An Error is the failure of one machine.
 type Error struct {

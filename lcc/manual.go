@@ -128,6 +128,7 @@ type byHand[M any] struct {
 	refusal error // for the first step to report
 	err     error
 	outlook outlook
+	lateEnd bool            // the owner calls announce, once the end is on record
 	parent  context.Context // that core.ctx was made from, if it can be compared
 
 	sent        envelopeQueue[M]
@@ -211,6 +212,14 @@ func (h *byHand[M]) end(err error) {
 	}
 	h.stage.recordEnd(c.self, err != nil)
 	c.mail.discard()
+	if !h.lateEnd {
+		h.announce()
+	}
+}
+
+// announce calls the End of a machine that has ended.
+func (h *byHand[M]) announce() {
+	c := &h.core
 	returned := false
 	defer func() {
 		if !returned {

@@ -24,7 +24,7 @@ func (c *Core[M]) SendAs(as, role Role, to ID, kind Kind, body M) error {
 	e := c.blanks.get()
 	e.Kind, e.Role, e.sentAs, e.sentTo = kind, c.role, as, role
 	e.from, e.to, e.Body = int32(c.self), int32(receiver), body
-	if c.protocol.Size != nil || c.observed {
+	if c.inspected {
 		if err := c.inspect(e); err != nil {
 			return err
 		}
@@ -42,6 +42,11 @@ func (c *Core[M]) misaddressed(role Role, to ID, kind Kind) error {
 func (c *Core[M]) inspect(e *Envelope[M]) error {
 	if err := c.checkSize(e); err != nil {
 		return err
+	}
+	if c.tap != nil {
+		if err := c.tap.sending(e); err != nil {
+			return err
+		}
 	}
 	if c.observed {
 		c.observeMessage(Sent, e.to, e)
@@ -130,6 +135,9 @@ func (c *Core[M]) Next() *Envelope[M] { return c.mail.next() }
 func (c *Core[M]) Take() {
 	e := c.mail.take()
 	c.lastPeer = int(e.from)
+	if c.tap != nil {
+		c.tap.taking(e)
+	}
 	if c.observed {
 		c.observeMessage(Received, e.from, e)
 	}

@@ -2,6 +2,7 @@ package lcc
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -37,6 +38,9 @@ type config struct {
 	logger       *slog.Logger
 	startTime    time.Time
 	observers    []Observer
+	attach       bool
+	patience     time.Duration
+	retention    time.Duration
 }
 
 var defaultConfig = config{limits: Limits{
@@ -46,7 +50,7 @@ var defaultConfig = config{limits: Limits{
 	Conversations: 1_000_000,
 	Age:           30 * 24 * time.Hour,
 	Idle:          24 * time.Hour,
-}}
+}, patience: 30 * time.Second, retention: 7 * 24 * time.Hour}
 
 // A place is a set of the calls that take options.
 type place uint8
@@ -92,6 +96,12 @@ func (c *config) with(opts []Option, at place) (*config, error) {
 	if l := changed.limits; min(l.Mailbox, l.Stack, l.MessageSize, l.Conversations) < 0 || min(l.Age, l.Idle) < 0 {
 		return c, fmt.Errorf("a limit is negative: %+v", l)
 	}
+	if min(changed.patience, changed.retention) < time.Millisecond {
+		return c, errors.New("WithPatience and WithRetention need at least a millisecond")
+	}
+	if changed.attach && changed.conversation == "" {
+		return c, errors.New("WithAttach needs the id of a conversation: give WithConversation too")
+	}
 	return &changed, nil
 }
 
@@ -100,6 +110,29 @@ func (c *config) with(opts []Option, at place) (*config, error) {
 // processes and restarts.
 func WithConversation(id string) Option {
 	return Option{"WithConversation", onStart | onManual, func(c *config) { c.conversation = id }}
+}
+
+// WithAttach makes Run or Start on a networked node join the conversation named by
+// [WithConversation], if this agent began it earlier. The cast and the role's inputs
+// are then those it began with. If the machine has ended and a durable node still
+// keeps it, its result is returned. Otherwise the conversation starts as usual.
+func WithAttach() Option {
+	return Option{"WithAttach", onStart, func(c *config) { c.attach = true }}
+}
+
+// WithPatience sets the time within which a volatile networked node fails a
+// conversation with [ErrLost] after a packet or a peer is lost. A networked node of
+// either kind notices a deadlock after a quarter of it. Give all nodes the same.
+// The default is 30 seconds.
+func WithPatience(d time.Duration) Option {
+	return Option{"WithPatience", onNode, func(c *config) { c.patience = d }}
+}
+
+// WithRetention sets how long a durable node remembers a machine that has ended:
+// to drop repeats of its packets, to keep its conversation's id taken, and for
+// [WithAttach]. It must outlast any outage. The default is 7 days.
+func WithRetention(d time.Duration) Option {
+	return Option{"WithRetention", onNode, func(c *config) { c.retention = d }}
 }
 
 // WithCancelPeers cancels served machines when the starter of their

@@ -38,6 +38,9 @@ type RoleSpec struct {
 	Named []ID
 	// Hears lists the roles of the cast whose end this one may wait for.
 	Hears []Role
+	// Sends lists the messages that this role can send. If it is not nil, a networked
+	// node refuses any other from an agent of the role.
+	Sends []Kind
 	// Always and Within make this an alias. Agents of the Always roles answer
 	// to it in any clause, those of the Within roles only inside its own.
 	Always, Within []Role

@@ -18,6 +18,8 @@ type scope struct {
 	roster *roster
 	agents []agentContext
 	inline bool
+	// callName is set on a networked node, where a count of calls could differ on a re-run.
+	callName interface{ nameCall() string }
 
 	naming sync.Once
 	name   string
@@ -55,6 +57,8 @@ var (
 	defaultNames atomic.Uint64
 )
 
+func uniqueName() string { return processID() + "-" + strconv.FormatUint(defaultNames.Add(1), 10) }
+
 // id returns the conversation's id. A default id is made, and listed on the
 // node, only when somebody asks: until then nobody can refer to it.
 func (s *scope) id() string {
@@ -62,7 +66,7 @@ func (s *scope) id() string {
 		if s.name != "" {
 			return
 		}
-		name := processID() + "-" + strconv.FormatUint(defaultNames.Add(1), 10)
+		name := uniqueName()
 		if s.node == nil {
 			s.name = name
 			return

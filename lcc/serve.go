@@ -33,7 +33,13 @@ func Serve[M, R any](ctx context.Context, node *Node, p *Protocol[M], role Role,
 	build func(context.Context, *Core[M]) (Machine[R], error), opts []Option) (*Service, error) {
 	s := &Service{node: node, key: serviceKey{p, role, id}}
 	s.factory = factory[M](func(ctx context.Context, c *Core[M]) (machine, error) { return build(ctx, c) })
-	if err := s.register(ctx, opts); err != nil {
+	err := s.register(ctx, opts)
+	if err == nil && node.remote != nil {
+		if err = serveRemote(node.remote, p, s); err != nil {
+			s.Stop()
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("lcc: cannot serve %s %q: %w", p.Roles[role].Name, string(id), err)
 	}
 	return s, nil
@@ -69,8 +75,11 @@ func (s *Service) register(ctx context.Context, opts []Option) (err error) {
 // have started go on.
 func (s *Service) Stop() {
 	s.node.mu.Lock()
-	defer s.node.mu.Unlock()
 	s.withdraw()
+	s.node.mu.Unlock()
+	if s.node.remote != nil {
+		s.node.remote.serviceStopped(s.key.id)
+	}
 }
 
 // withdraw is Stop with the node locked.

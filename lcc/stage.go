@@ -80,6 +80,20 @@ func (s *stage) recordEnd(agent int, failed bool) {
 	s.ended++
 }
 
+// failedPeers keeps the silence of a failed peer from passing for success.
+func (s *stage) failedPeers() error {
+	var failed []ID
+	for agent, fate := range s.fates {
+		if fate == fateFailed {
+			failed = append(failed, s.ids[agent])
+		}
+	}
+	if failed == nil {
+		return nil
+	}
+	return &PeerError{Failed: failed}
+}
+
 // A clock tells the real time, or a virtual one that the driver sets.
 type clock struct {
 	virtual bool

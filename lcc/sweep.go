@@ -56,9 +56,9 @@ func (c *conversation[M]) enforceTimeLimits(now time.Time) {
 	}
 	switch {
 	case now.Sub(t.firstSeen) >= c.limits.Age:
-		c.stopAll(c.tooOld())
+		c.stopAll(c.limits.tooOld())
 	case now.Sub(t.lastActive) >= c.limits.Idle:
-		c.stopAll(fmt.Errorf("%w: nothing has happened for %v", ErrIdleTooLong, c.limits.Idle))
+		c.stopAll(c.limits.idleTooLong())
 	default:
 		n := c.scope.node
 		n.mu.Lock()
@@ -67,6 +67,10 @@ func (c *conversation[M]) enforceTimeLimits(now time.Time) {
 	}
 }
 
-func (c *conversation[M]) tooOld() error {
-	return fmt.Errorf("%w: the conversation has lasted %v", ErrTooOld, c.limits.Age)
+func (l *Limits) tooOld() error {
+	return fmt.Errorf("%w: the conversation has lasted %v", ErrTooOld, l.Age)
+}
+
+func (l *Limits) idleTooLong() error {
+	return fmt.Errorf("%w: nothing has happened for %v", ErrIdleTooLong, l.Idle)
 }

@@ -82,7 +82,7 @@ func (c *conversation[M]) skipToNextTimer() {
 	at := c.timers[0].wakeAt
 	if at.Sub(c.clock.start) > c.limits.Age {
 		c.clock.now = c.clock.start.Add(c.limits.Age)
-		c.stopAll(c.tooOld())
+		c.stopAll(c.limits.tooOld())
 		return
 	}
 	c.clock.now = at

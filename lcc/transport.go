@@ -31,6 +31,7 @@ type Packet struct {
 	From, To     ID
 	Conversation string
 	// Key is the same each time that a packet is published again. A network may use it to drop repeats.
+	// It is empty on a network that is not durable, where nothing is published again.
 	Key string
 	// Due is the time before which it must not be delivered. Only a durable network
 	// is given such packets, and only from an agent to itself: they are its timers.

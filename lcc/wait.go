@@ -66,6 +66,7 @@ const (
 	hasWakeTime pendingFlags = 1 << iota
 	watchesPeer              // it asked Gone of a live agent
 	outdated                 // mail came in after the state began
+	tookMessage              // set only by a tap
 )
 
 // Now returns the time on the driver's clock.

@@ -1,0 +1,328 @@
+package lcc_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/lccgen/lccgen/generated/fipa/contractnet"
+	"github.com/lccgen/lccgen/lcc"
+)
+
+func TestRemoteContractNet(t *testing.T) {
+	inBothModes(t, func(t *testing.T, w *realm) {
+		m, buyers, sellers := newMarket(t), w.start(), w.start()
+		m.serve(sellers, bidders...)
+		began := time.Now()
+		m.mustRun(buyers, "c")
+		if took := time.Since(began); took != 0 {
+			t.Errorf("took %v", took)
+		}
+		w.wantClean()
+		m.wantCompleted("c")
+		if m.runs != len(m.calls) {
+			t.Errorf("%d calls were run %d times", len(m.calls), m.runs)
+		}
+		// Ten messages, the notices of the losers, and perhaps the manager's to them.
+		if w.sends > 14 || w.timers > 1 || w.saves > 15 {
+			t.Errorf("took %d packets, %d timers and %d saves", w.sends, w.timers, w.saves)
+		}
+	})
+}
+
+// Each use of the network or the store, and each handler call, has a boundary before and after it.
+func TestCrashAtEveryBoundary(t *testing.T) {
+	for _, restartAfter := range []time.Duration{0, time.Minute} {
+		for at, crashed := 1, true; crashed; at++ {
+			inRealm(t, true, func(t *testing.T, w *realm) {
+				m := newMarket(t)
+				var homes sync.Map
+				m.hook = func(ctx context.Context, _ string) error {
+					home, _ := homes.Load(lcc.Info(ctx).Agent)
+					home.(*process).boundary()
+					return nil
+				}
+				open := func(id lcc.ID) *process {
+					p := w.start()
+					homes.Store(id, p)
+					m.serve(p, id)
+					return p
+				}
+				w.afterCrash = func(dead *process) {
+					dead.Close()
+					time.Sleep(restartAfter)
+					for id, home := range homes.Range {
+						if home == dead {
+							open(id.(lcc.ID))
+						}
+					}
+				}
+				for _, id := range bidders {
+					open(id)
+				}
+				boss := open("boss")
+				w.locked(func() { w.crashAt = at })
+				m.run(boss, "c")
+				w.pass(5 * time.Minute)
+				var begun bool
+				w.locked(func() { crashed, begun, w.crashAt = w.boundaries >= at, len(w.snapshots) > 0, 0 })
+				if begun {
+					m.wantCompleted("c") // with no help from a caller
+				}
+				home, _ := homes.Load(lcc.ID("boss"))
+				m.mustRun(home.(*process), "c", lcc.WithAttach())
+				w.wantClean()
+				if m.wantCompleted("c"); t.Failed() {
+					t.Fatalf("after a crash at boundary %d", at)
+				}
+			})
+			if t.Failed() {
+				return
+			}
+			if !crashed && at < 80 {
+				t.Fatalf("there are only %d boundaries", at)
+			}
+		}
+	}
+}
+
+func (w *realm) shuffle(copies int) {
+	w.fate = func(lcc.Packet) (delays []time.Duration) {
+		for range 1 + w.random.IntN(copies) {
+			delays = append(delays, time.Duration(w.random.IntN(20))*time.Millisecond)
+		}
+		return delays
+	}
+}
+
+func runMany(m *market, n int, run func(i int, id string)) {
+	var all sync.WaitGroup
+	for i := range n {
+		all.Go(func() { run(i, fmt.Sprint("c", i)) })
+	}
+	all.Wait()
+	time.Sleep(time.Minute)
+	for i := range n {
+		m.wantCompleted(fmt.Sprint("c", i))
+	}
+}
+
+func TestDuplicatesAndReordering(t *testing.T) {
+	inBothModes(t, func(t *testing.T, w *realm) {
+		w.shuffle(3)
+		m, p := newMarket(t), w.start()
+		m.serve(p, bidders...)
+		runMany(m, 50, func(_ int, id string) { m.mustRun(p, id) })
+		w.wantClean()
+		if m.runs != len(m.calls) {
+			t.Errorf("%d calls were run %d times", len(m.calls), m.runs)
+		}
+	})
+}
+
+func TestProcessesRaceForOneAgent(t *testing.T) {
+	for _, served := range [][]lcc.ID{bidders, append([]lcc.ID{"boss"}, bidders...)} {
+		inRealm(t, true, func(t *testing.T, w *realm) {
+			w.shuffle(2)
+			m, both := newMarket(t), []*process{w.start(), w.start()}
+			m.hook = func(context.Context, string) error {
+				time.Sleep(5 * time.Millisecond)
+				return nil
+			}
+			for _, p := range both {
+				m.serve(p, served...)
+			}
+			runMany(m, 50, func(i int, id string) { m.mustRun(both[i%2], id) })
+			w.wantClean()
+			if m.runs == len(m.calls) {
+				t.Error("no step was lost to the other process")
+			}
+		})
+	}
+}
+
+func TestTimerSurvivesARestart(t *testing.T) {
+	inRealm(t, true, func(t *testing.T, w *realm) {
+		m, first := newMarket(t), w.start()
+		m.serve(w.start(), "air", "rail")
+		began := time.Now()
+		if _, err := m.start(t.Context(), first, "c"); err != nil {
+			t.Fatal(err)
+		}
+		first.crash()
+		var chose time.Time
+		m.hook = func(_ context.Context, call string) error {
+			if strings.Contains(call, "chooses") {
+				chose = time.Now()
+			}
+			return nil
+		}
+		m.serve(w.start(), "boss")
+		w.pass(2 * time.Hour)
+		m.wantEndings("c", "completed", "rejected", "completed", "")
+		if got := chose.Sub(began); got != time.Hour {
+			t.Errorf("chose after %v, want an hour", got)
+		}
+		m.serve(w.start(), "road")
+		w.wantClean()
+	})
+}
+
+func TestCloseLeavesConversationsForTheNextProcess(t *testing.T) {
+	inRealm(t, true, func(t *testing.T, w *realm) {
+		m, first := newMarket(t), w.start()
+		var blocking atomic.Bool
+		blocking.Store(true)
+		m.hook = func(ctx context.Context, call string) error {
+			if strings.HasSuffix(call, "works") && blocking.Load() {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		}
+		m.serve(first, bidders...)
+		h, err := m.start(t.Context(), first, "c")
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.pass(time.Minute)
+		first.Close()
+		if _, err := h.Wait(t.Context()); !errors.Is(err, lcc.ErrClosed) {
+			t.Errorf("got %v, want ErrClosed", err)
+		}
+		m.wantEndings("c", "", "rejected", "", "rejected")
+
+		blocking.Store(false)
+		second := w.start()
+		if _, err := m.run(second, "c"); !errors.Is(err, lcc.ErrDuplicate) {
+			t.Errorf("got %v, want ErrDuplicate", err)
+		}
+		m.serve(second, bidders...)
+		m.mustRun(second, "c", lcc.WithAttach())
+		w.wantClean()
+		m.wantCompleted("c")
+
+		m.mustRun(w.start(), "c", lcc.WithAttach())
+		if m.ends != 4 {
+			t.Errorf("OnEnd was called %d times, want 4", m.ends)
+		}
+	})
+}
+
+func TestAttachReturnsAStoredFailure(t *testing.T) {
+	inRealm(t, true, func(t *testing.T, w *realm) {
+		m := newMarket(t)
+		_, first := m.run(w.start(), "c", lcc.WithLimits(lcc.Limits{Age: time.Minute}))
+		_, again := m.run(w.start(), "c", lcc.WithAttach())
+		if !errors.Is(again, lcc.ErrTooOld) || !errors.Is(again, lcc.ErrLimit) || again.Error() != first.Error() {
+			t.Errorf("got %v, want %v", again, first)
+		}
+	})
+}
+
+func TestWakeFromAnotherProcess(t *testing.T) {
+	inRealm(t, true, func(t *testing.T, w *realm) {
+		m, first := newMarket(t), w.start()
+		var ready atomic.Bool
+		m.idle = func() bool { return !ready.Load() }
+		m.serve(first, bidders...)
+		if _, err := m.start(t.Context(), w.start(), "c"); err != nil {
+			t.Fatal(err)
+		}
+		w.pass(10 * time.Minute)
+		first.crash()
+		second := w.start()
+		m.serve(second, bidders...)
+		ready.Store(true)
+		if second.Wake("c", "air") || second.Wake("d", "rail") || second.Wake("c", "sea") || !second.Wake("c", "rail") {
+			t.Error("Wake must find the live machine and no other")
+		}
+		w.wantClean()
+		m.wantCompleted("c")
+	})
+}
+
+func TestLimitsOnTimeSurviveARestart(t *testing.T) {
+	for want, limits := range map[error]lcc.Limits{lcc.ErrTooOld: {Age: 3 * time.Hour}, lcc.ErrIdleTooLong: {Idle: 3 * time.Hour}} {
+		inRealm(t, true, func(t *testing.T, w *realm) {
+			m, first := newMarket(t), w.start()
+			m.idle = func() bool { return true }
+			m.serve(first, bidders...)
+			if _, err := m.start(t.Context(), first, "c", lcc.WithLimits(limits)); err != nil {
+				t.Fatal(err)
+			}
+			w.pass(time.Second)
+			first.crash()
+			m.serve(w.start(), "boss", "air", "rail", "road")
+			w.pass(3*time.Hour - time.Minute)
+			m.wantEndings("c", "", "rejected", "", "rejected")
+			w.pass(2 * time.Minute)
+			m.wantEndings("c", want.Error(), "rejected", want.Error(), "rejected")
+			w.wantClean()
+		})
+	}
+}
+
+func TestUnreadableSnapshotIsKept(t *testing.T) {
+	for _, change := range [][2]string{
+		{`"fingerprint":"`, `"fingerprint":"0`}, {`"format":1`, `"format":2`}, {`"@state":"work"`, `"@state":"rest"`},
+		{`"work.Task"`, `"work.Job"`}, {`"moved"`, `"mood"`}, {`"role":"bidder"`, `"role":"manager"`},
+	} {
+		inRealm(t, true, func(t *testing.T, w *realm) {
+			m, first := newMarket(t), w.start()
+			var ready atomic.Bool
+			m.idle = func() bool { return !ready.Load() }
+			m.serve(first, bidders...)
+			if _, err := m.start(t.Context(), w.start(), "c"); err != nil {
+				t.Fatal(err)
+			}
+			w.pass(time.Second)
+			first.crash()
+			key := lcc.SnapshotKey{Protocol: "contractnet", Agent: "rail", Conversation: "c"}
+			var good, bad snapshot
+			w.locked(func() {
+				good, bad = w.snapshots[key], w.snapshots[key]
+				bad.data = []byte(strings.Replace(string(good.data), change[0], change[1], 1))
+				w.snapshots[key] = bad
+			})
+			ready.Store(true)
+			m.serve(w.start(), bidders...)
+			w.pass(time.Minute)
+			m.wantEndings("c", "", "rejected", "", "rejected")
+			w.locked(func() {
+				if len(w.setAside) == 0 || !errors.Is(w.setAside[0], lcc.ErrBadSnapshot) || w.snapshots[key].revision != bad.revision {
+					t.Errorf("%s: reported %v, and stored %s", change[1], w.setAside, w.snapshots[key].data)
+				}
+				w.snapshots[key] = good
+			})
+			w.wantClean()
+			m.wantCompleted("c")
+		})
+	}
+}
+
+func TestOversizedMessageOrStateFailsItsMachine(t *testing.T) {
+	inRealm(t, true, func(t *testing.T, w *realm) {
+		m, p := newMarket(t), w.start()
+		m.serve(p, bidders...)
+		for want, task := range map[error]lcc.Term{
+			lcc.ErrMessageSize:  lcc.Atom(strings.Repeat("x", mostBytes)),
+			lcc.ErrSnapshotSize: lcc.Atom(strings.Repeat("x", mostBytes/2)),
+			lcc.ErrNotPortable:  lcc.Atom("\xff"),
+		} {
+			for _, opts := range [][]lcc.Option{nil, {lcc.WithConversation(want.Error())}} {
+				_, err := contractnet.RunManager(t.Context(), p.Node, "boss", manager{market: m}, contractnet.Cast{Bidder: bidders}, task, time.Now(), opts...)
+				if !errors.Is(err, want) && (want != lcc.ErrMessageSize || !errors.Is(err, lcc.ErrSnapshotSize)) {
+					t.Errorf("got %v, want %v", err, want)
+				}
+			}
+		}
+		if w.wantClean(); w.sends != 0 {
+			t.Errorf("%d packets were sent", w.sends)
+		}
+	})
+}
