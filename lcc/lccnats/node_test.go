@@ -89,6 +89,16 @@ func TestOptionsReachTheNodeAndTheStreams(t *testing.T) {
 	}
 }
 
+func TestNetsGetThroughAStreamThatTheyFill(t *testing.T) {
+	t.Parallel()
+	run := market(t, "durable", natstest.Start(t).URL(), lccnats.WithMaxBytes(16<<10), lccnats.WithLogger(slog.New(slog.DiscardHandler)))
+	var group sync.WaitGroup
+	for range 64 {
+		group.Go(run)
+	}
+	group.Wait()
+}
+
 func TestBadOptionsAreErrors(t *testing.T) {
 	t.Parallel()
 	conn := natstest.Start(t).Connect(t)
