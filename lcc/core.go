@@ -130,6 +130,10 @@ func (c *Core[M]) beginState() bool {
 // beginBusyState is kept apart so that the usual case needs no stack frame.
 func (c *Core[M]) beginBusyState() bool {
 	if c.hasInbox.Load() {
+		// A machine with a tap gets its mail only between steps.
+		if c.tap != nil {
+			return false
+		}
 		if c.collect(); !c.outbox.empty() {
 			return false
 		}

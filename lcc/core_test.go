@@ -78,7 +78,7 @@ func TestAliasesNameAnAgentOnlyWithinTheirClause(t *testing.T) {
 		{server, porter, lcc.AnyRole, "false true true true true"},
 		{announcer, announcer, porter, "true false false true false"},
 	} {
-		onBoth(t, func(w *world) {
+		onAll(t, func(w *world) {
 			w.serve(tc.from, "eve", func(m *script) (bool, error) { return true, m.SendAs(tc.as, tc.to, "bob", ping, body{}) })
 			w.serve(server, "bob", func(m *script) (bool, error) {
 				e := m.Oldest()
@@ -109,7 +109,7 @@ func TestMailThatCameDuringAHandlerBeatsATimer(t *testing.T) {
 }
 
 func TestTimersFireInOrder(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		for _, n := range []int{5, 2, 9, 1} {
 			w.serve(announcer, lcc.ID(fmt.Sprint(n)), sleep(time.Duration(n)*time.Second), send("ann", ping, n))
 		}
@@ -164,7 +164,7 @@ func par(sides ...[]step) []step {
 }
 
 func TestParEndsWhenAllItsSidesHave(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(server, "bob", echo...)
 		steps := par(nil, []step{sleep(time.Second), send("ann", noise, 2)},
 			[]step{receive(noise, lcc.From("bob"))}, ask("bob", 1))
@@ -173,7 +173,7 @@ func TestParEndsWhenAllItsSidesHave(t *testing.T) {
 }
 
 func TestABusyLaneStarvesNoOther(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(server, "bob")
 		w.fails(errBoom, par([]step{send("bob", noise, 0), repeat(1, 0)}, []step{do(func() {}), fail})...)
 		w.fails(lcc.ErrPeerEnded, par([]step{repeat(0, 0)}, ask("bob", 1))...)
@@ -183,7 +183,7 @@ func TestABusyLaneStarvesNoOther(t *testing.T) {
 }
 
 func TestParIsIdleOnlyIfEverySideIs(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(server, "bob")
 		w.succeeds(nil, par([]step{receiveIdly(ping)}, []step{receiveIdly(pong)})...)
 		w.fails(lcc.ErrDeadlock, par([]step{receiveIdly(ping)}, []step{receive(pong, lcc.From("bob"))})...)

@@ -16,7 +16,7 @@ import (
 )
 
 func TestIdleMachinesEndWithTheConversation(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(server, "bob", echo...)
 		w.serve(server, "unasked", echo...)
 		w.succeeds([]int{1, 2}, slices.Concat(ask("bob", 1), ask("bob", 2))...)
@@ -27,14 +27,14 @@ func TestIdleMachinesEndWithTheConversation(t *testing.T) {
 }
 
 func TestAnEagerRoleSpeaksFirst(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(announcer, "eve", send("ann", ping, 7))
 		w.succeeds([]int{7}, receiveIdly(ping), repeat(1, 0))
 	})
 }
 
 func TestAMessageToAnEndedAgentIsDiscarded(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(server, "bob", receiveIdly(ping))
 		w.succeeds([]int{-1}, send("bob", ping, 1), sleep(time.Second), send("bob", ping, 2))
 		w.ended("bob", nil)
@@ -54,7 +54,7 @@ func TestAFailureEndsOneMachineAndIsReportedToItsPeers(t *testing.T) {
 		"stranger":    {send("boom", ping, 0), lcc.ErrCast},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBoth(t, func(w *world) {
+			onAll(t, func(w *world) {
 				w.serve(server, "bob", receiveIdly(ping), reply, tc.step)
 				w.serve(server, "cat", echo...)
 				got, err := w.run(slices.Concat(ask("bob", 1), ask("cat", 2), ask("bob", 3))...)
@@ -71,7 +71,7 @@ func TestAFailureEndsOneMachineAndIsReportedToItsPeers(t *testing.T) {
 }
 
 func TestGoexitEndsOneMachine(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(server, "bob", receiveIdly(ping), do(runtime.Goexit))
 		go w.run(ask("bob", 1)...) // inline, this is the goroutine that exits
 		w.ended("bob", lcc.ErrPanic)
@@ -80,7 +80,7 @@ func TestGoexitEndsOneMachine(t *testing.T) {
 }
 
 func TestAnErrorSaysWhereItHappened(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		err := w.with(lcc.WithConversation("c1")).fails(errBoom, do(func() {}), fail)
 		want := lcc.Error{Conversation: "c1", Agent: "ann", Role: "client", State: "Step1", Err: errBoom}
 		if got, ok := errors.AsType[*lcc.Error](err); !ok || *got != want {
@@ -99,7 +99,7 @@ func TestAWaitFailsOnceEverySourceHasEnded(t *testing.T) {
 		"both": {lcc.From("bob"), lcc.FromAny(lcc.AnyRole), lcc.FromAny(clerk)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBoth(t, func(w *world) {
+			onAll(t, func(w *world) {
 				w.serve(announcer, "bob", fail)
 				w.serve(announcer, "cat", sleep(time.Hour), send("ann", pong, 1))
 				got, err := w.run(receive(pong, sources...), repeat(1, 0))
@@ -113,7 +113,7 @@ func TestAWaitFailsOnceEverySourceHasEnded(t *testing.T) {
 }
 
 func TestTheLastOfARoleDoesNotWaitForItself(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(announcer, "bob", receive(ping, lcc.FromAny(announcer)))
 		w.serve(announcer, "cat", sleep(time.Second))
 		w.succeeds(nil)
@@ -132,21 +132,21 @@ func TestGoneFollowsTheLastMessage(t *testing.T) {
 		}
 		return false, m.Await()
 	}
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(announcer, "bob", send("ann", ping, 1), do(func() {}), repeat(2, 100))
 		w.succeeds(slices.Repeat([]int{1}, 100), untilGone)
 	})
 }
 
 func TestAnIdleStarterHearsOfAFailedPeer(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(announcer, "bob", fail)
 		w.fails(lcc.ErrPeerFailed, receiveIdly(ping))
 	})
 }
 
 func TestADeadlockFailsThoseWhoAreNotIdle(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(announcer, "bob", receive(ping, lcc.From("ann")))
 		w.serve(announcer, "cat", echo...)
 		w.fails(lcc.ErrDeadlock, receive(ping, lcc.From("bob")))
@@ -160,7 +160,7 @@ func TestAnInlineNodeDoesNotWaitForWake(t *testing.T) {
 }
 
 func TestAHeartbeatLastsUntilSomebodyEnds(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(announcer, "bob", within(time.Minute, receiveIdly(noise)), send("ann", ping, 1), repeat(2, 0))
 		w.succeeds([]int{1, 1, 1}, receiveIdly(ping), repeat(1, 3))
 		w.ended("bob", nil)
@@ -172,7 +172,7 @@ func TestAFactoryMayFailOrPanic(t *testing.T) {
 		func(context.Context, *lcc.Core[body]) (lcc.Machine[[]int], error) { return nil, errBoom },
 		func(context.Context, *lcc.Core[body]) (lcc.Machine[[]int], error) { panic(errBoom) },
 	} {
-		onBoth(t, func(w *world) {
+		onAll(t, func(w *world) {
 			w.serveWith(server, "bob", f)
 			w.fails(lcc.ErrPeerFailed, ask("bob", 1)...)
 		})
@@ -180,7 +180,7 @@ func TestAFactoryMayFailOrPanic(t *testing.T) {
 }
 
 func TestServedFailuresAreLoggedAndCrashesInEndContained(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		var log bytes.Buffer
 		w.with(lcc.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))).serve(announcer, "bob", fail)
 		w.onEnd["bob"] = func(context.Context) { panic("bob's end") }
@@ -197,7 +197,7 @@ func TestServedFailuresAreLoggedAndCrashesInEndContained(t *testing.T) {
 }
 
 func TestWhatBlocksDelaysOnlyItsOwnMachine(t *testing.T) {
-	onNode(t, func(w *world) {
+	onConcurrent(t, func(w *world) {
 		release := make(chan struct{})
 		defer close(release)
 		w.serve(announcer, "handler", send("ann", noise, 5), do(func() { <-release }))

@@ -35,7 +35,7 @@ func TestAMailboxThatCannotDrainFailsTheSender(t *testing.T) {
 		"itself":             {"ann", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBoth(t, func(w *world) {
+			onAll(t, func(w *world) {
 				w.serve(server, "bob", tc.bob...)
 				w.with(smallMailbox).fails(lcc.ErrMailboxFull, send(tc.to, noise, 0), repeat(1, 0))
 			})
@@ -44,7 +44,7 @@ func TestAMailboxThatCannotDrainFailsTheSender(t *testing.T) {
 }
 
 func TestACycleOfHeldSendersIsBroken(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(server, "bob", send("ann", noise, 0), repeat(1, 1000))
 		w.with(smallMailbox).fails(lcc.ErrPeerFailed, send("bob", noise, 0), repeat(1, 1000), receive(ping, lcc.From("bob")))
 		w.ended("bob", lcc.ErrMailboxFull)
@@ -52,7 +52,7 @@ func TestACycleOfHeldSendersIsBroken(t *testing.T) {
 }
 
 func TestTheEndOfAReceiverReleasesItsSenders(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(server, "bob", do(func() { time.Sleep(time.Second) }))
 		w.with(smallMailbox).succeeds(nil, send("bob", noise, 0), repeat(1, 1000))
 	})
@@ -76,7 +76,7 @@ func TestSizeAndStackLimits(t *testing.T) {
 
 func TestTheLimitOnConversations(t *testing.T) {
 	one := lcc.WithLimits(lcc.Limits{Conversations: 1})
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		h := w.start(sleep(time.Second))
 		w.with(one).fails(lcc.ErrTooManyConversations)
 		w.want(w.wait(h), nil)
@@ -85,7 +85,7 @@ func TestTheLimitOnConversations(t *testing.T) {
 }
 
 func TestTheLimitOnAge(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.succeeds([]int{-1}, sleep(29*24*time.Hour))
 		w.fails(lcc.ErrTooOld, sleep(time.Hour), repeat(1, 0))
 		hour := lcc.WithLimits(lcc.Limits{Age: time.Hour})
@@ -96,7 +96,7 @@ func TestTheLimitOnAge(t *testing.T) {
 
 func TestTheLimitOnIdleness(t *testing.T) {
 	minute := lcc.WithLimits(lcc.Limits{Idle: time.Minute})
-	onNode(t, func(w *world) {
+	onConcurrent(t, func(w *world) {
 		for _, stuck := range []step{waitForWake, block} {
 			start := time.Now()
 			w.with(minute).fails(lcc.ErrIdleTooLong, sleep(time.Hour), stuck)

@@ -115,7 +115,7 @@ func (c *Core[M]) fileInbox() {
 // Oldest starts a walk through the mailbox, oldest message first, and returns
 // nil if there is none. If kinds are given, the walk leaves out all others.
 func (c *Core[M]) Oldest(kinds ...Kind) *Envelope[M] {
-	if c.hasInbox.Load() && c.outbox.empty() {
+	if c.hasInbox.Load() && c.outbox.empty() && c.tap == nil {
 		c.collect()
 	}
 	if c.mail.size == 0 {

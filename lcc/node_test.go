@@ -135,7 +135,7 @@ func TestADeadlineReachesABlockedHandler(t *testing.T) {
 }
 
 func TestPeersAreCancelledOnlyOnRequest(t *testing.T) {
-	onNode(t, func(w *world) {
+	onConcurrent(t, func(w *world) {
 		w.serve(announcer, "bob", receive(ping, lcc.From("ann")))
 		w.with(lcc.WithCancelPeers()).serve(announcer, "cat", block)
 		w.start(waitForWake).Cancel()
@@ -147,7 +147,7 @@ func TestPeersAreCancelledOnlyOnRequest(t *testing.T) {
 }
 
 func TestGivingUpAWaitLeavesTheMachineRunning(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		h := w.start(sleep(time.Hour))
 		ctx, cancel := context.WithCancel(w.Context())
 		cancel()
@@ -162,7 +162,7 @@ func TestGivingUpAWaitLeavesTheMachineRunning(t *testing.T) {
 }
 
 func TestWakeAsksAGoalAgain(t *testing.T) {
-	onNode(t, func(w *world) {
+	onConcurrent(t, func(w *world) {
 		var ready atomic.Bool
 		w.serve(announcer, "bob", retryUntil(func(context.Context) bool { return ready.Load() }), send("ann", ping, 1))
 		h := w.start(receive(ping, lcc.From("bob")))
@@ -179,7 +179,7 @@ func TestWakeAsksAGoalAgain(t *testing.T) {
 }
 
 func TestAWakeDuringAHandlerIsKept(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		asked := 0
 		w.succeeds(nil, retryUntil(func(ctx context.Context) bool {
 			info := lcc.Info(ctx)
@@ -191,7 +191,7 @@ func TestAWakeDuringAHandlerIsKept(t *testing.T) {
 }
 
 func TestAnEndDuringAHandlerIsKept(t *testing.T) {
-	onNode(t, func(w *world) {
+	onConcurrent(t, func(w *world) {
 		w.serve(announcer, "bob", sleep(time.Second))
 		asked := 0
 		w.succeeds(nil, retryUntil(func(context.Context) bool {
@@ -203,7 +203,7 @@ func TestAnEndDuringAHandlerIsKept(t *testing.T) {
 }
 
 func TestShutdownDrains(t *testing.T) {
-	onBoth(t, func(w *world) {
+	onAll(t, func(w *world) {
 		w.serve(server, "bob", echo...)
 		w.start(append([]step{sleep(time.Hour)}, ask("bob", 1)...)...)
 		w.want(w.node.Shutdown(w.Context()), nil)
@@ -231,7 +231,7 @@ func TestCloseCancelsWhatShutdownCouldNotDrain(t *testing.T) {
 }
 
 func TestWaitingConversationsHoldNoGoroutine(t *testing.T) {
-	onNode(t, func(w *world) {
+	onConcurrent(t, func(w *world) {
 		const conversations = 500
 		before := runtime.NumGoroutine()
 		for range conversations {

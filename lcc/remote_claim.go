@@ -19,7 +19,9 @@ type claim[M any] struct {
 	// announced is set if the caller knows the conversation's id before it ends, so
 	// that the start must be on record before any handler runs.
 	announced bool
+	tried     bool // to start the conversation
 	stored    bool
+	seat      *seat[M]
 	verdict   chan error // gets one value: nil if the claim is accepted
 	decided   bool
 	unwatch   func() bool
@@ -45,27 +47,23 @@ func startRemote[M, R any](ctx context.Context, node *Node, p *Protocol[M], role
 		c.machine = result.Machine
 		return c.machine
 	}
-	var s *seat[M]
 	if id == "" {
 		_, err = newRoster(p.Name, p.Roles, role, id, cast)
 	} else {
-		err = withPost(node.remote, p, id, func(post *post[M]) (err error) {
-			s, err = post.apply(c, role, cast)
-			return err
-		})
+		err = withPost(node.remote, p, id, func(post *post[M]) error { return post.apply(c, role, cast) })
 	}
 	if err == nil {
-		err = c.await(ctx, s)
+		err = c.await(ctx)
 	}
 	if err != nil {
 		return nil, cannotStart(p.Roles[role].Name, id, err)
 	}
-	return &Handle[R]{scope: &c.scope, machine: result, seat: s}, nil
+	return &Handle[R]{scope: &c.scope, machine: result, seat: c}, nil
 }
 
 // await returns the seat's verdict. Only a store can keep that from coming at once.
-func (c *claim[M]) await(ctx context.Context, s *seat[M]) error {
-	if !s.durable() || ctx.Err() != nil {
+func (c *claim[M]) await(ctx context.Context) error {
+	if !c.seat.durable() || ctx.Err() != nil {
 		return <-c.verdict
 	}
 	select {
@@ -77,41 +75,57 @@ func (c *claim[M]) await(ctx context.Context, s *seat[M]) error {
 }
 
 // apply hands a claim to its seat. It needs the lock.
-func (p *post[M]) apply(c *claim[M], role Role, cast []Part) (*seat[M], error) {
+func (p *post[M]) apply(c *claim[M], role Role, cast []Part) error {
 	c.charter = p.lastWritten.Load()
 	if last := c.charter; last == nil || !last.describes(role, p.agent, cast) ||
 		last.limits != c.config.limits || last.cancelPeers != c.config.cancelPeers {
 		r, err := newRoster(p.protocol.Name, p.protocol.Roles, role, p.agent, cast)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if c.charter, err = newCharter(r, c.config); err != nil {
-			return nil, err
+			return err
 		}
 		if size, limit := len(c.charter.text), p.network.MaxPacket()/2; size > limit {
-			return nil, fmt.Errorf("%w: the cast takes %d bytes, and the limit is %d", ErrMessageSize, size, limit)
+			return fmt.Errorf("%w: the cast takes %d bytes, and the limit is %d", ErrMessageSize, size, limit)
 		}
 		if p.durable() {
 			if err := checkTypes(c.build(new(Core[M])).Visit); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		p.lastWritten.Store(c.charter)
 	}
 	if p.draining.Load() {
-		return nil, ErrClosed
+		return ErrClosed
 	}
 	s := p.seatFor(c.scope.name)
 	if s.view.agent != nil && !s.view.ended {
 		if !c.config.attach || s.view.starter != p.agent {
-			return nil, duplicate(s.name)
+			return duplicate(s.name)
 		}
 		c.accept() // the worker may be in a handler
 	}
-	c.began = p.beginning()
+	c.began, c.seat = p.beginning(), s
 	s.newcomers = append(s.newcomers, c)
 	s.request(0)
-	return s, nil
+	return nil
+}
+
+func (c *claim[M]) wake() bool { return c.seat.post.wake(c.seat.name) }
+
+func (c *claim[M]) cancel(cause error) {
+	s := c.seat
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-c.scope.done: // the seat may have another conversation by now
+	default:
+		if !s.view.ended {
+			s.requests |= requestCancel
+			s.interrupt(cause)
+		}
+	}
 }
 
 func (c *claim[M]) accept() {
@@ -149,7 +163,7 @@ func (s *seat[M]) admitClaims() {
 		}
 		s.claims = append(s.claims, c)
 		if ctx := c.scope.parent; c.unwatch == nil && ctx.Done() != nil {
-			c.unwatch = context.AfterFunc(ctx, func() { s.cancel(contextError(ctx)) })
+			c.unwatch = context.AfterFunc(ctx, func() { c.cancel(contextError(ctx)) })
 		}
 		if c.stored || !c.announced || !s.durable() {
 			s.show()
@@ -159,10 +173,15 @@ func (s *seat[M]) admitClaims() {
 }
 
 func (s *seat[M]) admit(c *claim[M]) error {
+	if !s.durable() && s.charter != nil && s.spent() && len(s.claims) == 0 {
+		s.dismiss()
+		s.record = new(record[M])
+	}
 	if s.charter == nil {
 		if err := s.takePlace(c.config.limits.Conversations, !c.config.attach); err != nil {
 			return err
 		}
+		c.tried = true
 		s.begin(c.charter, c.began, c.scope.parent, c.config)
 		s.made, s.dirty, s.unannounced = true, true, c.announced && s.durable()
 		for agent := range s.charter.ids {

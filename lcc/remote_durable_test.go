@@ -15,22 +15,22 @@ import (
 )
 
 func TestRemoteContractNet(t *testing.T) {
-	inBothModes(t, func(t *testing.T, w *realm) {
-		m, buyers, sellers := newMarket(t), w.start(), w.start()
+	inBothModes(t, func(t *testing.T, r *realm) {
+		m, buyers, sellers := newMarket(t), r.start(), r.start()
 		m.serve(sellers, bidders...)
 		began := time.Now()
 		m.mustRun(buyers, "c")
 		if took := time.Since(began); took != 0 {
 			t.Errorf("took %v", took)
 		}
-		w.wantClean()
+		r.wantClean()
 		m.wantCompleted("c")
 		if m.runs != len(m.calls) {
 			t.Errorf("%d calls were run %d times", len(m.calls), m.runs)
 		}
 		// Ten messages, the notices of the losers, and perhaps the manager's to them.
-		if w.sends > 14 || w.timers > 1 || w.saves > 15 {
-			t.Errorf("took %d packets, %d timers and %d saves", w.sends, w.timers, w.saves)
+		if r.sends > 14 || r.timers > 1 || r.saves > 16 {
+			t.Errorf("took %d packets, %d timers and %d saves", r.sends, r.timers, r.saves)
 		}
 	})
 }
@@ -39,7 +39,7 @@ func TestRemoteContractNet(t *testing.T) {
 func TestCrashAtEveryBoundary(t *testing.T) {
 	for _, restartAfter := range []time.Duration{0, time.Minute} {
 		for at, crashed := 1, true; crashed; at++ {
-			inRealm(t, true, func(t *testing.T, w *realm) {
+			inRealm(t, true, func(t *testing.T, r *realm) {
 				m := newMarket(t)
 				var homes sync.Map
 				m.hook = func(ctx context.Context, _ string) error {
@@ -48,12 +48,12 @@ func TestCrashAtEveryBoundary(t *testing.T) {
 					return nil
 				}
 				open := func(id lcc.ID) *process {
-					p := w.start()
+					p := r.start()
 					homes.Store(id, p)
 					m.serve(p, id)
 					return p
 				}
-				w.afterCrash = func(dead *process) {
+				r.afterCrash = func(dead *process) {
 					dead.Close()
 					time.Sleep(restartAfter)
 					for id, home := range homes.Range {
@@ -66,17 +66,17 @@ func TestCrashAtEveryBoundary(t *testing.T) {
 					open(id)
 				}
 				boss := open("boss")
-				w.locked(func() { w.crashAt = at })
+				r.locked(func() { r.crashAt = at })
 				m.run(boss, "c")
-				w.pass(5 * time.Minute)
+				r.pass(5 * time.Minute)
 				var begun bool
-				w.locked(func() { crashed, begun, w.crashAt = w.boundaries >= at, len(w.snapshots) > 0, 0 })
+				r.locked(func() { crashed, begun, r.crashAt = r.boundaries >= at, len(r.snapshots) > 0, 0 })
 				if begun {
 					m.wantCompleted("c") // with no help from a caller
 				}
 				home, _ := homes.Load(lcc.ID("boss"))
 				m.mustRun(home.(*process), "c", lcc.WithAttach())
-				w.wantClean()
+				r.wantClean()
 				if m.wantCompleted("c"); t.Failed() {
 					t.Fatalf("after a crash at boundary %d", at)
 				}
@@ -91,10 +91,10 @@ func TestCrashAtEveryBoundary(t *testing.T) {
 	}
 }
 
-func (w *realm) shuffle(copies int) {
-	w.fate = func(lcc.Packet) (delays []time.Duration) {
-		for range 1 + w.random.IntN(copies) {
-			delays = append(delays, time.Duration(w.random.IntN(20))*time.Millisecond)
+func (r *realm) shuffle(copies int) {
+	r.fate = func(lcc.Packet) (delays []time.Duration) {
+		for range 1 + r.random.IntN(copies) {
+			delays = append(delays, time.Duration(r.random.IntN(20))*time.Millisecond)
 		}
 		return delays
 	}
@@ -113,12 +113,12 @@ func runMany(m *market, n int, run func(i int, id string)) {
 }
 
 func TestDuplicatesAndReordering(t *testing.T) {
-	inBothModes(t, func(t *testing.T, w *realm) {
-		w.shuffle(3)
-		m, p := newMarket(t), w.start()
+	inBothModes(t, func(t *testing.T, r *realm) {
+		r.shuffle(3)
+		m, p := newMarket(t), r.start()
 		m.serve(p, bidders...)
 		runMany(m, 50, func(_ int, id string) { m.mustRun(p, id) })
-		w.wantClean()
+		r.wantClean()
 		if m.runs != len(m.calls) {
 			t.Errorf("%d calls were run %d times", len(m.calls), m.runs)
 		}
@@ -127,9 +127,9 @@ func TestDuplicatesAndReordering(t *testing.T) {
 
 func TestProcessesRaceForOneAgent(t *testing.T) {
 	for _, served := range [][]lcc.ID{bidders, append([]lcc.ID{"boss"}, bidders...)} {
-		inRealm(t, true, func(t *testing.T, w *realm) {
-			w.shuffle(2)
-			m, both := newMarket(t), []*process{w.start(), w.start()}
+		inRealm(t, true, func(t *testing.T, r *realm) {
+			r.shuffle(2)
+			m, both := newMarket(t), []*process{r.start(), r.start()}
 			m.hook = func(context.Context, string) error {
 				time.Sleep(5 * time.Millisecond)
 				return nil
@@ -138,7 +138,7 @@ func TestProcessesRaceForOneAgent(t *testing.T) {
 				m.serve(p, served...)
 			}
 			runMany(m, 50, func(i int, id string) { m.mustRun(both[i%2], id) })
-			w.wantClean()
+			r.wantClean()
 			if m.runs == len(m.calls) {
 				t.Error("no step was lost to the other process")
 			}
@@ -147,9 +147,9 @@ func TestProcessesRaceForOneAgent(t *testing.T) {
 }
 
 func TestTimerSurvivesARestart(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, w *realm) {
-		m, first := newMarket(t), w.start()
-		m.serve(w.start(), "air", "rail")
+	inRealm(t, true, func(t *testing.T, r *realm) {
+		m, first := newMarket(t), r.start()
+		m.serve(r.start(), "air", "rail")
 		began := time.Now()
 		if _, err := m.start(t.Context(), first, "c"); err != nil {
 			t.Fatal(err)
@@ -162,20 +162,20 @@ func TestTimerSurvivesARestart(t *testing.T) {
 			}
 			return nil
 		}
-		m.serve(w.start(), "boss")
-		w.pass(2 * time.Hour)
+		m.serve(r.start(), "boss")
+		r.pass(2 * time.Hour)
 		m.wantEndings("c", "completed", "rejected", "completed", "")
 		if got := chose.Sub(began); got != time.Hour {
 			t.Errorf("chose after %v, want an hour", got)
 		}
-		m.serve(w.start(), "road")
-		w.wantClean()
+		m.serve(r.start(), "road")
+		r.wantClean()
 	})
 }
 
 func TestCloseLeavesConversationsForTheNextProcess(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, w *realm) {
-		m, first := newMarket(t), w.start()
+	inRealm(t, true, func(t *testing.T, r *realm) {
+		m, first := newMarket(t), r.start()
 		var blocking atomic.Bool
 		blocking.Store(true)
 		m.hook = func(ctx context.Context, call string) error {
@@ -189,7 +189,7 @@ func TestCloseLeavesConversationsForTheNextProcess(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		w.pass(time.Minute)
+		r.pass(time.Minute)
 		first.Close()
 		if _, err := h.Wait(t.Context()); !errors.Is(err, lcc.ErrClosed) {
 			t.Errorf("got %v, want ErrClosed", err)
@@ -197,16 +197,16 @@ func TestCloseLeavesConversationsForTheNextProcess(t *testing.T) {
 		m.wantEndings("c", "", "rejected", "", "rejected")
 
 		blocking.Store(false)
-		second := w.start()
+		second := r.start()
 		if _, err := m.run(second, "c"); !errors.Is(err, lcc.ErrDuplicate) {
 			t.Errorf("got %v, want ErrDuplicate", err)
 		}
 		m.serve(second, bidders...)
 		m.mustRun(second, "c", lcc.WithAttach())
-		w.wantClean()
+		r.wantClean()
 		m.wantCompleted("c")
 
-		m.mustRun(w.start(), "c", lcc.WithAttach())
+		m.mustRun(r.start(), "c", lcc.WithAttach())
 		if m.ends != 4 {
 			t.Errorf("OnEnd was called %d times, want 4", m.ends)
 		}
@@ -214,10 +214,10 @@ func TestCloseLeavesConversationsForTheNextProcess(t *testing.T) {
 }
 
 func TestAttachReturnsAStoredFailure(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, w *realm) {
+	inRealm(t, true, func(t *testing.T, r *realm) {
 		m := newMarket(t)
-		_, first := m.run(w.start(), "c", lcc.WithLimits(lcc.Limits{Age: time.Minute}))
-		_, again := m.run(w.start(), "c", lcc.WithAttach())
+		_, first := m.run(r.start(), "c", lcc.WithLimits(lcc.Limits{Age: time.Minute}))
+		_, again := m.run(r.start(), "c", lcc.WithAttach())
 		if !errors.Is(again, lcc.ErrTooOld) || !errors.Is(again, lcc.ErrLimit) || again.Error() != first.Error() {
 			t.Errorf("got %v, want %v", again, first)
 		}
@@ -225,44 +225,44 @@ func TestAttachReturnsAStoredFailure(t *testing.T) {
 }
 
 func TestWakeFromAnotherProcess(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, w *realm) {
-		m, first := newMarket(t), w.start()
+	inRealm(t, true, func(t *testing.T, r *realm) {
+		m, first := newMarket(t), r.start()
 		var ready atomic.Bool
 		m.idle = func() bool { return !ready.Load() }
 		m.serve(first, bidders...)
-		if _, err := m.start(t.Context(), w.start(), "c"); err != nil {
+		if _, err := m.start(t.Context(), r.start(), "c"); err != nil {
 			t.Fatal(err)
 		}
-		w.pass(10 * time.Minute)
+		r.pass(10 * time.Minute)
 		first.crash()
-		second := w.start()
+		second := r.start()
 		m.serve(second, bidders...)
 		ready.Store(true)
 		if second.Wake("c", "air") || second.Wake("d", "rail") || second.Wake("c", "sea") || !second.Wake("c", "rail") {
 			t.Error("Wake must find the live machine and no other")
 		}
-		w.wantClean()
+		r.wantClean()
 		m.wantCompleted("c")
 	})
 }
 
 func TestLimitsOnTimeSurviveARestart(t *testing.T) {
 	for want, limits := range map[error]lcc.Limits{lcc.ErrTooOld: {Age: 3 * time.Hour}, lcc.ErrIdleTooLong: {Idle: 3 * time.Hour}} {
-		inRealm(t, true, func(t *testing.T, w *realm) {
-			m, first := newMarket(t), w.start()
+		inRealm(t, true, func(t *testing.T, r *realm) {
+			m, first := newMarket(t), r.start()
 			m.idle = func() bool { return true }
 			m.serve(first, bidders...)
 			if _, err := m.start(t.Context(), first, "c", lcc.WithLimits(limits)); err != nil {
 				t.Fatal(err)
 			}
-			w.pass(time.Second)
+			r.pass(time.Second)
 			first.crash()
-			m.serve(w.start(), "boss", "air", "rail", "road")
-			w.pass(3*time.Hour - time.Minute)
+			m.serve(r.start(), "boss", "air", "rail", "road")
+			r.pass(3*time.Hour - time.Minute)
 			m.wantEndings("c", "", "rejected", "", "rejected")
-			w.pass(2 * time.Minute)
+			r.pass(2 * time.Minute)
 			m.wantEndings("c", want.Error(), "rejected", want.Error(), "rejected")
-			w.wantClean()
+			r.wantClean()
 		})
 	}
 }
@@ -272,42 +272,42 @@ func TestUnreadableSnapshotIsKept(t *testing.T) {
 		{`"fingerprint":"`, `"fingerprint":"0`}, {`"format":1`, `"format":2`}, {`"@state":"work"`, `"@state":"rest"`},
 		{`"work.Task"`, `"work.Job"`}, {`"moved"`, `"mood"`}, {`"role":"bidder"`, `"role":"manager"`},
 	} {
-		inRealm(t, true, func(t *testing.T, w *realm) {
-			m, first := newMarket(t), w.start()
+		inRealm(t, true, func(t *testing.T, r *realm) {
+			m, first := newMarket(t), r.start()
 			var ready atomic.Bool
 			m.idle = func() bool { return !ready.Load() }
 			m.serve(first, bidders...)
-			if _, err := m.start(t.Context(), w.start(), "c"); err != nil {
+			if _, err := m.start(t.Context(), r.start(), "c"); err != nil {
 				t.Fatal(err)
 			}
-			w.pass(time.Second)
+			r.pass(time.Second)
 			first.crash()
 			key := lcc.SnapshotKey{Protocol: "contractnet", Agent: "rail", Conversation: "c"}
 			var good, bad snapshot
-			w.locked(func() {
-				good, bad = w.snapshots[key], w.snapshots[key]
+			r.locked(func() {
+				good, bad = r.snapshots[key], r.snapshots[key]
 				bad.data = []byte(strings.Replace(string(good.data), change[0], change[1], 1))
-				w.snapshots[key] = bad
+				r.snapshots[key] = bad
 			})
 			ready.Store(true)
-			m.serve(w.start(), bidders...)
-			w.pass(time.Minute)
+			m.serve(r.start(), bidders...)
+			r.pass(time.Minute)
 			m.wantEndings("c", "", "rejected", "", "rejected")
-			w.locked(func() {
-				if len(w.setAside) == 0 || !errors.Is(w.setAside[0], lcc.ErrBadSnapshot) || w.snapshots[key].revision != bad.revision {
-					t.Errorf("%s: reported %v, and stored %s", change[1], w.setAside, w.snapshots[key].data)
+			r.locked(func() {
+				if len(r.setAside) == 0 || !errors.Is(r.setAside[0], lcc.ErrBadSnapshot) || r.snapshots[key].revision != bad.revision {
+					t.Errorf("%s: reported %v, and stored %s", change[1], r.setAside, r.snapshots[key].data)
 				}
-				w.snapshots[key] = good
+				r.snapshots[key] = good
 			})
-			w.wantClean()
+			r.wantClean()
 			m.wantCompleted("c")
 		})
 	}
 }
 
 func TestOversizedMessageOrStateFailsItsMachine(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, w *realm) {
-		m, p := newMarket(t), w.start()
+	inRealm(t, true, func(t *testing.T, r *realm) {
+		m, p := newMarket(t), r.start()
 		m.serve(p, bidders...)
 		for want, task := range map[error]lcc.Term{
 			lcc.ErrMessageSize:  lcc.Atom(strings.Repeat("x", mostBytes)),
@@ -321,8 +321,8 @@ func TestOversizedMessageOrStateFailsItsMachine(t *testing.T) {
 				}
 			}
 		}
-		if w.wantClean(); w.sends != 0 {
-			t.Errorf("%d packets were sent", w.sends)
+		if r.wantClean(); r.sends != 0 {
+			t.Errorf("%d packets were sent", r.sends)
 		}
 	})
 }

@@ -49,13 +49,16 @@ func (s *seat[M]) spent() bool {
 	if s.over || s.leads || s.durable() {
 		return s.over || !s.leads
 	}
+	if r := s.links[s.charter.starter]; r != nil && r.closed {
+		return true
+	}
 	// Only a seat can tell that its last packet was lost, or that a first one comes too late.
 	for agent, l := range s.links {
 		if agent != s.charter.starter && !s.gone(agent) && l != nil && l.acked < l.sent {
 			return false
 		}
 	}
-	return s.gone(s.charter.starter) && !s.charter.hears(s.core.self, s.charter.starter) || !s.awaitsStrangers()
+	return !s.awaitsStrangers()
 }
 
 // awaitsStrangers reports whether some agent could still write to this one for the first time.
@@ -102,7 +105,9 @@ func (s *seat[M]) notifyEnd() {
 	if !s.ended() || s.notified {
 		return
 	}
-	s.notified, s.dirty, s.endDue, s.early = true, true, s.made, s.earlyAfterEnd()
+	if s.notified, s.dirty, s.endDue = true, true, s.made; !s.leads {
+		s.early = nil
+	}
 	s.context.cancel(nil)
 	c, self, how := s.charter, s.core.self, endFinished
 	if s.err != nil {
@@ -128,14 +133,6 @@ func (s *seat[M]) notifyEnd() {
 			break
 		}
 	}
-}
-
-// earlyAfterEnd returns the held packets that still matter, as they may bear reports.
-func (r *record[M]) earlyAfterEnd() []*arrival {
-	if r.leads {
-		return r.early
-	}
-	return nil
 }
 
 // reportDue returns when the starter's seat should next be told how the agent stands.
@@ -320,7 +317,7 @@ func (s *seat[M]) checkContact(now instant) {
 	var lost []ID
 	for agent, involved := range s.involved() {
 		// The starter's seat answers for as long as the conversation lasts.
-		seated := agent == s.charter.starter && !s.link(agent).closed
+		seated := agent == s.charter.starter && !s.link(agent).closed && (s.ended() || !s.leftAlone())
 		if !involved || s.gone(agent) && !seated {
 			continue
 		}

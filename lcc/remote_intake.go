@@ -23,6 +23,9 @@ func (s *seat[M]) takeIn() error {
 			s.pending, s.again = append(s.pending, a), s.again || !behind
 			continue
 		}
+		if behind && a.count > 0 && s.core.mail.size > s.stage.limits.Mailbox {
+			s.draftTo(s.charter.search(a.from)).full = true // each holds the other back
+		}
 		if err := s.takeOne(a); err != nil {
 			s.pending = append(s.pending, pending[i:]...)
 			return err
@@ -38,7 +41,8 @@ func (s *seat[M]) behind(budget int) bool {
 	if s.charter == nil || s.ended() || s.core.waiting() || s.core.mail.size == 0 {
 		return false
 	}
-	return (s.core.mail.size >= min(window, s.stage.limits.Mailbox) || s.stored.size > 2*budget) && (s.feeding || s.heldBack())
+	unread := s.core.mail.size
+	return unread >= s.stage.limits.Mailbox || (unread >= window || s.stored.size > 2*budget) && (s.feeding || s.heldBack())
 }
 
 func (s *seat[M]) heldBackBy(peer ID) bool {
@@ -172,13 +176,14 @@ func (s *seat[M]) takeStray(a *arrival) {
 
 // takeLate deals with a packet for a machine whose part is over.
 func (s *seat[M]) takeLate(a *arrival) {
-	if s.owed != "" && s.owed == s.packetKey(a.from, s.agent, a.data) {
-		s.endDue = true
-		s.hand = append(s.hand, a)
-		return
+	var key string
+	if s.owed != "" || s.cause != "" {
+		key = s.packetKey(a.from, s.agent, a.data)
 	}
-	if len(s.outbox) > 0 && !a.ask && !a.probe {
-		s.hand = append(s.hand, a) // it may be all that stands for the outbox
+	// Only the packet that stands for the last commit has it carried out again. If any
+	// did, two tombstones would answer each other for ever.
+	if key != "" && (key == s.owed || key == s.cause) || a.own() && len(s.outbox) > 0 {
+		s.hand, s.endDue = append(s.hand, a), s.endDue || key != "" && key == s.owed
 		return
 	}
 	s.answerForClosed(a)
@@ -296,7 +301,7 @@ func (s *seat[M]) apply(a *arrival, from int, mail envelopeQueue[M]) {
 	}
 	if a.closed && !l.closed {
 		// A notice that is owed should have come first, and may yet.
-		owed := !s.ended() && s.charter.hears(s.core.self, from) || s.leads
+		owed := s.leads || !s.ended() && (from == s.charter.starter || s.charter.hears(s.core.self, from))
 		if l.closed, s.dirty = !owed, true; owed {
 			l.acked, l.promised = l.sent, max(l.promised, l.received+1)
 		}

@@ -23,7 +23,7 @@ type market struct {
 	idle func() bool
 
 	mu      sync.Mutex
-	calls   map[string]string // by call key
+	calls   map[string]string // by call key; if nil, nothing is noted
 	runs    int
 	endings map[string]string // by conversation and agent
 	ends    int
@@ -36,6 +36,9 @@ func newMarket(t *testing.T) *market {
 }
 
 func (m *market) note(ctx context.Context, format string, args ...any) error {
+	if m.calls == nil {
+		return nil
+	}
 	info := lcc.Info(ctx)
 	call := fmt.Sprintf("%s %s ", info.Conversation, string(info.Agent)) + fmt.Sprintf(format, args...)
 	m.mu.Lock()
@@ -52,6 +55,9 @@ func (m *market) note(ctx context.Context, format string, args ...any) error {
 }
 
 func (m *market) ended(ctx context.Context, outcome string, err error) {
+	if m.calls == nil {
+		return
+	}
 	m.note(ctx, "ends")
 	info := lcc.Info(ctx)
 	for _, kind := range []error{lcc.ErrLost, lcc.ErrPeerFailed, lcc.ErrTooOld, lcc.ErrIdleTooLong, lcc.ErrClosed, context.Canceled, err} {
@@ -118,8 +124,18 @@ func (m *market) serve(p *process, ids ...lcc.ID) {
 }
 
 func (m *market) start(ctx context.Context, p *process, id string, opts ...lcc.Option) (*lcc.Handle[contractnet.ManagerResult], error) {
-	return contractnet.StartManager(ctx, p.Node, "boss", manager{market: m}, contractnet.Cast{Bidder: bidders},
+	return m.startWith(ctx, p, id, bidders, opts...)
+}
+
+func (m *market) startWith(ctx context.Context, p *process, id string, cast []lcc.ID, opts ...lcc.Option) (*lcc.Handle[contractnet.ManagerResult], error) {
+	return contractnet.StartManager(ctx, p.Node, "boss", manager{market: m}, contractnet.Cast{Bidder: cast},
 		lcc.Atom("parcel"), time.Now().Add(time.Hour), append(opts, lcc.WithConversation(id))...)
+}
+
+// runWith leaves the id to the node.
+func (m *market) runWith(p *process, cast []lcc.ID) (contractnet.ManagerResult, error) {
+	return contractnet.RunManager(context.Background(), p.Node, "boss", manager{market: m}, contractnet.Cast{Bidder: cast},
+		lcc.Atom("parcel"), time.Now().Add(time.Hour))
 }
 
 func (m *market) run(p *process, id string, opts ...lcc.Option) (contractnet.ManagerResult, error) {

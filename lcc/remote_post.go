@@ -111,7 +111,7 @@ func (p *post[M]) route(a *arrival) {
 		p.waiting = append(p.waiting, a)
 	case p.state == postShut:
 		then = func() { a.retry(0) }
-	case s == nil && max(p.graves[0][a.conversation], p.graves[1][a.conversation]) == a.began:
+	case s == nil && p.buried(a):
 		if then = a.done; a.ask || a.probe {
 			p.workers.Go(func() { p.answerForClosed(a) })
 			then = nil
@@ -263,6 +263,12 @@ func (p *post[M]) bury(conversation string, began instant) {
 		p.graves[0] = make(map[string]instant)
 	}
 	p.graves[0][conversation] = began
+}
+
+// buried reports whether a packet is for a seat that has closed. It needs the lock.
+func (p *post[M]) buried(a *arrival) bool {
+	began := max(p.graves[0][a.conversation], p.graves[1][a.conversation])
+	return a.began == began || a.began < began && !p.durable()
 }
 
 // sweepLater needs the lock.

@@ -51,9 +51,9 @@ const mostBytes = 1 << 20
 func inRealm(t *testing.T, durable bool, test func(*testing.T, *realm)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		w := &realm{t: t, durable: durable, random: rand.New(rand.NewPCG(1, 2)), snapshots: make(map[lcc.SnapshotKey]snapshot)}
-		defer w.end()
-		test(t, w)
+		r := &realm{t: t, durable: durable, random: rand.New(rand.NewPCG(1, 2)), snapshots: make(map[lcc.SnapshotKey]snapshot)}
+		defer r.end()
+		test(t, r)
 	})
 }
 
@@ -62,57 +62,57 @@ func inBothModes(t *testing.T, test func(*testing.T, *realm)) {
 	t.Run("volatile", func(t *testing.T) { inRealm(t, false, test) })
 }
 
-func (w *realm) end() {
-	w.mu.Lock()
-	w.over = true
-	processes := slices.Clone(w.processes)
-	w.mu.Unlock()
+func (r *realm) end() {
+	r.mu.Lock()
+	r.over = true
+	processes := slices.Clone(r.processes)
+	r.mu.Unlock()
 	for _, p := range processes {
 		p.Node.Close()
 	}
 }
 
 // pass lets time go by, and leaves the realm at rest.
-func (w *realm) pass(d time.Duration) {
+func (r *realm) pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
 // locked runs f with the realm to itself.
-func (w *realm) locked(f func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (r *realm) locked(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	f()
 }
 
 // wantClean checks that no conversation has left anything that would stay for good.
-func (w *realm) wantClean() {
-	w.t.Helper()
-	w.pass(10 * time.Second)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for key, s := range w.snapshots {
+func (r *realm) wantClean() {
+	r.t.Helper()
+	r.pass(10 * time.Second)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for key, s := range r.snapshots {
 		if s.expires.IsZero() {
-			w.t.Errorf("%v is stored for good: %s", key, s.data)
+			r.t.Errorf("%v is stored for good: %s", key, s.data)
 		}
 	}
-	for _, p := range w.processes {
+	for _, p := range r.processes {
 		if n := p.Conversations(); n != 0 && !p.dead {
-			w.t.Errorf("a node has %d live conversations", n)
+			r.t.Errorf("a node has %d live conversations", n)
 		}
 	}
-	if w.unsettled != 0 || len(w.rejected) != 0 {
-		w.t.Errorf("%d deliveries are unsettled, and these were rejected: %v", w.unsettled, w.rejected)
+	if r.unsettled != 0 || len(r.rejected) != 0 {
+		r.t.Errorf("%d deliveries are unsettled, and these were rejected: %v", r.unsettled, r.rejected)
 	}
 }
 
 // A process is one node's view of the realm.
 type process struct {
 	*lcc.Node
-	w         *realm
+	r         *realm
 	dead      bool
 	listeners map[address]func(lcc.Delivery)
-	held      []*delivery
+	held      map[*delivery]bool
 }
 
 type address struct {
@@ -120,19 +120,19 @@ type address struct {
 	agent    lcc.ID
 }
 
-func (w *realm) start(opts ...lcc.Option) *process {
-	p := &process{w: w, listeners: make(map[address]func(lcc.Delivery))}
+func (r *realm) start(opts ...lcc.Option) *process {
+	p := &process{r: r, listeners: make(map[address]func(lcc.Delivery)), held: make(map[*delivery]bool)}
 	var store lcc.Store
-	if w.durable {
+	if r.durable {
 		store = wiring{p}
 	}
 	observer := lcc.ObserverFunc(func(e lcc.Event) {
 		if e.Kind == lcc.SetAside {
-			w.locked(func() { w.setAside = append(w.setAside, e.Err) })
+			r.locked(func() { r.setAside = append(r.setAside, e.Err) })
 		}
 	})
 	p.Node = lcc.NewRemote(wiring{p}, store, append(opts, lcc.WithLogger(slog.New(slog.DiscardHandler)), lcc.WithObserver(observer))...)
-	w.locked(func() { w.processes = append(w.processes, p) })
+	r.locked(func() { r.processes = append(r.processes, p) })
 	return p
 }
 
@@ -140,16 +140,16 @@ var errCrashed = errors.New("the process has crashed")
 
 // boundary reports whether the process gets past a point at which it may crash.
 func (p *process) boundary() bool {
-	p.w.mu.Lock()
-	defer p.w.mu.Unlock()
+	p.r.mu.Lock()
+	defer p.r.mu.Unlock()
 	return p.survives()
 }
 
 func (p *process) survives() bool {
-	if w := p.w; !p.dead {
-		if w.boundaries++; w.boundaries == w.crashAt {
+	if r := p.r; !p.dead {
+		if r.boundaries++; r.boundaries == r.crashAt {
 			p.die()
-			go w.afterCrash(p)
+			go r.afterCrash(p)
 		}
 	}
 	return !p.dead
@@ -157,56 +157,56 @@ func (p *process) survives() bool {
 
 // crash cuts the process off at once.
 func (p *process) crash() {
-	p.w.locked(p.die)
+	p.r.locked(p.die)
 	p.Node.Close()
 }
 
 func (p *process) die() {
 	p.dead = true
 	clear(p.listeners)
-	for _, d := range p.held {
-		p.w.unsettled--
-		if p.w.durable {
-			p.w.carry(d.packet, time.Second)
+	for d := range p.held {
+		p.r.unsettled--
+		if p.r.durable {
+			p.r.carry(d.packet, time.Second)
 		}
 	}
 	p.held = nil
 }
 
-func (w *realm) carry(packet lcc.Packet, delay time.Duration) {
-	time.AfterFunc(delay, func() { w.deliver(packet) })
+func (r *realm) carry(packet lcc.Packet, delay time.Duration) {
+	time.AfterFunc(delay, func() { r.deliver(packet) })
 }
 
-func (w *realm) deliver(packet lcc.Packet) {
-	w.mu.Lock()
+func (r *realm) deliver(packet lcc.Packet) {
+	r.mu.Lock()
 	to := address{packet.Protocol, packet.To}
 	var able []*process
-	for _, p := range w.processes {
-		if p.listeners[to] != nil && !w.over {
+	for _, p := range r.processes {
+		if p.listeners[to] != nil && !r.over {
 			able = append(able, p)
 		}
 	}
 	if able == nil {
-		if w.durable {
-			w.parked = append(w.parked, packet)
+		if r.durable {
+			r.parked = append(r.parked, packet)
 		}
-		w.mu.Unlock()
+		r.mu.Unlock()
 		return
 	}
-	p := able[w.random.IntN(len(able))]
+	p := able[r.random.IntN(len(able))]
 	d, receive := &delivery{p, packet}, p.listeners[to]
-	p.held = append(p.held, d)
-	w.unsettled++
+	p.held[d] = true
+	r.unsettled++
 	alive := p.survives()
-	w.mu.Unlock()
+	r.mu.Unlock()
 	if alive {
 		receive(d)
 	}
 }
 
 // inject delivers text as a packet.
-func (w *realm) inject(protocol string, from, to lcc.ID, text string) {
-	w.deliver(lcc.Packet{Protocol: protocol, From: from, To: to, Data: []byte(text)})
+func (r *realm) inject(protocol string, from, to lcc.ID, text string) {
+	r.deliver(lcc.Packet{Protocol: protocol, From: from, To: to, Data: []byte(text)})
 	synctest.Wait()
 }
 
@@ -219,19 +219,17 @@ func (d *delivery) Packet() lcc.Packet { return d.packet }
 
 func (d *delivery) settle(then func(*realm)) {
 	p := d.process
-	p.w.locked(func() {
+	p.r.locked(func() {
 		if !p.survives() {
 			return
 		}
-		i := slices.Index(p.held, d)
-		if i < 0 {
-			p.w.t.Errorf("settled twice: %s", d.packet.Data)
+		if !p.held[d] {
+			p.r.t.Errorf("settled twice: %s", d.packet.Data)
 			return
 		}
-		p.held[i] = p.held[len(p.held)-1]
-		p.held = p.held[:len(p.held)-1]
-		p.w.unsettled--
-		then(p.w)
+		delete(p.held, d)
+		p.r.unsettled--
+		then(p.r)
 		p.survives()
 	})
 }
@@ -239,58 +237,58 @@ func (d *delivery) settle(then func(*realm)) {
 func (d *delivery) Done() { d.settle(func(*realm) {}) }
 
 func (d *delivery) Retry(after time.Duration) {
-	d.settle(func(w *realm) {
-		if w.durable && !w.over {
-			w.carry(d.packet, max(after, time.Millisecond))
+	d.settle(func(r *realm) {
+		if r.durable && !r.over {
+			r.carry(d.packet, max(after, time.Millisecond))
 		}
 	})
 }
 
 func (d *delivery) Reject(reason error) {
-	d.settle(func(w *realm) { w.rejected = append(w.rejected, reason) })
+	d.settle(func(r *realm) { r.rejected = append(r.rejected, reason) })
 }
 
 // wiring is the Network and the Store of a process.
 type wiring struct{ *process }
 
 func (p wiring) Listen(protocol string, agent lcc.ID, receive func(lcc.Delivery)) (func(), error) {
-	w, at := p.w, address{protocol, agent}
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	r, at := p.r, address{protocol, agent}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if p.dead {
 		return nil, errCrashed
 	}
 	p.listeners[at] = receive
-	for _, packet := range w.parked {
-		w.carry(packet, 0)
+	for _, packet := range r.parked {
+		r.carry(packet, 0)
 	}
-	w.parked = nil
-	return func() { w.locked(func() { delete(p.listeners, at) }) }, nil
+	r.parked = nil
+	return func() { r.locked(func() { delete(p.listeners, at) }) }, nil
 }
 
 func (p wiring) Publish(_ context.Context, packets []lcc.Packet) error {
-	w := p.w
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	r := p.r
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, packet := range packets {
 		if !p.survives() {
 			return errCrashed
 		}
 		if len(packet.Data) > mostBytes {
-			w.t.Errorf("a packet has %d bytes", len(packet.Data))
+			r.t.Errorf("a packet has %d bytes", len(packet.Data))
 		}
-		if w.keepsLog {
-			w.log = append(w.log, packet)
+		if r.keepsLog {
+			r.log = append(r.log, packet)
 		}
 		delays := []time.Duration{0}
 		if !packet.Due.IsZero() {
-			w.timers++
+			r.timers++
 			delays[0] = time.Until(packet.Due)
-		} else if w.sends++; w.fate != nil {
-			delays = w.fate(packet)
+		} else if r.sends++; r.fate != nil {
+			delays = r.fate(packet)
 		}
 		for _, delay := range delays {
-			w.carry(packet, delay)
+			r.carry(packet, delay)
 		}
 	}
 	if !p.survives() {
@@ -303,40 +301,40 @@ func (wiring) MaxPacket() int   { return mostBytes }
 func (wiring) MaxSnapshot() int { return mostBytes }
 func (wiring) Close() error     { return nil }
 
-func (w *realm) stored(key lcc.SnapshotKey) snapshot {
-	if s := w.snapshots[key]; s.expires.IsZero() || time.Now().Before(s.expires) {
+func (r *realm) stored(key lcc.SnapshotKey) snapshot {
+	if s := r.snapshots[key]; s.expires.IsZero() || time.Now().Before(s.expires) {
 		return s
 	}
 	return snapshot{}
 }
 
 func (p wiring) Load(_ context.Context, key lcc.SnapshotKey) ([]byte, uint64, error) {
-	p.w.mu.Lock()
-	defer p.w.mu.Unlock()
+	p.r.mu.Lock()
+	defer p.r.mu.Unlock()
 	if p.dead {
 		return nil, 0, errCrashed
 	}
-	s := p.w.stored(key)
+	s := p.r.stored(key)
 	return s.data, s.revision, nil
 }
 
 func (p wiring) Save(_ context.Context, key lcc.SnapshotKey, data []byte, revision uint64, keep time.Duration) (uint64, error) {
-	w := p.w
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	r := p.r
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if !p.survives() {
 		return 0, errCrashed
 	}
-	if w.stored(key).revision != revision {
+	if r.stored(key).revision != revision {
 		return 0, lcc.ErrConflict
 	}
-	w.saves++
-	w.revision++
-	s := snapshot{data: slices.Clone(data), revision: w.revision}
+	r.saves++
+	r.revision++
+	s := snapshot{data: slices.Clone(data), revision: r.revision}
 	if keep > 0 {
 		s.expires = time.Now().Add(keep)
 	}
-	if w.snapshots[key] = s; !p.survives() {
+	if r.snapshots[key] = s; !p.survives() {
 		return 0, errCrashed
 	}
 	return s.revision, nil

@@ -51,6 +51,7 @@ type record[M any] struct {
 
 	// What a turn has found so far.
 	resend       bool // the outbox is from a snapshot
+	callsBefore  uint64
 	stepped      bool
 	variables    []byte
 	variablesErr error
@@ -61,6 +62,7 @@ type record[M any] struct {
 	endCalled bool
 	notified  bool   // the peers have been sent the end
 	owed      string // the key of the packet whose return means that OnEnd is still due
+	cause     string // the same for the outbox of a spent seat
 	endDue    bool   // this process is to call OnEnd
 	nextTick  instant
 }
@@ -126,7 +128,7 @@ func (s *seat[M]) begin(c *charter, began instant, parent context.Context, cfg *
 	r.adopt(parent, cfg)
 	r.core.seat(s.protocol, &r.stage, &r.context)
 	r.core.tap, r.core.inspected = r, true
-	r.room = s.network.MaxPacket() - len(c.text) - len(s.name) - letterOverhead
+	r.room = s.network.MaxPacket() - len(c.text) - len(putQuoted(make([]byte, 0, 64), s.name)) - letterOverhead
 }
 
 // letterOverhead is room for an envelope's keys and numbers.
@@ -222,7 +224,11 @@ func (r *record[M]) nameCall() string {
 		from := url.PathEscape(string(r.charter.ids[r.lastFrom]))
 		return "from/" + from + "/" + strconv.FormatInt(r.links[r.lastFrom].taken, 10) + "." + strconv.FormatUint(call, 10)
 	}
-	return fmt.Sprintf("in/%s/%d.%d.%d", url.PathEscape(r.core.machine.StateName()), r.taken, r.wakes, call)
+	where := "in"
+	if r.core.pending.flags&eventCame != 0 {
+		where = "after"
+	}
+	return fmt.Sprintf("%s/%s/%d.%d.%d", where, url.PathEscape(r.core.machine.StateName()), r.taken, r.wakes, call)
 }
 
 // sealDraft moves the draft for a peer, if there is one, to the outbox.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -48,6 +49,7 @@ type seat[M any] struct {
 // A view is what others may know of a seat's machine while the worker has it.
 type view struct {
 	agent       *agentContext
+	hasMail     *atomic.Bool
 	began       instant
 	expires     instant
 	limits      *Limits
@@ -86,19 +88,12 @@ func (s *seat[M]) interrupt(cause error) {
 	s.request(requestLook)
 }
 
-func (s *seat[M]) cancel(cause error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.view.agent == nil || !s.view.ended {
-		s.requests |= requestCancel
-		s.interrupt(cause)
-	}
-}
-
-func (s *seat[M]) wake() bool { return s.post.wake(s.name) }
-
 // stalledQueue is the number of deliveries that a blocked handler may keep unsettled.
 const stalledQueue = 64
+
+// slowTurn is how long a turn must have taken to be cut short by mail, which would
+// otherwise lose to a timer that was due later.
+const slowTurn = 10 * time.Millisecond
 
 // enqueue needs the lock, and returns what is to be done without it.
 func (s *seat[M]) enqueue(a *arrival) (then func()) {
@@ -122,6 +117,9 @@ func (s *seat[M]) enqueue(a *arrival) (then func()) {
 	}
 	if len(s.queue) > s.node.config.limits.Mailbox+maxGap {
 		return func() { a.retry(time.Second) }
+	}
+	if s.running && a.count > 0 && s.view.agent != nil && timeNow().since(s.turnBegan) > slowTurn {
+		s.view.hasMail.Store(true)
 	}
 	s.queue = append(s.queue, a)
 	s.request(0)
@@ -166,11 +164,11 @@ func (s *seat[M]) show() error {
 	defer s.mu.Unlock()
 	limits := &s.stage.limits
 	s.view = view{
-		agent: s.core.agent, began: s.began, expires: s.expires(), limits: limits, starter: s.charter.starterID(),
+		agent: s.core.agent, hasMail: &s.core.hasInbox, began: s.began, expires: s.expires(), limits: limits, starter: s.charter.starterID(),
 		cancelPeers: cancelPeers, ended: s.ended(),
 	}
 	if !s.view.ended {
-		s.ringBy(min(s.view.expires, s.turnBegan.add(min(limits.Idle, s.tick()))))
+		s.ringBy(min(s.view.expires, s.turnBegan.add(limits.Idle)))
 	}
 	s.asked |= s.requests & requestCancel
 	return s.stop
@@ -208,6 +206,9 @@ func (s *seat[M]) gather() bool {
 	}
 	if s.turnBegan = timeNow(); news {
 		s.used = s.turnBegan
+	}
+	if s.view.agent != nil {
+		s.view.hasMail.Store(false)
 	}
 	if len(s.pending) == 0 {
 		s.pending = s.queue
@@ -297,6 +298,9 @@ func (s *seat[M]) giveUp() {
 // errElsewhere means that a packet is for a machine that this process cannot run now.
 var errElsewhere = fmt.Errorf("%w here", ErrNotServed)
 
+// mostSetbacks is how many commits may fail in a row before the callers are told.
+const mostSetbacks = 8
+
 // setBack recovers from a turn that could not be completed. Only a durable node has those.
 func (s *seat[M]) setBack(err error) {
 	if s.halted.Load() {
@@ -321,7 +325,9 @@ func (s *seat[M]) setBack(err error) {
 		s.turnAway(err, false)
 	default:
 		s.warn("lcc: a step could not be committed, and will be run again", s.name, err)
-		s.turnAway(err, false)
+		if s.turnAway(err, false); s.setbacks >= mostSetbacks {
+			s.failClaims(err)
+		}
 	}
 	s.handBack(pause)
 	s.mu.Lock()

@@ -44,10 +44,10 @@ func (s *seat[M]) turn() error {
 	if s.charter == nil {
 		return s.restUnopened()
 	}
-	if s.spent() && !s.endDue && !s.dirty && len(s.hand)+len(s.claims) == 0 {
-		s.outbox = nil // it is for the packet that stands for it to send
-	} else if err := s.play(); err != nil {
-		return err
+	if !s.spent() || s.endDue || s.dirty || len(s.hand)+len(s.claims) > 0 {
+		if err := s.play(); err != nil {
+			return err
+		}
 	}
 	return s.rest()
 }
@@ -92,7 +92,7 @@ func (s *seat[M]) load() error {
 		if attaching {
 			s.forget() // so that the machine is built with the caller's handler
 		}
-	} else if !s.durable() || len(s.pending) == 0 && len(s.applicants) == 1 && s.setbacks == 0 && s.applicants[0].config.conversation == "" && !s.applicants[0].decided {
+	} else if !s.durable() || s.brandNew() {
 		s.record = &record[M]{fresh: true}
 		return nil
 	}
@@ -121,12 +121,17 @@ func (s *seat[M]) load() error {
 	return nil
 }
 
+// brandNew reports whether the seat is for an id that has just been made up.
+func (s *seat[M]) brandNew() bool {
+	return len(s.pending) == 0 && len(s.applicants) == 1 && s.applicants[0].config.conversation == "" && !s.applicants[0].tried
+}
+
 // suspect reports whether this turn must not rely on the record in memory.
 func (s *seat[M]) suspect() bool {
 	if s.charter == nil || len(s.applicants) > 0 || instant(s.contested.Load()) > s.turnBegan {
 		return true
 	}
-	if s.asked&requestLook != 0 && len(s.pending) == 0 {
+	if s.asked&requestLook != 0 && len(s.pending) == 0 && s.pinned() {
 		return true
 	}
 	return slices.ContainsFunc(s.pending, func(a *arrival) bool {
@@ -169,12 +174,13 @@ func (s *seat[M]) advance() error {
 		s.core.unpark()
 	}
 	s.asked &^= requestWake
+	s.callsBefore = s.context.calls
 	failing := cmp.Or(stop, s.doom, s.verdict.failure(&s.stage.limits))
 	for n := 0; n < stepsPerTurn && failing == nil && !s.unannounced && s.written == 0 && s.runnable(); n++ {
 		s.feeding, s.stepped = false, true
 		s.step(&s.context)
 		s.sent, s.uncollected = envelopeQueue[M]{}, 0
-		if s.context.stopped.Load() {
+		if s.context.stopped.Load() || s.core.hasInbox.Load() {
 			break
 		}
 	}
@@ -310,16 +316,25 @@ var errRedo = errors.New("redo")
 
 // cover makes sure that something in the network stands for what is about to be saved.
 func (s *seat[M]) cover() error {
-	if s.charter == nil || s.endCalled && s.spent() && len(s.outbox) == 0 {
+	owing := s.endDue && !s.endCalled
+	if s.cause = ""; s.charter == nil || s.spent() && !owing && len(s.outbox) == 0 {
 		return nil
 	}
-	if s.endDue && !s.endCalled {
-		s.owed = owedAlways
+	var last *arrival
+	var key string
+	if n := len(s.hand); n > 0 && s.ended() {
+		last = s.hand[n-1]
+		key = s.packetKey(last.from, s.agent, last.data)
+	}
+	if owing {
 		// Naming the packet spares a save after OnEnd, but leaves no proof of it for a later caller.
 		attachable := s.leads && (len(s.claims) == 0 || s.claims[0].announced || !s.core.finished)
-		if n := len(s.hand); n > 0 && s.hand[n-1].seq != 0 && !attachable {
-			s.owed = s.packetKey(s.hand[n-1].from, s.agent, s.hand[n-1].data)
+		if s.owed = owedAlways; last != nil && last.seq != 0 && !attachable {
+			s.owed = key
 		}
+	}
+	if s.spent() && len(s.outbox) > 0 && key != s.owed {
+		s.cause = key
 	}
 	now := timeNow()
 	if len(s.hand) > 0 || now.add(recoveryTime/5) < s.alarm && s.alarm <= now.add(recoveryTime) {
@@ -444,7 +459,7 @@ func (s *seat[M]) rest() error {
 	if s.spent() {
 		s.releaseHand(0)
 		if s.again = len(s.pending) > 0; !s.again {
-			if s.buryAs = 0; s.owed == "" {
+			if s.buryAs = 0; s.owed == "" && len(s.outbox) == 0 {
 				s.buryAs = s.began
 			}
 			s.leavePlace()
@@ -471,7 +486,9 @@ func (s *seat[M]) rest() error {
 	if !s.durable() {
 		s.releaseHand(0)
 		s.again = s.halted.Load()
-		next = min(next, s.nextTick)
+		if len(s.links) > 1 {
+			next = min(next, s.nextTick)
+		}
 	} else if look, err := s.restStored(now, next); err != nil || s.disposable {
 		return err
 	} else {
@@ -482,6 +499,13 @@ func (s *seat[M]) rest() error {
 	s.view.ended = s.ended()
 	s.ringBy(next)
 	return nil
+}
+
+// pinned reports whether a durable seat must stay in memory until its machine ends. It
+// then looks at the store now and again, as another process may be the one to end it.
+func (s *seat[M]) pinned() bool {
+	service := s.service(s.core.role)
+	return len(s.claims) > 0 || s.draining.Load() || service == nil || !service.serving()
 }
 
 // restStored leaves something in the network that brings a process back by the time
@@ -510,12 +534,10 @@ func (s *seat[M]) restStored(now, due instant) (look instant, _ error) {
 		return now.add(lingerTime), nil
 	}
 	quiet := now.since(s.used)
-	service := s.service(s.core.role)
-	if len(s.claims) > 0 || s.draining.Load() || service != nil && !service.serving() {
-		// Another process may end the machine, and only the store would tell.
+	if s.pinned() {
 		return now.add(min(max(quiet/2, lingerTime), s.patience())), nil
 	}
-	if quiet >= s.patience() && service != nil {
+	if quiet >= s.patience() {
 		s.vacate()
 	}
 	return look, nil

@@ -46,18 +46,24 @@ var kindNames = []string{ping: "ping", pong: "pong", noise: "noise"}
 func (m note) Term() lcc.Term { return lcc.Compound(kindNames[m.kind], lcc.Int(int64(m.n))) }
 func (m note) String() string { return m.Term().String() }
 
+var everyone = []lcc.Role{client, server, announcer}
+
 var chat = &lcc.Protocol[body]{
 	Name: "chat",
 	Roles: []lcc.RoleSpec{
-		client:    {Name: "client", Min: 1, Max: 1, Eager: true},
-		server:    {Name: "server"},
-		announcer: {Name: "announcer", Eager: true},
+		client:    {Name: "client", Min: 1, Max: 1, Eager: true, Hears: everyone},
+		server:    {Name: "server", Hears: everyone},
+		announcer: {Name: "announcer", Eager: true, Hears: everyone},
 		clerk:     {Name: "clerk", Always: []lcc.Role{announcer}, Within: []lcc.Role{server}},
 		porter:    {Name: "porter", Within: []lcc.Role{server}},
 	},
 	Messages: kindNames,
 	Unpack:   func(kind lcc.Kind, b *body) lcc.Message { return note{kind, b.n} },
 	Size:     func(_ lcc.Kind, b *body) int { return len(b.text) },
+	Visit: func(_ lcc.Kind, b *body, visit lcc.Visitor) {
+		visit("N", &b.n)
+		visit("Text", &b.text)
+	},
 }
 
 // A step is one state. The machine moves to the next if it returns true.
@@ -93,7 +99,13 @@ func (m *script) Advance() error {
 	return nil
 }
 
-func (m *script) Visit(lcc.Visitor) {}
+func (m *script) Visit(visit lcc.Visitor) {
+	visit("@state", &m.at)
+	visit("Count", &m.count)
+	visit("Until", &m.until)
+	visit("From", &m.from)
+	visit("@result", &m.got)
+}
 
 func (m *script) StateName() string { return fmt.Sprint("Step", m.at[m.Lane()]) }
 func (m *script) Result() []int     { return m.got }
@@ -230,18 +242,41 @@ var quiet = lcc.WithLogger(slog.New(slog.DiscardHandler))
 // fails if a goroutine remains.
 func inWorld(t *testing.T, inline bool, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{T: t, node: lcc.NewNode(quiet), inline: inline, cast: make([]lcc.Part, 3),
-			ends: map[lcc.ID][]error{}, onEnd: map[lcc.ID]func(context.Context){}}
-		if inline {
+		w := newWorld(t, lcc.NewNode(quiet))
+		if w.inline = inline; inline {
 			w.node = lcc.NewInline(quiet)
 		}
-		defer w.node.Close()
-		test(w)
-		synctest.Wait()
-		if n := w.node.Conversations(); n != 0 {
-			t.Errorf("%d conversations are left", n)
-		}
+		w.try(test)
 	})
+}
+
+func newWorld(t *testing.T, node *lcc.Node) *world {
+	return &world{T: t, node: node, cast: make([]lcc.Part, 3),
+		ends: map[lcc.ID][]error{}, onEnd: map[lcc.ID]func(context.Context){}}
+}
+
+func (w *world) try(test func(*world)) {
+	defer w.node.Close()
+	test(w)
+	synctest.Wait()
+	if n := w.node.Conversations(); n != 0 {
+		w.Errorf("%d conversations are left", n)
+	}
+}
+
+func onNetworks(t *testing.T, test func(*world)) {
+	inBothModes(t, func(t *testing.T, r *realm) { newWorld(t, r.start().Node).try(test) })
+}
+
+// onConcurrent runs a test on every kind of node but the inline one.
+func onConcurrent(t *testing.T, test func(*world)) {
+	t.Run("node", func(t *testing.T) { onNode(t, test) })
+	onNetworks(t, test)
+}
+
+func onAll(t *testing.T, test func(*world)) {
+	onBoth(t, test)
+	onNetworks(t, test)
 }
 
 func onNode(t *testing.T, test func(*world)) { inWorld(t, false, test) }

@@ -67,6 +67,7 @@ const (
 	watchesPeer              // it asked Gone of a live agent
 	outdated                 // mail came in after the state began
 	tookMessage              // set only by a tap
+	eventCame                // Passed or Gone was true
 )
 
 // Now returns the time on the driver's clock.
@@ -75,6 +76,7 @@ func (c *Core[M]) Now() time.Time { return c.stage.clock.read() }
 // Passed reports whether t has come. If not, the coming wait ends by then.
 func (c *Core[M]) Passed(t time.Time) bool {
 	if !t.After(c.Now()) {
+		c.pending.flags |= eventCame
 		return true
 	}
 	if p := &c.pending; p.flags&hasWakeTime == 0 || t.Before(p.until) {
@@ -95,6 +97,7 @@ func (c *Core[M]) Gone(id ID) bool {
 	s.lock()
 	defer s.unlock()
 	if s.fates[agent] != fateOpen && !c.inbox.holdsFrom(agent) {
+		c.pending.flags |= eventCame
 		return true
 	}
 	s.agentWatchers[agent].add(c.self)

@@ -50,6 +50,7 @@ type snapshot struct {
 		Starter bool         `json:"starter"`
 		Error   *storedError `json:"error"`
 		Owed    string       `json:"owed"`
+		Cause   string       `json:"cause"`
 	} `json:"end"`
 	Over bool `json:"over"`
 }
@@ -143,6 +144,8 @@ func (s *seat[M]) noteChanges() {
 	}
 	if s.stepped = false; changed {
 		s.moved, s.dirty, s.unreported = timeNow(), true, true
+	} else {
+		s.context.calls = s.callsBefore // as whoever loads the snapshot will have it
 	}
 }
 
@@ -193,7 +196,7 @@ func (s *seat[M]) appendConversation(b []byte) (_ []byte, err error) {
 		if s.err != nil {
 			b, _ = appendValue(putKey(b, "error"), storeError(s.err))
 		}
-		b = append(putText(b, "owed", s.owed), '}')
+		b = append(putText(putText(b, "owed", s.owed), "cause", s.cause), '}')
 	} else if b, err = s.appendCore(b); err != nil {
 		return nil, err
 	}
@@ -328,6 +331,7 @@ func (s *seat[M]) restore(data []byte) error {
 	if end := stored.End; end != nil {
 		s.stage.recordEnd(s.core.self, end.Error != nil)
 		s.notified, s.owed, s.endDue = true, end.Owed, end.Owed == owedAlways
+		s.cause = end.Cause
 		if end.Error != nil {
 			s.err = &Error{Conversation: s.name, Agent: s.agent, Role: stored.Role, State: end.Error.State, Err: end.Error}
 		}
