@@ -165,8 +165,30 @@ func (p *Package) roleSpec(r *model.Role) jen.Code {
 	}
 	if r.Machine != nil {
 		roles("Hears", slices.DeleteFunc(p.Cast(), func(other *model.Role) bool { return !r.Machine.Hears(other) }))
+		if kinds := p.sentBy(r.Machine); kinds != nil {
+			fields = append(fields, keyed("Sends", jen.Index().Add(lcc("Kind")).Values(kinds...)))
+		}
 	}
-	return keyed(p.names.roles[r].constant, jen.Values(fields...))
+	return keyed(p.names.roles[r].constant, rows(fields))
+}
+
+// sentBy returns the kinds of message that a machine can send.
+func (p *Package) sentBy(m *model.Machine) []jen.Code {
+	sent := map[*model.Message]bool{} // nil stands for any
+	for _, b := range m.Branches() {
+		for _, op := range b.Body {
+			if op.Kind == model.Send {
+				sent[op.Route.Message] = true
+			}
+		}
+	}
+	var kinds []jen.Code
+	for _, message := range p.Messages {
+		if sent[message] || sent[nil] {
+			kinds = append(kinds, p.kind(message))
+		}
+	}
+	return kinds
 }
 
 // body returns message m as it lies in the payload at of.

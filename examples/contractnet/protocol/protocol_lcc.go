@@ -61,8 +61,20 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "contractnet",
 	Fingerprint: "b03e9151f6d2c6cc",
 	Roles: []lcc.RoleSpec{
-		roleManager: {Name: "manager", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBidder}},
-		roleBidder:  {Name: "bidder", Min: 2, Hears: []lcc.Role{roleManager}},
+		roleManager: {
+			Name:  "manager",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleBidder},
+			Sends: []lcc.Kind{kindAccept, kindCFP, kindReject},
+		},
+		roleBidder: {
+			Name:  "bidder",
+			Min:   2,
+			Hears: []lcc.Role{roleManager},
+			Sends: []lcc.Kind{kindDone, kindPropose, kindRefuse},
+		},
 	},
 	Messages: []string{
 		kindAccept:  "accept/0",

@@ -78,9 +78,27 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "brokering",
 	Fingerprint: "7b14533a4b1c8ed1",
 	Roles: []lcc.RoleSpec{
-		roleInitiator: {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBroker}},
-		roleBroker:    {Name: "broker", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator, roleTarget}},
-		roleTarget:    {Name: "target", Min: 1, Hears: []lcc.Role{roleBroker}},
+		roleInitiator: {
+			Name:  "initiator",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleBroker},
+			Sends: []lcc.Kind{kindCancel, kindProxy},
+		},
+		roleBroker: {
+			Name:  "broker",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleInitiator, roleTarget},
+			Sends: []lcc.Kind{kindAgree, kindAllFailed, kindCancel, kindCancelled, kindFinished, kindNoMatch, kindRefuse, kindReport, kindRequest, kindSetback, kindTooLate},
+		},
+		roleTarget: {
+			Name:  "target",
+			Min:   1,
+			Hears: []lcc.Role{roleBroker},
+			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
+		},
 	},
 	Messages: []string{
 		kindAgree:     "agree/0",

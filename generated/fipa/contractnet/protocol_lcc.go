@@ -77,8 +77,20 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "contractnet",
 	Fingerprint: "f2f63c5c1501e7ae",
 	Roles: []lcc.RoleSpec{
-		roleManager: {Name: "manager", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBidder}},
-		roleBidder:  {Name: "bidder", Min: 1, Hears: []lcc.Role{roleManager}},
+		roleManager: {
+			Name:  "manager",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleBidder},
+			Sends: []lcc.Kind{kindAcceptProposal, kindCancel, kindCFP, kindRejectProposal},
+		},
+		roleBidder: {
+			Name:  "bidder",
+			Min:   1,
+			Hears: []lcc.Role{roleManager},
+			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindPropose, kindRefuse, kindTooLate},
+		},
 	},
 	Messages: []string{
 		kindAcceptProposal: "accept_proposal/1",

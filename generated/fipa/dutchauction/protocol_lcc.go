@@ -65,8 +65,20 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "dutchauction",
 	Fingerprint: "10b0b3c87151d066",
 	Roles: []lcc.RoleSpec{
-		roleAuctioneer: {Name: "auctioneer", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBidder}},
-		roleBidder:     {Name: "bidder", Min: 1, Hears: []lcc.Role{roleAuctioneer}},
+		roleAuctioneer: {
+			Name:  "auctioneer",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleBidder},
+			Sends: []lcc.Kind{kindAcceptProposal, kindAnnounce, kindCFP, kindRejectProposal, kindSold, kindUnsold},
+		},
+		roleBidder: {
+			Name:  "bidder",
+			Min:   1,
+			Hears: []lcc.Role{roleAuctioneer},
+			Sends: []lcc.Kind{kindPropose, kindRefuse},
+		},
 	},
 	Messages: []string{
 		kindAcceptProposal: "accept_proposal/1",

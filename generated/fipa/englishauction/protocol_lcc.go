@@ -67,8 +67,20 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "englishauction",
 	Fingerprint: "9788c289c8c23a9f",
 	Roles: []lcc.RoleSpec{
-		roleAuctioneer: {Name: "auctioneer", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBidder}},
-		roleBidder:     {Name: "bidder", Min: 1, Hears: []lcc.Role{roleAuctioneer}},
+		roleAuctioneer: {
+			Name:  "auctioneer",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleBidder},
+			Sends: []lcc.Kind{kindAcceptProposal, kindAnnounce, kindCFP, kindRejectProposal, kindRequest, kindSold, kindUnsold},
+		},
+		roleBidder: {
+			Name:  "bidder",
+			Min:   1,
+			Hears: []lcc.Role{roleAuctioneer},
+			Sends: []lcc.Kind{kindPropose, kindRefuse},
+		},
 	},
 	Messages: []string{
 		kindAcceptProposal: "accept_proposal/1",

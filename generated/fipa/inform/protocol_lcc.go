@@ -55,8 +55,19 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "inform",
 	Fingerprint: "993f329b329cfcd0",
 	Roles: []lcc.RoleSpec{
-		roleSender:   {Name: "sender", Min: 1, Max: 1, Eager: true},
-		roleReceiver: {Name: "receiver", Min: 1, Max: 1, Hears: []lcc.Role{roleSender}},
+		roleSender: {
+			Name:  "sender",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Sends: []lcc.Kind{kindInform},
+		},
+		roleReceiver: {
+			Name:  "receiver",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleSender},
+		},
 	},
 	Messages: []string{
 		kindInform: "inform/1",

@@ -76,8 +76,20 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "iteratedcontractnet",
 	Fingerprint: "d728be6386501df1",
 	Roles: []lcc.RoleSpec{
-		roleManager: {Name: "manager", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBidder}},
-		roleBidder:  {Name: "bidder", Min: 1, Hears: []lcc.Role{roleManager}},
+		roleManager: {
+			Name:  "manager",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleBidder},
+			Sends: []lcc.Kind{kindAcceptProposal, kindCancel, kindCFP, kindRejectProposal},
+		},
+		roleBidder: {
+			Name:  "bidder",
+			Min:   1,
+			Hears: []lcc.Role{roleManager},
+			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindPropose, kindRefuse, kindTooLate},
+		},
 	},
 	Messages: []string{
 		kindAcceptProposal: "accept_proposal/1",

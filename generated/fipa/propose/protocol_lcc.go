@@ -61,8 +61,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "propose",
 	Fingerprint: "5ba497439ae48b2f",
 	Roles: []lcc.RoleSpec{
-		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleParticipant}},
-		roleParticipant: {Name: "participant", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator}},
+		roleInitiator: {
+			Name:  "initiator",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleParticipant},
+			Sends: []lcc.Kind{kindCancel, kindPropose},
+		},
+		roleParticipant: {
+			Name:  "participant",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleInitiator},
+			Sends: []lcc.Kind{kindAcceptProposal, kindCancelled, kindNotUnderstood, kindRejectProposal},
+		},
 	},
 	Messages: []string{
 		kindAcceptProposal: "accept_proposal/1",

@@ -76,9 +76,27 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "recruiting",
 	Fingerprint: "c60b4cde2beaf9b7",
 	Roles: []lcc.RoleSpec{
-		roleInitiator: {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleBroker, roleTarget}},
-		roleBroker:    {Name: "broker", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator}},
-		roleTarget:    {Name: "target", Min: 1, Hears: []lcc.Role{roleInitiator, roleBroker}},
+		roleInitiator: {
+			Name:  "initiator",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleBroker, roleTarget},
+			Sends: []lcc.Kind{kindCancel, kindProxy},
+		},
+		roleBroker: {
+			Name:  "broker",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleInitiator},
+			Sends: []lcc.Kind{kindAgree, kindCancelled, kindNoMatch, kindRecruited, kindRefuse, kindRequest},
+		},
+		roleTarget: {
+			Name:  "target",
+			Min:   1,
+			Hears: []lcc.Role{roleInitiator, roleBroker},
+			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
+		},
 	},
 	Messages: []string{
 		kindAgree:     "agree/0",

@@ -67,8 +67,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "request",
 	Fingerprint: "ba265d159cb7298b",
 	Roles: []lcc.RoleSpec{
-		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleParticipant}},
-		roleParticipant: {Name: "participant", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator}},
+		roleInitiator: {
+			Name:  "initiator",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleParticipant},
+			Sends: []lcc.Kind{kindCancel, kindRequest},
+		},
+		roleParticipant: {
+			Name:  "participant",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleInitiator},
+			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
+		},
 	},
 	Messages: []string{
 		kindAgree:         "agree/0",

@@ -67,8 +67,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "requestwhen",
 	Fingerprint: "a9f730575cdd73b8",
 	Roles: []lcc.RoleSpec{
-		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleParticipant}},
-		roleParticipant: {Name: "participant", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator}},
+		roleInitiator: {
+			Name:  "initiator",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleParticipant},
+			Sends: []lcc.Kind{kindCancel, kindRequestWhen},
+		},
+		roleParticipant: {
+			Name:  "participant",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleInitiator},
+			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
+		},
 	},
 	Messages: []string{
 		kindAgree:         "agree/0",

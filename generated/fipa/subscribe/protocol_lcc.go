@@ -65,8 +65,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "subscribe",
 	Fingerprint: "4283e85f3dfb2417",
 	Roles: []lcc.RoleSpec{
-		roleInitiator:   {Name: "initiator", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleParticipant}},
-		roleParticipant: {Name: "participant", Min: 1, Max: 1, Hears: []lcc.Role{roleInitiator}},
+		roleInitiator: {
+			Name:  "initiator",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleParticipant},
+			Sends: []lcc.Kind{kindCancel, kindSubscribe},
+		},
+		roleParticipant: {
+			Name:  "participant",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleInitiator},
+			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
+		},
 	},
 	Messages: []string{
 		kindAgree:         "agree/0",

@@ -71,8 +71,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "activity",
 	Fingerprint: "2bcd22c6c078e382",
 	Roles: []lcc.RoleSpec{
-		roleClient:  {Name: "client", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleService}},
-		roleService: {Name: "service", Min: 1, Max: 1, Hears: []lcc.Role{roleClient}},
+		roleClient: {
+			Name:  "client",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleService},
+			Sends: []lcc.Kind{kindCancelForTimeout, kindCancelRequest, kindModifyRequest, kindRequestActivity},
+		},
+		roleService: {
+			Name:  "service",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleClient},
+			Sends: []lcc.Kind{kindAcceptRequest, kindCompletedRequest, kindRefuseRequest, kindRequestStatus, kindReviseRequest},
+		},
 	},
 	Messages: []string{
 		kindAcceptRequest:    "accept_request/0",

@@ -62,8 +62,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "discover",
 	Fingerprint: "ca642e65c854bcf2",
 	Roles: []lcc.RoleSpec{
-		roleClient:     {Name: "client", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleMatchmaker}},
-		roleMatchmaker: {Name: "matchmaker", Min: 1, Max: 1, Hears: []lcc.Role{roleClient}},
+		roleClient: {
+			Name:  "client",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleMatchmaker},
+			Sends: []lcc.Kind{kindFindService},
+		},
+		roleMatchmaker: {
+			Name:  "matchmaker",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleClient},
+			Sends: []lcc.Kind{kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest},
+		},
 	},
 	Messages: []string{
 		kindFindService:       "find_service/1",

@@ -62,8 +62,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "engage",
 	Fingerprint: "29579d62a0d5cc18",
 	Roles: []lcc.RoleSpec{
-		roleClient:  {Name: "client", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleService}},
-		roleService: {Name: "service", Min: 1, Max: 1, Hears: []lcc.Role{roleClient}},
+		roleClient: {
+			Name:  "client",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleService},
+			Sends: []lcc.Kind{kindCancelServiceRequest, kindRequestForService},
+		},
+		roleService: {
+			Name:  "service",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleClient},
+			Sends: []lcc.Kind{kindAgreeToServiceRequest, kindRefuseServiceRequest},
+		},
 	},
 	Messages: []string{
 		kindAgreeToServiceRequest: "agree_to_service_request/1",

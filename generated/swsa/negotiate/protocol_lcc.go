@@ -68,8 +68,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "negotiate",
 	Fingerprint: "0598bd24b757799e",
 	Roles: []lcc.RoleSpec{
-		roleClient:  {Name: "client", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleService}},
-		roleService: {Name: "service", Min: 1, Max: 1, Hears: []lcc.Role{roleClient}},
+		roleClient: {
+			Name:  "client",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleService},
+			Sends: []lcc.Kind{kindAcceptOffer, kindCancelProposal, kindProposeActivity},
+		},
+		roleService: {
+			Name:  "service",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleClient},
+			Sends: []lcc.Kind{kindAcceptProposal, kindClarifyProposal, kindOfferCounterproposal, kindRefuseProposal},
+		},
 	},
 	Messages: []string{
 		kindAcceptOffer:          "accept_offer/0",

@@ -65,8 +65,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "publish",
 	Fingerprint: "808ad5cd82fcc97d",
 	Roles: []lcc.RoleSpec{
-		roleService:    {Name: "service", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleMatchmaker}},
-		roleMatchmaker: {Name: "matchmaker", Min: 1, Max: 1, Hears: []lcc.Role{roleService}},
+		roleService: {
+			Name:  "service",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleMatchmaker},
+			Sends: []lcc.Kind{kindAdvertise, kindCancelAdvertise},
+		},
+		roleMatchmaker: {
+			Name:  "matchmaker",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleService},
+			Sends: []lcc.Kind{kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise},
+		},
 	},
 	Messages: []string{
 		kindAcceptAdvert:    "accept_advert/1",

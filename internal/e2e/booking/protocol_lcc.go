@@ -56,8 +56,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "booking",
 	Fingerprint: "8550b54eac6e9567",
 	Roles: []lcc.RoleSpec{
-		roleGuest: {Name: "guest", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleHotel}},
-		roleHotel: {Name: "hotel", Min: 1, Max: 1, Hears: []lcc.Role{roleGuest}},
+		roleGuest: {
+			Name:  "guest",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleHotel},
+			Sends: []lcc.Kind{kindBook, kindEnquire, kindPass},
+		},
+		roleHotel: {
+			Name:  "hotel",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleGuest},
+			Sends: []lcc.Kind{kindFull, kindQuote},
+		},
 	},
 	Messages: []string{
 		kindBook:    "book/0",

@@ -65,9 +65,28 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "errands",
 	Fingerprint: "5c4e44623cbfc12a",
 	Roles: []lcc.RoleSpec{
-		roleBuyer:  {Name: "buyer", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{roleScale, roleFriend}},
-		roleScale:  {Name: "scale", Min: 1, Max: 1, Hears: []lcc.Role{roleBuyer}},
-		roleFriend: {Name: "friend", Min: 1, Max: 1, Hears: []lcc.Role{roleBuyer}},
+		roleBuyer: {
+			Name:  "buyer",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{roleScale, roleFriend},
+			Sends: []lcc.Kind{kindHello, kindWeigh},
+		},
+		roleScale: {
+			Name:  "scale",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleBuyer},
+			Sends: []lcc.Kind{kindWeight},
+		},
+		roleFriend: {
+			Name:  "friend",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{roleBuyer},
+			Sends: []lcc.Kind{kindTip},
+		},
 	},
 	Messages: []string{
 		kindHello:  "hello/0",

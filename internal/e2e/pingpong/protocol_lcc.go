@@ -53,8 +53,21 @@ var protocol = &lcc.Protocol[payload]{
 	Name:        "pingpong",
 	Fingerprint: "a36cb1a7ef956c9e",
 	Roles: []lcc.RoleSpec{
-		rolePinger: {Name: "pinger", Min: 1, Max: 1, Eager: true, Hears: []lcc.Role{rolePonger}},
-		rolePonger: {Name: "ponger", Min: 1, Max: 1, Hears: []lcc.Role{rolePinger}},
+		rolePinger: {
+			Name:  "pinger",
+			Min:   1,
+			Max:   1,
+			Eager: true,
+			Hears: []lcc.Role{rolePonger},
+			Sends: []lcc.Kind{kindPing},
+		},
+		rolePonger: {
+			Name:  "ponger",
+			Min:   1,
+			Max:   1,
+			Hears: []lcc.Role{rolePinger},
+			Sends: []lcc.Kind{kindPong},
+		},
 	},
 	Messages: []string{
 		kindPing: "ping/1",
