@@ -44,7 +44,7 @@ func TestAMailboxThatCannotDrainFailsTheSender(t *testing.T) {
 }
 
 func TestACycleOfHeldSendersIsBroken(t *testing.T) {
-	onAll(t, func(w *world) {
+	onBoth(t, func(w *world) {
 		w.serve(server, "bob", send("ann", noise, 0), repeat(1, 1000))
 		w.with(smallMailbox).fails(lcc.ErrPeerFailed, send("bob", noise, 0), repeat(1, 1000), receive(ping, lcc.From("bob")))
 		w.ended("bob", lcc.ErrMailboxFull)

@@ -41,7 +41,7 @@ type remote struct {
 	draining  atomic.Bool  // Shutdown or Close has been called
 	lastBegan atomic.Int64 // an instant
 	strays    atomic.Int64 // bytes held in memory for conversations whose opening has not come
-	workers   sync.WaitGroup
+	crew      crew
 
 	// postsMu is held while a post is opened or closed. It is taken before a post's
 	// lock, and that before the node's.
@@ -215,7 +215,7 @@ func (r *remote) release() {
 	for _, o := range posts {
 		o.shut(true)
 	}
-	r.workers.Wait()
+	r.crew.jobs.Wait()
 	for _, o := range posts {
 		o.abandon()
 	}

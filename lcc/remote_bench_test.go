@@ -13,6 +13,7 @@ import (
 // A loopback is the cheapest network and store, so that a benchmark measures the node alone.
 type loopback struct {
 	listeners      sync.Map // by agent
+	snapshots      sync.Map
 	packets, saves atomic.Int64
 }
 
@@ -38,9 +39,14 @@ func (l *loopback) Publish(_ context.Context, packets []lcc.Packet) error {
 	return nil
 }
 
-func (*loopback) Load(context.Context, lcc.SnapshotKey) ([]byte, uint64, error) { return nil, 0, nil }
+func (l *loopback) Load(_ context.Context, key lcc.SnapshotKey) ([]byte, uint64, error) {
+	stored, _ := l.snapshots.Load(key)
+	s, _ := stored.(snapshot)
+	return s.data, s.revision, nil
+}
 
-func (l *loopback) Save(_ context.Context, _ lcc.SnapshotKey, _ []byte, revision uint64, _ time.Duration) (uint64, error) {
+func (l *loopback) Save(_ context.Context, key lcc.SnapshotKey, data []byte, revision uint64, _ time.Duration) (uint64, error) {
+	l.snapshots.Store(key, snapshot{data: data, revision: revision + 1})
 	l.saves.Add(1)
 	return revision + 1, nil
 }

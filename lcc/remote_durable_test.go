@@ -326,3 +326,53 @@ func TestOversizedMessageOrStateFailsItsMachine(t *testing.T) {
 		}
 	})
 }
+
+// A relay ends with two idle servers, which only the starter's seat can release.
+func TestIdleMachinesEndAfterACrashAtAnyBoundary(t *testing.T) {
+	for at, crashed := 1, true; crashed && !t.Failed(); at++ {
+		inRealm(t, true, func(t *testing.T, r *realm) {
+			r.shuffle(2)
+			var ends sync.Map
+			open := func() *process {
+				p := r.start()
+				for id, steps := range map[lcc.ID][]step{
+					"bob": {receiveIdly(ping), send("cat", noise, 2), repeat(2, 0)},
+					"cat": {receiveIdly(noise), send("ann", pong, 3), repeat(2, 0)},
+					"ann": ask("bob", 1)[:1],
+				} {
+					role := server
+					if id == "ann" {
+						role, steps = client, append(steps, receive(pong, lcc.From("cat")))
+					}
+					lcc.Serve(t.Context(), p.Node, chat, role, id, func(_ context.Context, c *lcc.Core[body]) (lcc.Machine[[]int], error) {
+						return &script{Core: c, steps: steps, onEnd: func(_ context.Context, err error) { ends.Store(id, err) }}, nil
+					}, nil)
+				}
+				return p
+			}
+			run := func(p *process) ([]int, error) {
+				return lcc.Run(t.Context(), p.Node, chat, client, "ann", []lcc.Part{server: {Many: []lcc.ID{"bob", "cat"}}},
+					build(send("bob", ping, 1), receive(pong, lcc.From("cat"))), []lcc.Option{lcc.WithConversation("c"), lcc.WithAttach()})
+			}
+			first, second := open(), open()
+			r.locked(func() { r.crashAt, r.afterCrash = at, func(dead *process) { dead.Close() } })
+			run(first)
+			r.pass(time.Minute)
+			r.locked(func() { crashed, r.crashAt = r.boundaries >= at, 0 })
+			if second.dead {
+				second = first
+			}
+			got, err := run(second)
+			r.pass(time.Minute)
+			r.wantClean()
+			for _, id := range []lcc.ID{"bob", "cat"} {
+				if end, ok := ends.Load(id); !ok || end != nil {
+					t.Errorf("%s has not ended well: %v", id, end)
+				}
+			}
+			if err != nil || fmt.Sprint(got) != "[3]" || t.Failed() {
+				t.Errorf("got %v and %v after a crash at boundary %d", got, err, at)
+			}
+		})
+	}
+}

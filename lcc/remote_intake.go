@@ -67,7 +67,7 @@ func (s *seat[M]) takeOne(a *arrival) error {
 		revision := s.revision // the id is being used again
 		s.releaseHand(0)
 		s.dismiss()
-		s.record = &record[M]{revision: revision, fresh: true}
+		s.record = &record[M]{revision: revision}
 	}
 	switch {
 	case s.charter == nil && opening == nil:
@@ -124,15 +124,15 @@ func (s *seat[M]) join(a *arrival, c *charter) error {
 	} else if err != nil {
 		return s.refuse(a, c, err)
 	}
-	before := s.record
-	s.record = &record[M]{revision: before.revision, fresh: before.fresh}
+	strays, dirty := s.early, s.dirty
+	s.early = nil
 	s.begin(c, a.began, context.WithoutCancel(service.ctx), s.node.config)
 	s.made, s.unreported = c.eager(self), true
 	if !s.takeFromPeer(a) {
-		s.record = before
+		s.record = &record[M]{revision: s.revision, early: strays, dirty: dirty}
 		return nil
 	}
-	s.dirty, s.early = true, append(s.early, before.early...)
+	s.dirty, s.early = true, append(s.early, strays...)
 	s.strays.Add(-s.strayBytes)
 	s.strayBytes = 0
 	s.takeEarly()

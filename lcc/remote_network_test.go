@@ -131,6 +131,18 @@ func TestAFastSenderIsSlowedDown(t *testing.T) {
 	})
 }
 
+func TestSendersThatHoldEachOtherBackFail(t *testing.T) {
+	onNetworks(t, func(w *world) {
+		w.serve(server, "bob", send("ann", noise, 0), repeat(1, 0))
+		_, err := w.with(smallMailbox).run(send("bob", noise, 0), repeat(1, 5000), receive(ping, lcc.From("bob")))
+		if !errors.Is(err, lcc.ErrMailboxFull) {
+			w.want(err, lcc.ErrPeerFailed)
+			w.ended("bob", lcc.ErrMailboxFull)
+		}
+		w.node.Close()
+	})
+}
+
 func TestMailBeatsATimerThatWasDueLater(t *testing.T) {
 	onNetworks(t, func(w *world) {
 		w.serve(announcer, "bob", sleep(time.Second), send("ann", ping, 1))

@@ -23,6 +23,8 @@ type post[M any] struct {
 	lastRead, lastWritten atomic.Pointer[charter] // most conversations have the cast of the last
 	contested             atomic.Int64            // until this instant, another process is thought to share the agent
 
+	spares sync.Pool // of *envelopeStock[M]
+
 	mu       sync.Mutex
 	state    postState
 	unlisten func()
@@ -113,7 +115,7 @@ func (p *post[M]) route(a *arrival) {
 		then = func() { a.retry(0) }
 	case s == nil && p.buried(a):
 		if then = a.done; a.ask || a.probe {
-			p.workers.Go(func() { p.answerForClosed(a) })
+			p.crew.add(jobFunc(func() { p.answerForClosed(a) }))
 			then = nil
 		}
 	case s == nil:

@@ -14,9 +14,9 @@ type record[M any] struct {
 	byHand[M]
 	scope   scope
 	context agentContext
+	stock   *envelopeStock[M] // that the core's blanks were borrowed from
 
 	revision uint64
-	fresh    bool // it was loaded or checked in this turn
 	dirty    bool // it must be saved
 	stored   struct {
 		size   int
@@ -129,6 +129,24 @@ func (s *seat[M]) begin(c *charter, began instant, parent context.Context, cfg *
 	r.core.seat(s.protocol, &r.stage, &r.context)
 	r.core.tap, r.core.inspected = r, true
 	r.room = s.network.MaxPacket() - len(c.text) - len(putQuoted(make([]byte, 0, 64), s.name)) - letterOverhead
+}
+
+// borrowBlanks gives the machine spare envelopes for a turn. A waiting one holds none.
+func (s *seat[M]) borrowBlanks() {
+	if s.stock == nil {
+		if s.stock, _ = s.spares.Get().(*envelopeStock[M]); s.stock == nil {
+			s.stock = new(envelopeStock[M])
+		}
+		s.core.blanks = *s.stock
+	}
+}
+
+func (s *seat[M]) returnBlanks() {
+	if s.stock != nil {
+		*s.stock, s.core.blanks = s.core.blanks, envelopeStock[M]{}
+		s.spares.Put(s.stock)
+		s.stock = nil
+	}
 }
 
 // letterOverhead is room for an envelope's keys and numbers.

@@ -72,8 +72,7 @@ func (s *seat[M]) request(what request) {
 	s.requests |= what
 	if !s.running && !s.removed && s.state != postShut {
 		s.running, s.turnBegan = true, timeNow()
-		s.workers.Add(1)
-		go s.work()
+		s.crew.add(s)
 	}
 }
 
@@ -107,7 +106,7 @@ func (s *seat[M]) enqueue(a *arrival) (then func()) {
 	if s.running && (a.probe || len(s.queue) >= stalledQueue) && timeNow().since(s.turnBegan) > min(s.tick(), time.Second) {
 		switch {
 		case a.probe && a.began == s.view.began:
-			s.workers.Go(func() { s.reply(a, a.from, letter{}) })
+			s.crew.add(jobFunc(func() { s.reply(a, a.from, letter{}) }))
 			if a.seq == 0 && a.report == nil {
 				return a.done
 			}
@@ -177,13 +176,10 @@ func (s *seat[M]) show() error {
 func (s *seat[M]) work() {
 	returned := false
 	defer func() {
-		if returned {
-			s.workers.Done()
-			return
+		if !returned { // a handler called Goexit, and its machine has been failed for that
+			s.again = true
+			s.crew.add(s)
 		}
-		// A handler called Goexit, and its machine has been failed for that.
-		s.again = true
-		go s.work()
 	}()
 	for s.gather() {
 		if err := s.turn(); err != nil {
