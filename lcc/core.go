@@ -37,6 +37,8 @@ type Core[M any] struct {
 type tap[M any] interface {
 	sending(e *Envelope[M]) error
 	taking(e *Envelope[M])
+	// movedOn is called when a state has run to one of its exits.
+	movedOn()
 }
 
 // progress is the part of a Core that starts afresh with each machine.
@@ -45,6 +47,8 @@ type progress struct {
 	finished  bool
 	forked    bool
 	observed  bool
+	followed  bool   // states are observed or tapped
+	inState   bool   // if followed: a state has begun, and has not waited or yielded
 	inspected bool   // messages are measured, observed or tapped
 	seenState string // the last that observers were told of
 	repeat    bool   // the current lane yielded before its state had run
@@ -65,6 +69,7 @@ const fuelPerStep = 64
 // seat prepares the core for a new machine, reusing its buffers.
 func (c *Core[M]) seat(p *Protocol[M], s *stage, agent *agentContext) {
 	c.progress = progress{live: 1, observed: len(s.observers) > 0}
+	c.followed = c.observed
 	c.inspected = c.observed || p.Size != nil
 	c.protocol, c.stage, c.self = p, s, int(agent.number)
 	c.agent, c.ctx = agent, agent
@@ -107,24 +112,34 @@ func (c *Core[M]) failedToEnd(err, crash error) error {
 
 // Ready reports whether the machine should run another state. If so, it picks
 // the lane to run and forgets the wake times that the last state registered.
-func (c *Core[M]) Ready() bool { return (c.fuel > 0 || c.observed) && c.beginState() }
+func (c *Core[M]) Ready() bool { return (c.fuel > 0 || c.followed) && c.beginState() }
 
 func (c *Core[M]) beginState() bool {
-	if c.observed {
-		if c.observeState(); c.fuel <= 0 {
-			return false
-		}
+	if c.followed && !c.follow() {
+		return false
 	}
 	// A receive would call a handler, which must not happen before the output is out.
 	if c.outbox.head != nil && c.mail.size > 0 || c.agent.stopped.Load() {
 		return false
 	}
-	if c.forked || c.hasInbox.Load() {
+	if c.forked || c.followed || c.hasInbox.Load() {
 		return c.beginBusyState()
 	}
 	c.fuel--
 	c.pending.flags = 0
 	return true
+}
+
+// follow tells observers and the tap what came of the last state, and reports whether there is fuel for another.
+func (c *Core[M]) follow() bool {
+	if c.observed {
+		c.observeState()
+	}
+	if c.inState && c.tap != nil {
+		c.tap.movedOn()
+	}
+	c.inState = false
+	return c.fuel > 0
 }
 
 // beginBusyState is kept apart so that the usual case needs no stack frame.
@@ -139,7 +154,7 @@ func (c *Core[M]) beginBusyState() bool {
 		}
 	}
 	c.fuel--
-	c.pending.flags = 0
+	c.pending.flags, c.inState = 0, true
 	if c.forked {
 		c.pickLane()
 	}
@@ -152,7 +167,7 @@ func (c *Core[M]) Flush() bool {
 	if c.outbox.empty() {
 		return false
 	}
-	c.fuel, c.repeat = 0, true
+	c.fuel, c.repeat, c.inState = 0, true, false
 	return true
 }
 

@@ -127,7 +127,7 @@ func (s *seat[M]) begin(c *charter, began instant, parent context.Context, cfg *
 	r.stage.set(c.roster, cfg)
 	r.adopt(parent, cfg)
 	r.core.seat(s.protocol, &r.stage, &r.context)
-	r.core.tap, r.core.inspected = r, true
+	r.core.tap, r.core.inspected, r.core.followed = r, true, true
 	r.room = s.network.MaxPacket() - len(c.text) - len(putQuoted(make([]byte, 0, 64), s.name)) - letterOverhead
 }
 
@@ -229,6 +229,14 @@ func (r *record[M]) taking(e *Envelope[M]) {
 	r.core.pending.flags |= tookMessage
 }
 
+// callsPerState divides the count of calls since the last message into states left and calls in the current one.
+const callsPerState = 1 << 24
+
+// movedOn forgets how often the last state asked its goals while it waited, which differs from run to run.
+func (r *record[M]) movedOn() {
+	r.context.calls = r.callBase + ((r.context.calls-r.callBase)/callsPerState+1)*callsPerState
+}
+
 // nameCall names a call by its cause. A count of all calls would not do, as a step
 // that is run again may find the messages of different senders in another order.
 func (r *record[M]) nameCall() string {
@@ -246,7 +254,7 @@ func (r *record[M]) nameCall() string {
 	if r.core.pending.flags&eventCame != 0 {
 		where = "after"
 	}
-	return fmt.Sprintf("%s/%s/%d.%d.%d", where, url.PathEscape(r.core.machine.StateName()), r.taken, r.wakes, call)
+	return fmt.Sprintf("%s/%s/%d.%d.%d.%d", where, url.PathEscape(r.core.machine.StateName()), r.taken, r.wakes, call/callsPerState, call%callsPerState)
 }
 
 // sealDraft moves the draft for a peer, if there is one, to the outbox.

@@ -157,6 +157,7 @@ func (c *Core[M]) AwaitIdle() error {
 }
 
 func (c *Core[M]) park(kind waitKind) {
+	c.inState = false
 	if c.pending.flags&outdated != 0 {
 		return
 	}
