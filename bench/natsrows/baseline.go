@@ -1,0 +1,155 @@
+package natsrows
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A message is any of the hand-written protocol's. An accept repeats the task and the
+// price, so that a bidder need not read its state back.
+type message struct {
+	to           string
+	Conversation string    `json:"conversation"`
+	From         string    `json:"from"`
+	Act          string    `json:"act"`
+	Task         string    `json:"task,omitzero"`
+	Deadline     time.Time `json:"deadline,omitzero"`
+	Price        int64     `json:"price,omitzero"`
+	Result       string    `json:"result,omitzero"`
+}
+
+// A state is where one agent stands in one conversation.
+type state struct {
+	Phase    string           `json:"phase"`
+	Task     string           `json:"task,omitzero"`
+	Deadline time.Time        `json:"deadline,omitzero"`
+	Price    int64            `json:"price,omitzero"`
+	Bids     map[string]int64 `json:"bids,omitzero"`
+	Winner   string           `json:"winner,omitzero"`
+	Result   string           `json:"result,omitzero"`
+}
+
+func handWritten(r *rig, newBus busMaker) (func(n int) error, error) {
+	d := new(driver)
+	managerBus, err := newBus(r, d.bidderEnded)
+	if err != nil {
+		return nil, err
+	}
+	bidderBus, err := newBus(r, d.bidderEnded)
+	if err != nil {
+		return nil, err
+	}
+	for i, id := range bidders {
+		b := handBidder{bus: bidderBus, driver: d, id: id, price: priceOf(i)}
+		if err := bidderBus.listen(id, b.receive); err != nil {
+			return nil, err
+		}
+	}
+	m := &handManager{bus: managerBus}
+	if err := managerBus.listen("manager", m.receive); err != nil {
+		return nil, err
+	}
+	return func(n int) error { return d.run(n, m.manage) }, nil
+}
+
+type handBidder struct {
+	bus    bus
+	driver *driver
+	id     string
+	price  int64
+}
+
+func (b handBidder) receive(in delivery) {
+	s := step{agent: b.id, conversation: in.Conversation, cause: in.ack}
+	answer := message{to: in.From, Conversation: in.Conversation, From: b.id}
+	switch in.Act {
+	case "cfp":
+		answer.Act, answer.Price = "propose", b.price
+		s.state, s.sends = state{Phase: "proposed", Task: in.Task, Price: b.price}, []message{answer}
+	case "accept":
+		answer.Act, answer.Result = "inform", report
+		s.state, s.sends = state{Phase: "completed"}, []message{answer}
+	case "reject":
+		s.state = state{Phase: "rejected"}
+	default:
+		b.driver.bidderEnded(fmt.Errorf("%s got an unexpected %s", b.id, in.Act))
+		return
+	}
+	if err := b.bus.commit(context.Background(), s); err != nil || in.Act != "cfp" {
+		b.driver.bidderEnded(err)
+	}
+}
+
+type handManager struct {
+	bus     bus
+	lastID  atomic.Int64
+	inboxes sync.Map // from conversation to chan delivery
+}
+
+func (m *handManager) receive(in delivery) {
+	if inbox, open := m.inboxes.Load(in.Conversation); open {
+		inbox.(chan delivery) <- in
+	}
+}
+
+func (m *handManager) manage(ctx context.Context) error {
+	id, inbox := strconv.FormatInt(m.lastID.Add(1), 10), make(chan delivery, len(bidders)+1)
+	m.inboxes.Store(id, inbox)
+	defer m.inboxes.Delete(id)
+	deadline := time.Now().Add(patience)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+
+	s := step{agent: "manager", conversation: id}
+	s.state = state{Phase: "calling", Task: task, Deadline: deadline, Bids: map[string]int64{}}
+	for _, to := range bidders {
+		s.sends = append(s.sends, message{to: to, Conversation: id, From: s.agent, Act: "cfp", Task: task, Deadline: deadline})
+	}
+	for {
+		if err := m.bus.commit(ctx, s); err != nil {
+			return err
+		}
+		if s.state.Phase == "completed" {
+			return checkAward(s.state.Winner, s.state.Result)
+		}
+		select {
+		case in := <-inbox:
+			if err := advanceManager(&s, in); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// advanceManager turns s into the step that follows a message.
+func advanceManager(s *step, in delivery) error {
+	s.cause, s.sends = in.ack, s.sends[:0]
+	switch st := &s.state; {
+	case st.Phase == "calling" && in.Act == "propose":
+		if st.Bids[in.From] = in.Price; st.Winner == "" || in.Price < st.Bids[st.Winner] {
+			st.Winner = in.From
+		}
+		if len(st.Bids) < len(bidders) {
+			return nil
+		}
+		st.Phase = "awarded"
+		for _, to := range bidders {
+			verdict := message{to: to, Conversation: s.conversation, From: s.agent, Act: "reject", Price: st.Bids[to]}
+			if to == st.Winner {
+				verdict.Act, verdict.Task = "accept", st.Task
+			}
+			s.sends = append(s.sends, verdict)
+		}
+	case st.Phase == "awarded" && in.Act == "inform" && in.From == st.Winner:
+		st.Phase, st.Result = "completed", in.Result
+	default:
+		return fmt.Errorf("the manager got an unexpected %s from %s", in.Act, in.From)
+	}
+	return nil
+}
