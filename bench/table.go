@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/lccgen/lccgen/bench/natsrows"
+	"github.com/lccgen/lccgen/lcc"
+)
+
+// A row is one claim about speed.
+type row struct {
+	name, baseline string
+	target         target
+	contest        contest
+}
+
+// A target bounds a ratio. It is either a least speed-up, perhaps with an aim, or a most slow-down.
+type target struct{ faster, aim, slower float64 }
+
+func (t target) ratio(m measurement) float64 {
+	if t.slower > 0 {
+		return float64(m.ours / m.baseline)
+	}
+	return float64(m.baseline / m.ours)
+}
+
+func (t target) met(m measurement) bool {
+	if t.slower > 0 {
+		return t.ratio(m) <= t.slower
+	}
+	return t.ratio(m) >= t.faster && !m.allocates
+}
+
+func (t target) String() string {
+	switch {
+	case t.slower > 0:
+		return fmt.Sprintf("at most %gx", t.slower)
+	case t.aim > 0:
+		return fmt.Sprintf("%gx, aim %gx", t.faster, t.aim)
+	}
+	return fmt.Sprintf("%gx", t.faster)
+}
+
+func table(checkout string) []row {
+	const plain, withCtx = "channels", "channels with ctx"
+	net := tender{bidders: 8}
+	sleepy := tender{bidders: 8, pause: time.Millisecond}
+	return []row{
+		{"inline round trip", plain, target{faster: 8, aim: 15},
+			duel{open: versus(roundTrips(lcc.NewInline), channelRoundTrips), allocations: true}},
+		{"inline contract net", plain, target{faster: 6, aim: 10},
+			duel{open: versus(net.on(lcc.NewInline), net.onChannels)}},
+		{"node round trip", withCtx, target{faster: 8},
+			duel{open: versus(roundTrips(lcc.NewNode), contextRoundTrips)}},
+		{"node contract net", withCtx, target{faster: 2},
+			duel{open: versus(net.on(lcc.NewNode), net.onContextChannels)}},
+		{"node request and reply", withCtx, target{faster: 1, aim: 2},
+			duel{open: versus(requests(lcc.NewNode, "sixteen bytes ok"), contextRequests("sixteen bytes ok"))}},
+		{"node 1,000 sleeping nets", withCtx + ", in CPU time", target{faster: 1.5},
+			duel{open: versus(atOnce(1000, sleepy.on(lcc.NewNode)), atOnce(1000, sleepy.onContextChannels)), cpu: true}},
+		{"transition by hand", "qmuntal/stateless", target{faster: 20},
+			duel{open: versus(manualTransitions, statelessTransitions)}},
+		{"node against actors", "asynkron/protoactor-go", target{faster: 10},
+			duel{open: versus(net.on(lcc.NewNode), net.onActors)}},
+		{"NATS volatile", "nats.go with encoding/json", target{faster: 1, aim: 2}, overNATS(natsrows.Volatile)},
+		{"NATS durable", "JetStream with encoding/json and KV", target{faster: 1, aim: 2}, overNATS(natsrows.Durable)},
+		{"1,000 bidders", "our own 100 bidders", target{slower: 15},
+			duel{open: versus(tender{bidders: 1000}.on(lcc.NewNode), tender{bidders: 100}.on(lcc.NewNode))}},
+		{"gen of the library", "a first go vet", target{faster: 1}, genAgainstVet{checkout}},
+	}
+}
+
+// overNATS takes samples that are long enough to keep 256 contract nets in flight.
+func overNATS(open func() (ours, baseline side, stop func(), err error)) duel {
+	return duel{
+		open:  func(context.Context) (side, side, func(), error) { return open() },
+		least: 512,
+	}
+}

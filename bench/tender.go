@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/lccgen/lccgen/bench/protocols/contractnet"
+	"github.com/lccgen/lccgen/lcc"
+)
+
+const (
+	task      = "parcel"
+	patience  = time.Hour // how far off the deadline is
+	bestPrice = 100
+)
+
+// A tender is a contract net in which every bidder proposes, and the cheapest wins and informs.
+// With 8 bidders it has 25 messages.
+type tender struct {
+	bidders int
+	pause   time.Duration // how long a bidder sleeps to estimate, and again to work
+}
+
+// price makes the bidder in the middle the cheapest.
+func (t tender) price(bidder int) int64 {
+	return int64(bestPrice + (bidder+t.bidders/2)%t.bidders)
+}
+
+func (t tender) sleep() {
+	if t.pause > 0 {
+		time.Sleep(t.pause)
+	}
+}
+
+func (t tender) perform(task string, price int64) int64 {
+	t.sleep()
+	return price + int64(len(task))
+}
+
+func checkResult(result int64) error { return expect(result, int64(bestPrice+len(task))) }
+
+func (t tender) on(d driver) setup {
+	return func(ctx context.Context) (side, error) {
+		node := d.open(ctx)
+		var cast contractnet.Cast
+		for i := range t.bidders {
+			id := lcc.ID("bidder" + strconv.Itoa(i))
+			cast.Bidder = append(cast.Bidder, id)
+			if _, err := contractnet.ServeBidder(ctx, node, id, &bidder{tender: t, price: t.price(i)}); err != nil {
+				return nil, err
+			}
+		}
+		deadline := time.Now().Add(patience)
+		return repeat(func() error {
+			result, err := contractnet.RunManager(ctx, node, "manager", manager{}, cast, task, deadline)
+			if err != nil {
+				return err
+			}
+			if len(result.Reports) != 1 {
+				return expect(len(result.Reports), 1)
+			}
+			return checkResult(result.Reports[0].Result)
+		}), nil
+	}
+}
+
+type manager struct{ contractnet.ManagerHooks }
+
+func (manager) Choose(_ context.Context, _ string, bids []contractnet.Bid) ([]lcc.ID, error) {
+	best := slices.MinFunc(bids, func(a, b contractnet.Bid) int { return cmp.Compare(a.Proposal, b.Proposal) })
+	return []lcc.ID{best.Bidder}, nil
+}
+
+func (manager) WantsToCancel(context.Context) (bool, error) { return false, nil }
+
+type bidder struct {
+	contractnet.BidderHooks
+	tender tender
+	price  int64
+}
+
+func (b *bidder) Consider(_ context.Context, s contractnet.BidderConsider) (contractnet.BidderConsiderMove, error) {
+	b.tender.sleep()
+	return s.Propose(b.price), nil
+}
+
+func (b *bidder) Work(_ context.Context, s contractnet.BidderWork) (contractnet.BidderWorkMove, error) {
+	return s.Inform(b.tender.perform(s.Task, s.Proposal)), nil
+}
+
+func (*bidder) Abandon(context.Context, string) (bool, error) { return true, nil }
