@@ -12,14 +12,16 @@ import (
 
 // layout names the fields and methods of a machine's struct.
 type layout struct {
-	members   *namespace
-	fields    []jen.Code
-	methods   map[*model.State]string
-	slots     map[*model.Var]string
-	stacks    map[*model.Stack]string
-	saved     map[*model.Var]string // the field of a frame that keeps a slot
-	entered   map[int]string        // by lane, the field that holds when a state with a timeout was entered
-	buffers   map[bufferKey]string
+	members *namespace
+	fields  []jen.Code
+	methods map[*model.State]string
+	slots   map[*model.Var]string
+	stacks  map[*model.Stack]string
+	saved   map[*model.Var]string // the field of a frame that keeps a slot
+	entered map[int]string        // by lane, the field that holds when a state with a timeout was entered
+	buffers map[bufferKey]string
+	// shrinking holds, for each slot that select shortens in place, the field that knows whether it may.
+	shrinking map[*model.Var]string
 	flushes   map[*model.State]bool
 	timed     map[*model.State]bool
 	refusable map[*model.Constraint]bool
@@ -50,6 +52,7 @@ func (r *roleWriter) planLayout() {
 			r.slots[slot] = r.addField(unexported(exported(slot.Owner+"_"+slot.Name)), r.typ(slot.Type))
 		}
 	}
+	r.planShrinking()
 	for _, stack := range r.m.Stacks {
 		r.stacks[stack] = r.addField(unexported(exported(stack.Name))+"Stack", jen.Index().Id(r.frames[stack]))
 	}
@@ -185,15 +188,18 @@ func (r *roleWriter) frameType(stack *model.Stack) jen.Code {
 
 func (r *roleWriter) declareBuilder() {
 	params, names := r.inputs()
-	values := []jen.Code{keyed("Core", jen.Id("core")), keyed("h", jen.Id("h"))}
-	for i, input := range r.m.Inputs {
-		values = append(values, keyed(r.slots[input], jen.Id(names[i])))
+	body := []jen.Code{
+		jen.Id("m").Op(":=").Add(lcc("Blank")).Types(jen.Id(r.impl)).Call(jen.Id("core")),
+		jen.List(self("Core"), self("h")).Op("=").List(jen.Id("core"), jen.Id("h")),
 	}
-	if done := r.outcomes[model.OutcomeDone]; r.m.Outcome != nil && r.m.States[0].IsLive(r.m.Outcome) {
-		values = append(values, keyed(r.slots[r.m.Outcome], jen.Id(done)))
+	for i, input := range r.m.Inputs {
+		body = append(body, self(r.slots[input]).Op("=").Id(names[i]))
+	}
+	if r.m.Outcome != nil && r.m.States[0].IsLive(r.m.Outcome) {
+		body = append(body, self(r.slots[r.m.Outcome]).Op("=").Id(r.outcomes[model.OutcomeDone]))
 	}
 	params = append([]jen.Code{jen.Id("core").Add(r.coreType()), jen.Id("h").Id(r.handler)}, params...)
-	r.declare(jen.Func().Id(r.build).Params(params...).Op("*").Id(r.impl).Block(jen.Return(jen.Op("&").Id(r.impl).Add(literal(values)))))
+	r.declare(jen.Func().Id(r.build).Params(params...).Op("*").Id(r.impl).Block(append(body, jen.Return(jen.Id("m")))...))
 }
 
 func (r *roleWriter) declareAdvance() {

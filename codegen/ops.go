@@ -158,7 +158,11 @@ func (w *stateWriter) listOp(op *model.Op) {
 		}
 		w.require(compare(at, ">=", built(jen.Lit(0), model.Int)))
 		if op.Kind == model.Select && w.wordOf(op.Results[0]) != "_" {
-			w.match(w.asList(lcc("Without").Call(list.code(), at.code()), t), op.Results[0])
+			without := lcc("Without")
+			if op == w.inPlace {
+				without = self(w.shrinking[op.Args[1].Var]).Dot("Without")
+			}
+			w.match(w.asList(without.Call(list.code(), at.code()), t), op.Results[0])
 		}
 	}
 }

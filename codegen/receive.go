@@ -142,6 +142,7 @@ func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
 		w.match(built(jen.Id("msg").Dot("Term").Call(), model.Term), whole)
 	}
 
+	w.inPlace = selectInPlace(r.Branch)
 	if fallsThrough {
 		w.add(jen.If(jen.Op("!").Id("matched")).Block(jen.Id("matched").Op("=").True(), try(hook)))
 		w.ops(r.Receive.Constraint, !r.Receive.Filters)

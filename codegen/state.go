@@ -17,6 +17,7 @@ type stateWriter struct {
 	locals  map[*model.Var]value
 	pending map[string]bool // names that are chosen and about to be declared
 	watched []watched
+	inPlace *model.Op // of the branch being written
 
 	// otherwise is the statement by which to leave when a condition is false.
 	// If it is nil, what follows is nested in the condition instead.
@@ -106,7 +107,7 @@ func (w *stateWriter) try(b *model.Branch, last bool) {
 
 // finish writes the committed part of a branch.
 func (w *stateWriter) finish(b *model.Branch) {
-	w.block.opener = nil
+	w.block.opener, w.inPlace = nil, selectInPlace(b)
 	w.ops(b.Body, true)
 	w.otherwise, w.check = jen.Return(unmet(b.Text)), nil
 	w.exit(b)
@@ -176,6 +177,7 @@ func isSettledID(e *model.Expr) bool {
 
 func (w *stateWriter) exit(b *model.Branch) {
 	exit := &b.Exit
+	w.releaseLists(b)
 	w.store(b)
 	for _, target := range exit.Targets() {
 		if w.timed[target] {

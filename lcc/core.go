@@ -21,7 +21,9 @@ type Core[M any] struct {
 	agent    *agentContext
 	ctx      context.Context // what handlers get
 	machine  machine
-	tap      tap[M] // nil unless messages travel as packets
+	// memory is where the machine lies, and spare the cleared memory of an earlier one.
+	memory, spare interface{ clear() }
+	tap           tap[M] // nil unless messages travel as packets
 
 	mail   mailbox[M]
 	outbox envelopeQueue[M]
@@ -248,3 +250,18 @@ func (c *Core[M]) find(id ID) int {
 	c.lastPeer = agent
 	return agent
 }
+
+// Blank returns a zero machine for a core, in the memory of the core's last machine
+// if that had the same type. Generated code calls this.
+func Blank[T, M any](c *Core[M]) *T {
+	memory, ok := c.spare.(*machineMemory[T])
+	if !ok {
+		memory = new(machineMemory[T])
+	}
+	c.spare, c.memory = nil, memory
+	return &memory.machine
+}
+
+type machineMemory[T any] struct{ machine T }
+
+func (m *machineMemory[T]) clear() { *m = machineMemory[T]{} }

@@ -164,7 +164,11 @@ func (c *conversation[M]) close(a *agent[M], crash error) {
 		c.push(a) // once more, to be logged
 		return
 	}
-	a.status, a.machine = closed, nil
+	if a.memory != nil && a.self != c.starter { // the starter's result has yet to be read
+		a.memory.clear()
+		a.spare = a.memory
+	}
+	a.status, a.machine, a.memory = closed, nil, nil
 	if c.open--; c.open == 0 {
 		c.retire()
 	}

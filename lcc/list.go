@@ -72,3 +72,30 @@ func Without[T any](list []T, i int) []T {
 func IndexOf[T any](list []T, v T) int {
 	return slices.IndexFunc(list, func(item T) bool { return Equal(item, v) })
 }
+
+// A Shrinking list is one that a machine takes items out of, one after another, and
+// keeps nowhere else. The zero value is ready to use.
+type Shrinking[T any] struct{ own []T }
+
+// Without is like the function [Without]. If list is the result of the last call, and
+// that had been copied, it changes list in place, moving the items on the shorter side.
+func (s *Shrinking[T]) Without(list []T, i int) []T {
+	last := len(list) - 1
+	switch {
+	case len(s.own) != len(list) || &s.own[0] != &list[0]:
+		if list = Without(list, i); i == 0 || i == last {
+			return list // still a part of the caller's
+		}
+	case i <= last/2:
+		copy(list[1:], list[:i])
+		list = list[1:]
+	default:
+		copy(list[i:], list[i+1:])
+		list = list[:last:last]
+	}
+	s.own = list
+	return list
+}
+
+// Release says that the last result may now be held elsewhere too.
+func (s *Shrinking[T]) Release() { s.own = nil }

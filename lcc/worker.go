@@ -64,7 +64,7 @@ func (c *conversation[M]) takeSteps() (done bool) {
 			c.runQueue() // nothing stops a Goexit, so the rest is done from here
 		}
 	}()
-	for a := c.nextAgent(); a != nil; a = c.nextAgent() {
+	for a := c.nextAgent(); a != nil; {
 		ending, spare := a.status == closing, c.needsWorker()
 		c.unlock()
 		if spare {
@@ -85,9 +85,39 @@ func (c *conversation[M]) takeSteps() (done bool) {
 		if c.watched != nil || c.scope.hasRequests.Load() {
 			c.poll()
 		}
+		if err == nil && c.first == nil {
+			if peer := c.handOver(a); peer != nil {
+				a = peer
+				continue
+			}
+		}
 		c.commit(a, err)
+		a = c.nextAgent()
 	}
 	return true
+}
+
+// handOver is commit and nextAgent for the usual step of a dialogue: the agent has sent one
+// message to a peer that waits, and waits as it did before. It returns that peer, now
+// running, or nil if the step was of any other kind.
+func (c *conversation[M]) handOver(a *agent[M]) *agent[M] {
+	e := a.outbox.head
+	if e == nil || e.next != nil || a.mail.size > 0 || !a.inbox.empty() || !a.waiting() || !a.reviewed() ||
+		a.woken || a.stop != nil || len(a.holding) > 0 || a.blanks.size >= a.burst || c.pause != nil {
+		return nil
+	}
+	peer := &c.agents[e.to]
+	if peer.status != waiting || peer.mail.size > 0 {
+		return nil
+	}
+	a.outbox.head, a.status, a.backlog = nil, waiting, 0
+	c.waiters[a.waitKind]++
+	c.waiters[peer.waitKind]--
+	peer.mail.put(e)
+	peer.unpark()
+	peer.status, peer.endsSeen, peer.backlog = running, c.ended, 1
+	c.tally.moved = true
+	return peer
 }
 
 // nextAgent returns the agent to take the next step, or nil.

@@ -190,20 +190,25 @@ type managerMachine struct {
 	state  ManagerState
 	result ManagerResult
 
-	task              string
-	firstBidWaiting   []lcc.ID
-	firstBidReport    string
-	firstBidHasReport bool
-	bestBidWaiting    []lcc.ID
-	bestBidLeader     lcc.ID
-	bestBidLowest     int64
-	bestBidB          lcc.ID
-	bestBidPrice      int64
-	bestBidRest       []lcc.ID
+	task               string
+	firstBidWaiting    []lcc.ID
+	firstBidReport     string
+	firstBidHasReport  bool
+	bestBidWaiting     []lcc.ID
+	bestBidLeader      lcc.ID
+	bestBidLowest      int64
+	bestBidB           lcc.ID
+	bestBidPrice       int64
+	bestBidRest        []lcc.ID
+	firstBidWaitingOwn lcc.Shrinking[lcc.ID]
+	bestBidWaitingOwn  lcc.Shrinking[lcc.ID]
 }
 
 func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string) *managerMachine {
-	return &managerMachine{Core: core, h: h, task: task}
+	m := lcc.Blank[managerMachine](core)
+	m.Core, m.h = core, h
+	m.task = task
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -298,7 +303,7 @@ func (m *managerMachine) firstBid() error {
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
-			rest := lcc.Without(m.firstBidWaiting, i)
+			rest := m.firstBidWaitingOwn.Without(m.firstBidWaiting, i)
 			m.firstBidWaiting = rest
 			return nil
 		case kindPropose:
@@ -315,6 +320,7 @@ func (m *managerMachine) firstBid() error {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
 			rest := lcc.Without(m.firstBidWaiting, i)
+			m.firstBidWaitingOwn.Release()
 			m.bestBidWaiting = rest
 			m.bestBidLeader = from
 			m.bestBidLowest = msg.Price
@@ -335,6 +341,7 @@ func (m *managerMachine) bestBid() error {
 		if err := m.Send(roleBidder, m.bestBidLeader, kindAccept, payload{}); err != nil {
 			return err
 		}
+		m.bestBidWaitingOwn.Release()
 		m.state = ManagerStateBestBidAfterAccept
 		return nil
 	}
@@ -353,7 +360,7 @@ func (m *managerMachine) bestBid() error {
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
-			rest := lcc.Without(m.bestBidWaiting, i)
+			rest := m.bestBidWaitingOwn.Without(m.bestBidWaiting, i)
 			m.bestBidWaiting = rest
 			return nil
 		case kindPropose:
@@ -370,6 +377,7 @@ func (m *managerMachine) bestBid() error {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
 			rest := lcc.Without(m.bestBidWaiting, i)
+			m.bestBidWaitingOwn.Release()
 			m.bestBidB = from
 			m.bestBidPrice = msg.Price
 			m.bestBidRest = rest

@@ -292,11 +292,14 @@ type brokerMachine struct {
 	relayReason       lcc.Term
 	relayRest         []lcc.ID
 	cancelEachTargets []lcc.ID
+	relayWorkingOwn   lcc.Shrinking[lcc.ID]
 	sentRoom          lcc.Lists[lcc.ID]
 }
 
 func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
-	return &brokerMachine{Core: core, h: h}
+	m := lcc.Blank[brokerMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -524,6 +527,7 @@ func (m *brokerMachine) engage() error {
 //	a(relay(Initiator, Rest, Any, Asked), Broker) <- Working = [Target | Rest] and gone(Target)
 func (m *brokerMachine) relay() error {
 	if len(m.relayWorking) == 0 {
+		m.relayWorkingOwn.Release()
 		m.concludeInitiator = m.relayInitiator
 		m.concludeAny = m.relayAny
 		m.concludeAsked = m.relayAsked
@@ -545,7 +549,7 @@ func (m *brokerMachine) relay() error {
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(m.relayWorking, i)
+			rest := m.relayWorkingOwn.Without(m.relayWorking, i)
 			if err := m.Send(roleInitiator, m.relayInitiator, kindReport, payload{report: NewReport(from, msg.Result)}); err != nil {
 				return err
 			}
@@ -566,6 +570,7 @@ func (m *brokerMachine) relay() error {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
 			rest := lcc.Without(m.relayWorking, i)
+			m.relayWorkingOwn.Release()
 			m.relayTarget = from
 			m.relayReason = msg.Reason
 			m.relayRest = rest
@@ -585,6 +590,7 @@ func (m *brokerMachine) relay() error {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
 			rest := lcc.Without(m.relayWorking, i)
+			m.relayWorkingOwn.Release()
 			m.relayTarget = from
 			m.relayReason = msg.Reason
 			m.relayRest = rest
@@ -603,7 +609,7 @@ func (m *brokerMachine) relay() error {
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(m.relayWorking, i)
+			rest := m.relayWorkingOwn.Without(m.relayWorking, i)
 			m.relayWorking = rest
 			return nil
 		case kindTooLate:
@@ -625,12 +631,14 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 				return err
 			}
+			m.relayWorkingOwn.Release()
 			m.cancelEachTargets = m.relayWorking
 			m.state = BrokerStateCancelEach
 			return nil
 		}
 	}
 	if len(m.relayWorking) > 0 && m.Gone(m.relayWorking[0]) {
+		m.relayWorkingOwn.Release()
 		m.relayWorking = m.relayWorking[1:]
 		return nil
 	}

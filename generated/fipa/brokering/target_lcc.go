@@ -234,7 +234,9 @@ type targetMachine struct {
 }
 
 func newTargetMachine(core *lcc.Core[payload], h TargetHandler) *targetMachine {
-	return &targetMachine{Core: core, h: h}
+	m := lcc.Blank[targetMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

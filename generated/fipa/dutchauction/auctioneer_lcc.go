@@ -220,15 +220,14 @@ type auctioneerMachine struct {
 }
 
 func newAuctioneerMachine(core *lcc.Core[payload], h AuctioneerHandler, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration) *auctioneerMachine {
-	return &auctioneerMachine{
-		Core:     core,
-		h:        h,
-		item:     item,
-		start2:   start,
-		step:     step,
-		reserve:  reserve,
-		patience: patience,
-	}
+	m := lcc.Blank[auctioneerMachine](core)
+	m.Core, m.h = core, h
+	m.item = item
+	m.start2 = start
+	m.step = step
+	m.reserve = reserve
+	m.patience = patience
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -166,7 +166,9 @@ type receiverMachine struct {
 }
 
 func newReceiverMachine(core *lcc.Core[payload], h ReceiverHandler) *receiverMachine {
-	return &receiverMachine{Core: core, h: h}
+	m := lcc.Blank[receiverMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

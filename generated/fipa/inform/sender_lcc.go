@@ -170,7 +170,10 @@ type senderMachine struct {
 }
 
 func newSenderMachine(core *lcc.Core[payload], h SenderHandler, proposition lcc.Term) *senderMachine {
-	return &senderMachine{Core: core, h: h, proposition: proposition}
+	m := lcc.Blank[senderMachine](core)
+	m.Core, m.h = core, h
+	m.proposition = proposition
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

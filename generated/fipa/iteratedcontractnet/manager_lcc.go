@@ -254,45 +254,50 @@ type managerMachine struct {
 	state  ManagerState
 	result ManagerResult
 
-	task              lcc.Term
-	deadline          time.Time
-	collectTask       lcc.Term
-	collectDeadline   time.Time
-	collectSilent     []lcc.ID
-	collectBids       []Bid
-	collectReports    []Report
-	decideTask        lcc.Term
-	decideBids        []Bid
-	dismissSilent     []lcc.ID
-	cancelEachCaller  string
-	cancelEachBidders []lcc.ID
-	decideRevised     lcc.Term
-	decideDeadline    time.Time
-	callAgainTask     lcc.Term
-	callAgainDeadline time.Time
-	callAgainBids     []Bid
-	callAgainKept     []lcc.ID
-	callAgainSent     []lcc.ID
-	awardBids         []Bid
-	awardWinners      []lcc.ID
-	awardAccepted     []lcc.ID
-	superviseWorking  []lcc.ID
-	superviseDone     []Report
-	superviseMissed   bool
-	superviseAsked    bool
-	superviseReports  []Report
-	concludeDone      []Report
-	concludeMissed    bool
-	concludeAsked     bool
-	cancelBidsBids    []Bid
-	bidsRoom          lcc.Lists[Bid]
-	sentRoom          lcc.Lists[lcc.ID]
-	acceptedRoom      lcc.Lists[lcc.ID]
-	doneRoom          lcc.Lists[Report]
+	task                lcc.Term
+	deadline            time.Time
+	collectTask         lcc.Term
+	collectDeadline     time.Time
+	collectSilent       []lcc.ID
+	collectBids         []Bid
+	collectReports      []Report
+	decideTask          lcc.Term
+	decideBids          []Bid
+	dismissSilent       []lcc.ID
+	cancelEachCaller    string
+	cancelEachBidders   []lcc.ID
+	decideRevised       lcc.Term
+	decideDeadline      time.Time
+	callAgainTask       lcc.Term
+	callAgainDeadline   time.Time
+	callAgainBids       []Bid
+	callAgainKept       []lcc.ID
+	callAgainSent       []lcc.ID
+	awardBids           []Bid
+	awardWinners        []lcc.ID
+	awardAccepted       []lcc.ID
+	superviseWorking    []lcc.ID
+	superviseDone       []Report
+	superviseMissed     bool
+	superviseAsked      bool
+	superviseReports    []Report
+	concludeDone        []Report
+	concludeMissed      bool
+	concludeAsked       bool
+	cancelBidsBids      []Bid
+	superviseWorkingOwn lcc.Shrinking[lcc.ID]
+	bidsRoom            lcc.Lists[Bid]
+	sentRoom            lcc.Lists[lcc.ID]
+	acceptedRoom        lcc.Lists[lcc.ID]
+	doneRoom            lcc.Lists[Report]
 }
 
 func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task lcc.Term, deadline time.Time) *managerMachine {
-	return &managerMachine{Core: core, h: h, task: task, deadline: deadline}
+	m := lcc.Blank[managerMachine](core)
+	m.Core, m.h = core, h
+	m.task = task
+	m.deadline = deadline
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -661,6 +666,7 @@ func (m *managerMachine) supervise() error {
 		return nil
 	}
 	if len(m.superviseWorking) == 0 {
+		m.superviseWorkingOwn.Release()
 		m.superviseReports = m.superviseDone
 		m.concludeDone = m.superviseDone
 		m.concludeMissed = m.superviseMissed
@@ -683,7 +689,7 @@ func (m *managerMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			done := m.doneRoom.Prepend(m.superviseDone, NewReport(from, msg.Result))
 			m.superviseWorking, m.superviseDone = rest, done
 			return nil
@@ -700,7 +706,7 @@ func (m *managerMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
 			m.superviseMissed = true
 			return nil
@@ -717,7 +723,7 @@ func (m *managerMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
 			m.superviseMissed = true
 			return nil
@@ -734,6 +740,7 @@ func (m *managerMachine) supervise() error {
 		}
 	}
 	if len(m.superviseWorking) > 0 && m.Gone(m.superviseWorking[0]) {
+		m.superviseWorkingOwn.Release()
 		m.superviseWorking, m.superviseMissed = m.superviseWorking[1:], true
 		return nil
 	}
@@ -743,6 +750,7 @@ func (m *managerMachine) supervise() error {
 			return err
 		}
 		if ok {
+			m.superviseWorkingOwn.Release()
 			m.cancelEachCaller = "supervise_before_cancel_each"
 			m.cancelEachBidders = m.superviseWorking
 			m.state = ManagerStateCancelEach

@@ -212,7 +212,10 @@ type initiatorMachine struct {
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, proposal lcc.Term) *initiatorMachine {
-	return &initiatorMachine{Core: core, h: h, proposal: proposal}
+	m := lcc.Blank[initiatorMachine](core)
+	m.Core, m.h = core, h
+	m.proposal = proposal
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -225,7 +225,9 @@ type participantMachine struct {
 }
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
-	return &participantMachine{Core: core, h: h}
+	m := lcc.Blank[participantMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

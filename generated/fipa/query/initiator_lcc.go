@@ -242,7 +242,11 @@ type initiatorMachine struct {
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, question lcc.Term, whether bool) *initiatorMachine {
-	return &initiatorMachine{Core: core, h: h, question: question, whether: whether}
+	m := lcc.Blank[initiatorMachine](core)
+	m.Core, m.h = core, h
+	m.question = question
+	m.whether = whether
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

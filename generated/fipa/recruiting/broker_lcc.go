@@ -235,7 +235,9 @@ type brokerMachine struct {
 }
 
 func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
-	return &brokerMachine{Core: core, h: h}
+	m := lcc.Blank[brokerMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -243,23 +243,27 @@ type initiatorMachine struct {
 	state  InitiatorState
 	result InitiatorResult
 
-	task              lcc.Term
-	awaitBroker       lcc.ID
-	awaitAsked        bool
-	awaitTargets      []lcc.ID
-	cancelEachCaller  string
-	cancelEachTargets []lcc.ID
-	superviseWorking  []lcc.ID
-	superviseAsked    bool
-	superviseDone     []Report
-	superviseReports  []Report
-	concludeDone      []Report
-	concludeAsked     bool
-	doneRoom          lcc.Lists[Report]
+	task                lcc.Term
+	awaitBroker         lcc.ID
+	awaitAsked          bool
+	awaitTargets        []lcc.ID
+	cancelEachCaller    string
+	cancelEachTargets   []lcc.ID
+	superviseWorking    []lcc.ID
+	superviseAsked      bool
+	superviseDone       []Report
+	superviseReports    []Report
+	concludeDone        []Report
+	concludeAsked       bool
+	superviseWorkingOwn lcc.Shrinking[lcc.ID]
+	doneRoom            lcc.Lists[Report]
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
-	return &initiatorMachine{Core: core, h: h, task: task}
+	m := lcc.Blank[initiatorMachine](core)
+	m.Core, m.h = core, h
+	m.task = task
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -470,6 +474,7 @@ func (m *initiatorMachine) supervise() error {
 		return nil
 	}
 	if len(m.superviseWorking) == 0 {
+		m.superviseWorkingOwn.Release()
 		m.superviseReports = m.superviseDone
 		m.concludeDone = m.superviseDone
 		m.concludeAsked = m.superviseAsked
@@ -491,7 +496,7 @@ func (m *initiatorMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			done := m.doneRoom.Prepend(m.superviseDone, NewReport(from, msg.Result))
 			m.superviseWorking, m.superviseDone = rest, done
 			return nil
@@ -508,7 +513,7 @@ func (m *initiatorMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
 			return nil
 		case kindRefuse:
@@ -524,7 +529,7 @@ func (m *initiatorMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
 			return nil
 		case kindCancelled:
@@ -540,7 +545,7 @@ func (m *initiatorMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
 			return nil
 		case kindTooLate:
@@ -556,6 +561,7 @@ func (m *initiatorMachine) supervise() error {
 		}
 	}
 	if len(m.superviseWorking) > 0 && m.Gone(m.superviseWorking[0]) {
+		m.superviseWorkingOwn.Release()
 		m.superviseWorking = m.superviseWorking[1:]
 		return nil
 	}
@@ -565,6 +571,7 @@ func (m *initiatorMachine) supervise() error {
 			return err
 		}
 		if ok {
+			m.superviseWorkingOwn.Release()
 			m.cancelEachCaller = "supervise_before_cancel_each"
 			m.cancelEachTargets = m.superviseWorking
 			m.state = InitiatorStateCancelEach

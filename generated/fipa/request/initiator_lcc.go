@@ -238,7 +238,10 @@ type initiatorMachine struct {
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
-	return &initiatorMachine{Core: core, h: h, task: task}
+	m := lcc.Blank[initiatorMachine](core)
+	m.Core, m.h = core, h
+	m.task = task
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

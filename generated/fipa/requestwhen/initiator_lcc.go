@@ -239,7 +239,11 @@ type initiatorMachine struct {
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term, condition lcc.Term) *initiatorMachine {
-	return &initiatorMachine{Core: core, h: h, task: task, condition: condition}
+	m := lcc.Blank[initiatorMachine](core)
+	m.Core, m.h = core, h
+	m.task = task
+	m.condition = condition
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

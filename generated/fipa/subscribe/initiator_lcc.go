@@ -222,7 +222,10 @@ type initiatorMachine struct {
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, topic lcc.Term) *initiatorMachine {
-	return &initiatorMachine{Core: core, h: h, topic: topic}
+	m := lcc.Blank[initiatorMachine](core)
+	m.Core, m.h = core, h
+	m.topic = topic
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -251,7 +251,11 @@ type clientMachine struct {
 }
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, activity lcc.Term, deadline time.Time) *clientMachine {
-	return &clientMachine{Core: core, h: h, activity: activity, deadline: deadline}
+	m := lcc.Blank[clientMachine](core)
+	m.Core, m.h = core, h
+	m.activity = activity
+	m.deadline = deadline
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -223,7 +223,10 @@ type clientMachine struct {
 }
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, serviceType lcc.Term) *clientMachine {
-	return &clientMachine{Core: core, h: h, serviceType: serviceType}
+	m := lcc.Blank[clientMachine](core)
+	m.Core, m.h = core, h
+	m.serviceType = serviceType
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

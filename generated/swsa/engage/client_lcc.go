@@ -202,7 +202,11 @@ type clientMachine struct {
 }
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, goal lcc.Term, params lcc.Term) *clientMachine {
-	return &clientMachine{Core: core, h: h, goal: goal, params: params}
+	m := lcc.Blank[clientMachine](core)
+	m.Core, m.h = core, h
+	m.goal = goal
+	m.params = params
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -281,7 +281,10 @@ type clientMachine struct {
 }
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, proposal lcc.Term) *clientMachine {
-	return &clientMachine{Core: core, h: h, proposal: proposal}
+	m := lcc.Blank[clientMachine](core)
+	m.Core, m.h = core, h
+	m.proposal = proposal
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -265,7 +265,9 @@ type serviceMachine struct {
 }
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
-	return &serviceMachine{Core: core, h: h}
+	m := lcc.Blank[serviceMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -245,7 +245,9 @@ type matchmakerMachine struct {
 }
 
 func newMatchmakerMachine(core *lcc.Core[payload], h MatchmakerHandler) *matchmakerMachine {
-	return &matchmakerMachine{Core: core, h: h}
+	m := lcc.Blank[matchmakerMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -268,7 +268,10 @@ type serviceMachine struct {
 }
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler, advert lcc.Term) *serviceMachine {
-	return &serviceMachine{Core: core, h: h, advert: advert}
+	m := lcc.Blank[serviceMachine](core)
+	m.Core, m.h = core, h
+	m.advert = advert
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

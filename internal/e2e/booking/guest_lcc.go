@@ -211,7 +211,10 @@ type guestMachine struct {
 }
 
 func newGuestMachine(core *lcc.Core[payload], h GuestHandler, nights int) *guestMachine {
-	return &guestMachine{Core: core, h: h, nights: nights}
+	m := lcc.Blank[guestMachine](core)
+	m.Core, m.h = core, h
+	m.nights = nights
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -198,7 +198,9 @@ type hotelMachine struct {
 }
 
 func newHotelMachine(core *lcc.Core[payload], h HotelHandler) *hotelMachine {
-	return &hotelMachine{Core: core, h: h}
+	m := lcc.Blank[hotelMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -205,13 +205,12 @@ type buyerAddUpFrame struct {
 }
 
 func newBuyerMachine(core *lcc.Core[payload], h BuyerHandler, items []Item, patience time.Duration) *buyerMachine {
-	return &buyerMachine{
-		Core:     core,
-		h:        h,
-		items:    items,
-		patience: patience,
-		outcome:  BuyerOutcomeDone,
-	}
+	m := lcc.Blank[buyerMachine](core)
+	m.Core, m.h = core, h
+	m.items = items
+	m.patience = patience
+	m.outcome = BuyerOutcomeDone
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

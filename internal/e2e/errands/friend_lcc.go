@@ -171,7 +171,9 @@ type friendMachine struct {
 }
 
 func newFriendMachine(core *lcc.Core[payload], h FriendHandler) *friendMachine {
-	return &friendMachine{Core: core, h: h}
+	m := lcc.Blank[friendMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -166,7 +166,9 @@ type scaleMachine struct {
 }
 
 func newScaleMachine(core *lcc.Core[payload], h ScaleHandler) *scaleMachine {
-	return &scaleMachine{Core: core, h: h}
+	m := lcc.Blank[scaleMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.
