@@ -189,7 +189,9 @@ type listenerMachine struct {
 }
 
 func newListenerMachine(core *lcc.Core[payload], h ListenerHandler) *listenerMachine {
-	return &listenerMachine{Core: core, h: h}
+	m := lcc.Blank[listenerMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -180,7 +180,11 @@ type talkerMachine struct {
 }
 
 func newTalkerMachine(core *lcc.Core[payload], h TalkerHandler, notes int64, trips int64) *talkerMachine {
-	return &talkerMachine{Core: core, h: h, notes: notes, trips: trips}
+	m := lcc.Blank[talkerMachine](core)
+	m.Core, m.h = core, h
+	m.notes = notes
+	m.trips = trips
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

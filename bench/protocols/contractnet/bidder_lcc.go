@@ -317,7 +317,9 @@ type bidderMachine struct {
 }
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
-	return &bidderMachine{Core: core, h: h}
+	m := lcc.Blank[bidderMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

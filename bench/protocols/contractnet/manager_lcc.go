@@ -247,37 +247,43 @@ type managerMachine struct {
 	state  ManagerState
 	result ManagerResult
 
-	task              string
-	deadline          time.Time
-	collectTask       string
-	collectDeadline   time.Time
-	collectSilent     []lcc.ID
-	collectBids       []Bid
-	collectReports    []Report
-	decideTask        string
-	decideBids        []Bid
-	dismissSilent     []lcc.ID
-	cancelEachCaller  string
-	cancelEachBidders []lcc.ID
-	awardBids         []Bid
-	awardWinners      []lcc.ID
-	awardAccepted     []lcc.ID
-	superviseWorking  []lcc.ID
-	superviseDone     []Report
-	superviseMissed   bool
-	superviseAsked    bool
-	superviseReports  []Report
-	concludeDone      []Report
-	concludeMissed    bool
-	concludeAsked     bool
-	cancelBidsBids    []Bid
-	bidsRoom          lcc.Lists[Bid]
-	acceptedRoom      lcc.Lists[lcc.ID]
-	doneRoom          lcc.Lists[Report]
+	task                string
+	deadline            time.Time
+	collectTask         string
+	collectDeadline     time.Time
+	collectSilent       []lcc.ID
+	collectBids         []Bid
+	collectReports      []Report
+	decideTask          string
+	decideBids          []Bid
+	dismissSilent       []lcc.ID
+	cancelEachCaller    string
+	cancelEachBidders   []lcc.ID
+	awardBids           []Bid
+	awardWinners        []lcc.ID
+	awardAccepted       []lcc.ID
+	superviseWorking    []lcc.ID
+	superviseDone       []Report
+	superviseMissed     bool
+	superviseAsked      bool
+	superviseReports    []Report
+	concludeDone        []Report
+	concludeMissed      bool
+	concludeAsked       bool
+	cancelBidsBids      []Bid
+	collectSilentOwn    lcc.Shrinking[lcc.ID]
+	superviseWorkingOwn lcc.Shrinking[lcc.ID]
+	bidsRoom            lcc.Lists[Bid]
+	acceptedRoom        lcc.Lists[lcc.ID]
+	doneRoom            lcc.Lists[Report]
 }
 
 func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string, deadline time.Time) *managerMachine {
-	return &managerMachine{Core: core, h: h, task: task, deadline: deadline}
+	m := lcc.Blank[managerMachine](core)
+	m.Core, m.h = core, h
+	m.task = task
+	m.deadline = deadline
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -385,6 +391,7 @@ func (m *managerMachine) collect() error {
 		return nil
 	}
 	if len(m.collectSilent) == 0 {
+		m.collectSilentOwn.Release()
 		m.decideTask = m.collectTask
 		m.decideBids = m.collectBids
 		m.state = ManagerStateDecide
@@ -405,7 +412,7 @@ func (m *managerMachine) collect() error {
 			if i < 0 {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
-			rest := lcc.Without(m.collectSilent, i)
+			rest := m.collectSilentOwn.Without(m.collectSilent, i)
 			more := m.bidsRoom.Append(m.collectBids, NewBid(from, msg.Proposal))
 			m.collectSilent = rest
 			m.collectBids = more
@@ -423,7 +430,7 @@ func (m *managerMachine) collect() error {
 			if i < 0 {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
-			rest := lcc.Without(m.collectSilent, i)
+			rest := m.collectSilentOwn.Without(m.collectSilent, i)
 			m.collectSilent = rest
 			return nil
 		case kindNotUnderstood:
@@ -439,17 +446,19 @@ func (m *managerMachine) collect() error {
 			if i < 0 {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
-			rest := lcc.Without(m.collectSilent, i)
+			rest := m.collectSilentOwn.Without(m.collectSilent, i)
 			m.collectSilent = rest
 			return nil
 		}
 	}
 	if m.Passed(m.collectDeadline) {
+		m.collectSilentOwn.Release()
 		m.dismissSilent = m.collectSilent
 		m.state = ManagerStateDismiss
 		return nil
 	}
 	if len(m.collectSilent) > 0 && m.Gone(m.collectSilent[0]) {
+		m.collectSilentOwn.Release()
 		m.collectSilent = m.collectSilent[1:]
 		return nil
 	}
@@ -459,6 +468,7 @@ func (m *managerMachine) collect() error {
 	}
 	if ok {
 		reports := []Report{}
+		m.collectSilentOwn.Release()
 		m.cancelEachCaller = "collect_before_cancel_each"
 		m.collectReports = reports
 		m.cancelEachBidders = m.collectSilent
@@ -534,6 +544,7 @@ func (m *managerMachine) supervise() error {
 		return nil
 	}
 	if len(m.superviseWorking) == 0 {
+		m.superviseWorkingOwn.Release()
 		m.superviseReports = m.superviseDone
 		m.concludeDone = m.superviseDone
 		m.concludeMissed = m.superviseMissed
@@ -556,7 +567,7 @@ func (m *managerMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			done := m.doneRoom.Prepend(m.superviseDone, NewReport(from, msg.Result))
 			m.superviseWorking, m.superviseDone = rest, done
 			return nil
@@ -573,7 +584,7 @@ func (m *managerMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
 			m.superviseMissed = true
 			return nil
@@ -590,7 +601,7 @@ func (m *managerMachine) supervise() error {
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			rest := lcc.Without(m.superviseWorking, i)
+			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
 			m.superviseMissed = true
 			return nil
@@ -607,6 +618,7 @@ func (m *managerMachine) supervise() error {
 		}
 	}
 	if len(m.superviseWorking) > 0 && m.Gone(m.superviseWorking[0]) {
+		m.superviseWorkingOwn.Release()
 		m.superviseWorking, m.superviseMissed = m.superviseWorking[1:], true
 		return nil
 	}
@@ -616,6 +628,7 @@ func (m *managerMachine) supervise() error {
 			return err
 		}
 		if ok {
+			m.superviseWorkingOwn.Release()
 			m.cancelEachCaller = "supervise_before_cancel_each"
 			m.cancelEachBidders = m.superviseWorking
 			m.state = ManagerStateCancelEach

@@ -166,7 +166,10 @@ type clientMachine struct {
 }
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, bodyValue string) *clientMachine {
-	return &clientMachine{Core: core, h: h, body: bodyValue}
+	m := lcc.Blank[clientMachine](core)
+	m.Core, m.h = core, h
+	m.body = bodyValue
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

@@ -162,7 +162,9 @@ type serverMachine struct {
 }
 
 func newServerMachine(core *lcc.Core[payload], h ServerHandler) *serverMachine {
-	return &serverMachine{Core: core, h: h}
+	m := lcc.Blank[serverMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

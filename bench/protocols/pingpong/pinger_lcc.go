@@ -167,7 +167,10 @@ type pingerMachine struct {
 }
 
 func newPingerMachine(core *lcc.Core[payload], h PingerHandler, n int64) *pingerMachine {
-	return &pingerMachine{Core: core, h: h, n: n}
+	m := lcc.Blank[pingerMachine](core)
+	m.Core, m.h = core, h
+	m.n = n
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

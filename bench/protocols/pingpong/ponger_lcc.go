@@ -161,7 +161,9 @@ type pongerMachine struct {
 }
 
 func newPongerMachine(core *lcc.Core[payload], h PongerHandler) *pongerMachine {
-	return &pongerMachine{Core: core, h: h}
+	m := lcc.Blank[pongerMachine](core)
+	m.Core, m.h = core, h
+	return m
 }
 
 // Advance runs states until the machine waits, yields or ends.

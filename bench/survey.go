@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/lccgen/lccgen/bench/library"
+	"github.com/lccgen/lccgen/lcc"
+)
+
+// A series is one case of the survey, at one or more sizes.
+type series struct {
+	name  string
+	sizes []int
+	time  func(ctx context.Context, size int) (nanos, error)
+}
+
+// survey prints each series, and marks the steps at which time grows clearly faster than size.
+func survey(ctx context.Context, checkout string, selected *regexp.Regexp, e effort) (err error) {
+	const steep = 1.3 // the exponent above which growth is not put down to noise or caches
+	w, err := openWorkshop(ctx, checkout)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, w.close()) }()
+
+	e.samples, e.sample = e.samples/2, e.sample/4 // there are many cases
+	all := append(driverSeries("inline", lcc.NewInline, e), driverSeries("node", lcc.NewNode, e)...)
+	for _, s := range append(all, commandSeries(w, e)...) {
+		if !selected.MatchString(s.name) {
+			continue
+		}
+		var last nanos
+		for i, size := range s.sizes {
+			each, err := s.time(ctx, size)
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+			name, remark := s.name, ""
+			if len(s.sizes) > 1 {
+				name = fmt.Sprintf("%s: %d", name, size)
+			}
+			if i > 0 {
+				if power := math.Log(float64(each/last)) / math.Log(float64(size)/float64(s.sizes[i-1])); power > steep {
+					remark = fmt.Sprintf("  worse than linear: size^%.1f", power)
+				}
+			}
+			fmt.Printf("%-52s %10s%s\n", name, each, remark)
+			last = each
+		}
+	}
+	return nil
+}
+
+func driverSeries(name string, d driver, e effort) []series {
+	var all []series
+	add := func(what string, sizes []int, at func(size int) setup) {
+		all = append(all, series{name + " " + what, sizes, func(ctx context.Context, size int) (nanos, error) {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			s, err := at(size)(ctx)
+			if err != nil {
+				return 0, err
+			}
+			medians, err := interleave(e, wallTime, 1, s)
+			if err != nil {
+				return 0, err
+			}
+			return medians[0], nil
+		}})
+	}
+	for _, p := range library.Protocols {
+		add(p.Name, []int{1}, func(int) setup {
+			return func(ctx context.Context) (side, error) {
+				converse, err := p.Serve(ctx, d.open(ctx))
+				return repeat(converse), err
+			}
+		})
+	}
+	payloads, counts := []int{16, 1 << 10, 32 << 10, 512 << 10}, []int{1, 100, 1000, 10_000}
+	add("request, string of bytes", payloads, func(n int) setup { return requests(d, strings.Repeat("x", n)) })
+	add("request, slice of bytes", payloads, func(n int) setup { return byteRequests(d, n) })
+	add("request, Term of items", counts, func(n int) setup { return termRequests(d, n) })
+	add("round trip, past unmatched messages", counts, func(n int) setup { return tripsPastBacklog(d, n) })
+	add("fill and drain, unmatched messages", counts, func(n int) setup { return drainedBacklogs(d, n) })
+	add("contract net, bidders", []int{10, 100, 1000, 10_000}, func(n int) setup { return tender{bidders: n}.on(d) })
+	return all
+}
+
+func commandSeries(w *workshop, e effort) []series {
+	shapes := []struct {
+		name string
+		spec func(size int) string
+	}{{"steps in a row", sequenceSpec}, {"branches", choiceSpec}}
+	var all []series
+	for _, command := range []string{"check", "gen"} {
+		for _, shape := range shapes {
+			all = append(all, series{command + ", " + shape.name, []int{2, 100, 400, 1600}, func(ctx context.Context, size int) (nanos, error) {
+				spec := filepath.Join(w.dir, "spec.lcc")
+				err := os.WriteFile(spec, []byte(shape.spec(size)), 0o644)
+				times := make([]nanos, e.commands)
+				for i := 0; i < len(times) && err == nil; i++ {
+					args := []string{command}
+					if command == "gen" {
+						args = append(args, "-o", w.newPackage())
+					}
+					times[i], err = w.time(ctx, w.lccgen, append(args, spec)...)
+				}
+				return median(times), err
+			}})
+		}
+	}
+	return all
+}
+
+func sequenceSpec(size int) string { return exchangeSpec(size, "then") }
+
+func choiceSpec(size int) string { return exchangeSpec(size, "or") }
+
+// exchangeSpec joins size different questions and answers with an operator.
+func exchangeSpec(size int, operator string) string {
+	asks, answers := make([]string, size), make([]string, size)
+	for i := range size {
+		asks[i] = fmt.Sprintf("( ask%d => a(server, S) then answer%[1]d <= a(server, S) )", i)
+		answers[i] = fmt.Sprintf("( ask%d <= a(client, C) then answer%[1]d => a(client, C) )", i)
+	}
+	joint := "\n" + operator + " "
+	return "a(client, C) ::\n" + strings.Join(asks, joint) + ".\na(server, S) ::\n" + strings.Join(answers, joint) + ".\n"
+}
