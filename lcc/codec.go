@@ -7,6 +7,7 @@ import (
 	"errors"
 	"reflect"
 	"strconv"
+	"time"
 	"unicode/utf8"
 )
 
@@ -28,6 +29,9 @@ func appendValue(dst []byte, pointer any) ([]byte, error) {
 		return appendString(dst, string(*p))
 	case *Term:
 		return p.appendJSON(dst, 0)
+	case *time.Time:
+		text, err := p.AppendText(append(dst, '"'))
+		return append(text, '"'), err
 	case *[]ID:
 		return appendArray(dst, *p, func(dst []byte, id ID) ([]byte, error) { return appendString(dst, string(id)) })
 	}
@@ -64,13 +68,16 @@ func appendString(dst []byte, s string) ([]byte, error) {
 }
 
 // isPlainText reports whether JSON spells the text as it is.
-func isPlainText[T string | []byte](text T) bool {
+func isPlainText[T string | []byte](text T) bool { return plainPrefix(text) == len(text) }
+
+// plainPrefix counts the bytes at the start of text that JSON spells as they are.
+func plainPrefix[T string | []byte](text T) int {
 	for i := range len(text) {
 		if c := text[i]; c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
-			return false
+			return i
 		}
 	}
-	return true
+	return len(text)
 }
 
 func appendArray[T any](dst []byte, items []T, appendItem func([]byte, T) ([]byte, error)) (_ []byte, err error) {
@@ -106,6 +113,10 @@ func decodeValue(data []byte, pointer any) error {
 		}
 	case *Term:
 		return p.UnmarshalJSON(data)
+	case *time.Time:
+		if text, ok := plainString(data); ok {
+			return p.UnmarshalText(text)
+		}
 	case encoding.TextUnmarshaler:
 		if _, hasOwn := p.(json.Unmarshaler); !hasOwn {
 			if text, ok := plainString(data); ok {

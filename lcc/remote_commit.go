@@ -133,7 +133,8 @@ func (s *seat[M]) publish(again bool) error {
 			}
 		}
 	}
-	s.outbox, s.resend = nil, false
+	clear(s.outbox)
+	s.outbox, s.resend = s.outbox[:0], false
 	if len(packets) == 0 {
 		return nil
 	}
@@ -188,7 +189,7 @@ func (s *seat[M]) releaseHand(keep int) {
 		a.done()
 	}
 	if s.hand = slices.Delete(s.hand, 0, n); len(s.hand) == 0 {
-		s.hand, s.lingering = nil, 0
+		s.lingering = 0
 	}
 }
 

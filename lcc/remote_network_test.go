@@ -187,6 +187,7 @@ func TestBadPacketsAreSetAside(t *testing.T) {
 			{"rail", "boss", letter("c", `"colour":1`), "unknown key"},
 			{"rail", "boss", letter("c", `"seq":-1,"end":"failed"`), "whole number"},
 			{"rail", "boss", message(2, `{"name":"bribe/0"}`), "no message"},
+			{"rail", "boss", message(2, `{"name":"cancel/0"}`), "the role bidder does not send cancel/0"},
 			{"rail", "boss", message(2, `{"name":"inform/1","args":{}}`), "Result is missing"},
 			{"rail", "boss", message(2, `{"name":"inform/1","args":{"Result":1,"Tip":2}}`), "unknown key"},
 			{"rail", "boss", message(2, `{"name":"inform/1","as":"manager","args":{"Result":1}}`), "does not play"},

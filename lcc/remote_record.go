@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"sync"
 )
 
 // A record is all that a seat knows of its conversation: what a snapshot holds, and
@@ -98,6 +99,15 @@ type draft struct {
 	opens bool
 }
 
+// spareDrafts holds blank drafts, since one lives only for a turn.
+var spareDrafts = sync.Pool{New: func() any { return new(draft) }}
+
+// recycle ends the use of a draft that has been sealed.
+func (d *draft) recycle() {
+	*d = draft{}
+	spareDrafts.Put(d)
+}
+
 // A bundle is the body of a letter, and all who are to get it.
 type bundle struct {
 	to    []ID
@@ -175,7 +185,7 @@ func (r *record[M]) gone(agent int) bool {
 func (r *record[M]) draftTo(agent int) *draft {
 	l := r.link(agent)
 	if l.draft == nil {
-		l.draft = new(draft)
+		l.draft = spareDrafts.Get().(*draft)
 		r.drafted = append(r.drafted, agent)
 	}
 	return l.draft
@@ -282,6 +292,7 @@ func (r *record[M]) sealDraft(agent int) {
 		defer r.pack(agent, false, rest.appendBody(nil))
 	}
 	r.pack(agent, opens, d.appendBody(make([]byte, 0, len(d.messages)+48)))
+	d.recycle()
 }
 
 // pack adds a letter to the outbox. A broadcast is kept once.

@@ -117,7 +117,7 @@ func (s *seat[M]) enqueue(a *arrival) (then func()) {
 	if len(s.queue) > s.node.config.limits.Mailbox+maxGap {
 		return func() { a.retry(time.Second) }
 	}
-	if s.running && a.count > 0 && s.view.agent != nil && timeNow().since(s.turnBegan) > slowTurn {
+	if s.running && a.count > 0 && s.view.agent != nil && !s.view.hasMail.Load() && timeNow().since(s.turnBegan) > slowTurn {
 		s.view.hasMail.Store(true)
 	}
 	s.queue = append(s.queue, a)

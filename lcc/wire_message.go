@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 )
 
 // wildcard is the name of [AnyRole] in a clause tag.
@@ -38,12 +39,12 @@ func (p *Protocol[M]) appendMessage(b []byte, e *Envelope[M], receiver Role) (_ 
 	if e.sentTo != receiver {
 		b = putText(b, "to", roleTable(p.Roles).tag(e.sentTo))
 	}
-	w := valueWriter{text: append(putKey(b, "args"), '{')}
-	p.visitArguments(e.Kind, &e.Body, w.write)
-	if w.err != nil {
-		return nil, fmt.Errorf("cannot send %s: %w", p.Messages[e.Kind], w.err)
+	w := newValueWriter(putKey(b, "args"))
+	p.visitArguments(e.Kind, &e.Body, w.visitor)
+	if b, err = w.finish(); err != nil {
+		return nil, fmt.Errorf("cannot send %s: %w", p.Messages[e.Kind], err)
 	}
-	return append(w.text, '}', '}'), nil
+	return append(b, '}'), nil
 }
 
 func (p *Protocol[M]) visitArguments(kind Kind, body *M, visit Visitor) {
@@ -82,7 +83,7 @@ func (p *Protocol[M]) scanMessage(s *scanner, e *Envelope[M], sender, receiver R
 		s.fail("%s is tagged with a role that its sender or receiver does not play", name)
 	default:
 		r := newValueReader(args, true)
-		p.visitArguments(e.Kind, &e.Body, r.read)
+		p.visitArguments(e.Kind, &e.Body, r.visitor)
 		if err := r.finish(); err != nil {
 			s.fail("%s: %w", name, err)
 		}
@@ -91,8 +92,31 @@ func (p *Protocol[M]) scanMessage(s *scanner, e *Envelope[M], sender, receiver R
 
 // A valueWriter writes what a Visitor is shown as members of an object.
 type valueWriter struct {
-	text []byte
-	err  error
+	text    []byte
+	err     error
+	visitor Visitor // write, bound once
+}
+
+// Writers and readers escape through their visitors, so they are used again.
+var spareWriters, spareReaders sync.Pool
+
+// newValueWriter begins an object at the end of b.
+func newValueWriter(b []byte) *valueWriter {
+	w, _ := spareWriters.Get().(*valueWriter)
+	if w == nil {
+		w = new(valueWriter)
+		w.visitor = w.write
+	}
+	w.text = append(b, '{')
+	return w
+}
+
+// finish closes the object, and ends the use of w.
+func (w *valueWriter) finish() ([]byte, error) {
+	text, err := append(w.text, '}'), w.err
+	w.text, w.err = nil, nil
+	spareWriters.Put(w)
+	return text, err
 }
 
 func (w *valueWriter) write(name string, pointer any) {
@@ -111,6 +135,7 @@ type valueReader struct {
 	few      [2]namedValue // room for the arguments of most messages
 	required bool          // else a missing value is zero
 	err      error
+	visitor  Visitor // read, bound once
 }
 
 type namedValue struct{ name, value []byte }
@@ -119,8 +144,12 @@ type namedValue struct{ name, value []byte }
 const maxValues = 1 << 14
 
 func newValueReader(object []byte, required bool) *valueReader {
-	r := &valueReader{required: required}
-	r.unread = r.few[:0]
+	r, _ := spareReaders.Get().(*valueReader)
+	if r == nil {
+		r = new(valueReader)
+		r.visitor = r.read
+	}
+	r.unread, r.required = r.few[:0], required
 	if object == nil {
 		return r
 	}
@@ -150,11 +179,15 @@ func (r *valueReader) read(name string, pointer any) {
 	}
 }
 
+// finish ends the use of r.
 func (r *valueReader) finish() error {
-	if r.err == nil && len(r.unread) > 0 {
-		return fmt.Errorf("unknown key %.40q", r.unread[0].name)
+	err := r.err
+	if err == nil && len(r.unread) > 0 {
+		err = fmt.Errorf("unknown key %.40q", r.unread[0].name)
 	}
-	return r.err
+	*r = valueReader{visitor: r.visitor}
+	spareReaders.Put(r)
+	return err
 }
 
 // checkTypes returns an error for the first value shown whose type cannot travel.

@@ -95,9 +95,14 @@ func (s *scanner) text() []byte {
 		s.fail("want a string at byte %d", s.at)
 		return nil
 	}
+	rest := s.data[s.at+1:]
+	if n := plainPrefix(rest); n < len(rest) && rest[n] == '"' {
+		s.at += n + 2
+		return rest[:n]
+	}
 	literal := s.value()
-	if plain, ok := plainString(literal); ok || s.err != nil {
-		return plain
+	if s.err != nil {
+		return nil
 	}
 	var text string
 	if err := decodeValue(literal, &text); err != nil {

@@ -115,19 +115,19 @@ func storeError(err error) *storedError {
 
 // appendVariables writes a machine's variables, or only those that outlast its end.
 func appendVariables(b []byte, m machine, ended bool) ([]byte, error) {
-	w := valueWriter{text: append(b, '{')}
+	w := newValueWriter(b)
 	m.Visit(func(name string, pointer any) {
 		lasting := strings.HasPrefix(name, "@result") || strings.HasPrefix(name, "@bound")
 		if name == "@state" || (lasting || !ended) && !isZeroValue(pointer) {
 			w.write(name, pointer)
 		}
 	})
-	return append(w.text, '}'), w.err
+	return w.finish()
 }
 
 func restoreVariables(m machine, values []byte) error {
 	r := newValueReader(values, false)
-	m.Visit(r.read)
+	m.Visit(r.visitor)
 	return r.finish()
 }
 

@@ -28,10 +28,13 @@ func token[T ~string](text T) string {
 }
 
 func escape(text string) string {
+	if isPlain(text) {
+		return text
+	}
 	const digits = "0123456789abcdef"
 	escaped := make([]byte, 0, maxToken)
 	for _, c := range []byte(text) {
-		if 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '_' {
+		if isPlainByte(c) {
 			escaped = append(escaped, c)
 		} else {
 			escaped = append(escaped, '=', digits[c>>4], digits[c&15])
@@ -40,7 +43,24 @@ func escape(text string) string {
 	return string(escaped)
 }
 
+// isPlain reports whether text needs no escaping.
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if !isPlainByte(text[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func isPlainByte(c byte) bool {
+	return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '_'
+}
+
 func unescape(escaped string) (string, error) {
+	if isPlain(escaped) {
+		return escaped, nil
+	}
 	return url.PathUnescape(strings.ReplaceAll(escaped, "=", "%"))
 }
 
@@ -51,12 +71,17 @@ const fromHeader = "Lcc-From"
 
 // newMsg returns the message for a packet, on the subject of the given route to its receiver.
 func newMsg(route string, p lcc.Packet) *nats.Msg {
-	from := token(p.From)
-	msg := &nats.Msg{Subject: route + from, Data: p.Data}
-	if isDigest(from) {
-		msg.Header = nats.Header{fromHeader: {escape(string(p.From))}}
+	subject, header := address(route, p.From)
+	return &nats.Msg{Subject: subject, Header: header, Data: p.Data}
+}
+
+// address completes a route with its sender. The header is nil unless the subject cannot name it.
+func address(route string, from lcc.ID) (subject string, header nats.Header) {
+	last := token(from)
+	if isDigest(last) {
+		header = nats.Header{fromHeader: {escape(string(from))}}
 	}
-	return msg
+	return route + last, header
 }
 
 // sender returns the agent that the subject of a message on a route names.

@@ -73,10 +73,12 @@ func (v *volatile) unsubscribe(sub *nats.Subscription) {
 }
 
 func (v *volatile) Publish(ctx context.Context, packets []lcc.Packet) error {
+	root := v.names.live()
 	return v.persist(ctx, "publish", func() error {
 		for ; len(packets) > 0; packets = packets[1:] {
 			p := packets[0]
-			if err := v.conn.PublishMsg(newMsg(route(v.names.live(), p.Protocol, p.To), p)); err != nil {
+			subject, header := address(route(root, p.Protocol, p.To), p.From)
+			if err := v.conn.PublishMsg(&nats.Msg{Subject: subject, Header: header, Data: p.Data}); err != nil {
 				return err
 			}
 		}
