@@ -133,8 +133,7 @@ func (s *seat[M]) publish(again bool) error {
 			}
 		}
 	}
-	clear(s.outbox)
-	s.outbox, s.resend = s.outbox[:0], false
+	s.outbox, s.resend = emptied(s.outbox), false
 	if len(packets) == 0 {
 		return nil
 	}
@@ -189,7 +188,7 @@ func (s *seat[M]) releaseHand(keep int) {
 		a.done()
 	}
 	if s.hand = slices.Delete(s.hand, 0, n); len(s.hand) == 0 {
-		s.lingering = 0
+		s.hand, s.lingering = emptied(s.hand), 0
 	}
 }
 
@@ -305,4 +304,16 @@ func (s *seat[M]) restStored(now, due instant) (look instant, _ error) {
 		s.vacate()
 	}
 	return look, nil
+}
+
+// keptRoom is the most elements for which a seat keeps room between turns.
+const keptRoom = 16
+
+// emptied returns an empty slice, on the same array if that is small.
+func emptied[T any](items []T) []T {
+	if cap(items) > keptRoom {
+		return nil
+	}
+	clear(items)
+	return items[:0]
 }
