@@ -8,7 +8,7 @@ import (
 
 // receive tries the receives of a state, and reports whether that settled the step.
 func (r *run) receive(s *model.State) bool {
-	var enabled []*model.Branch
+	enabled := make([]*model.Branch, 0, len(s.Tries))
 	for i, b := range s.Tries {
 		if b.Receive != nil && r.all(b.Guard, leaningOf(s.GuardLeadsOn(i))) == nil {
 			enabled = append(enabled, b)
@@ -21,7 +21,8 @@ func (r *run) receive(s *model.State) bool {
 	var candidates, senders []int
 	mayPass := true
 	for i, e := range r.me.inbox {
-		if !slices.Contains(senders, e.From) && r.anyMayMatch(enabled, e.Letter) {
+		matches := func(b *model.Branch) bool { return r.mayMatch(b, e.Letter) }
+		if !slices.Contains(senders, e.From) && slices.ContainsFunc(enabled, matches) {
 			candidates, senders = append(candidates, i), append(senders, e.From)
 			mayPass = mayPass && !e.arrived
 		}
@@ -64,11 +65,11 @@ func (r *run) probe(match func() verdict) verdict {
 	return result
 }
 
-func (r *run) anyMayMatch(branches []*model.Branch, letter *Letter) bool {
-	return slices.ContainsFunc(branches, func(b *model.Branch) bool {
-		return r.probe(func() verdict { return r.matchLetter(letter, b.Receive) }) != no
-	})
+func (r *run) mayMatch(b *model.Branch, letter *Letter) bool {
+	return letter.couldBe(b.Receive.Message) && r.probe(func() verdict { return r.matchLetter(letter, b.Receive) }) != no
 }
+
+func (l *Letter) couldBe(m *model.Message) bool { return l.Message == nil || m == nil || l.Message == m }
 
 // read gives a message to the first receive that matches it and whose constraint is true.
 func (r *run) read(enabled []*model.Branch, letter *Letter) {
@@ -76,9 +77,10 @@ func (r *run) read(enabled []*model.Branch, letter *Letter) {
 	r.tell(Event{Kind: Takes, Letter: letter})
 	told := len(r.step.Events) - 1
 	refused := Failure{r.step.State.Pos, "no receive accepts " + letter.Name()}
+	enabled = slices.DeleteFunc(enabled, func(b *model.Branch) bool { return !r.mayMatch(b, letter) })
 	for i, b := range enabled {
 		mark := len(r.locals)
-		lean := leaningOf(r.anyMayMatch(enabled[i+1:], letter))
+		lean := leaningOf(i+1 < len(enabled))
 		if r.settle(r.matchLetter(letter, b.Receive), lean) {
 			if told >= 0 {
 				r.step.Events[told].Pos = b.Pos
@@ -97,9 +99,7 @@ func (r *run) read(enabled []*model.Branch, letter *Letter) {
 }
 
 func (r *run) matchLetter(letter *Letter, receive *model.Receive) verdict {
-	sent := letter.Op.Route
-	if letter.Message != nil && receive.Message != nil && letter.Message != receive.Message ||
-		!sent.Reaches(r.Agents[letter.From].Role, &receive.Route, r.Agents[r.self].Role) {
+	if !letter.Op.Route.Reaches(r.Agents[letter.From].Role, &receive.Route, r.Agents[r.self].Role) {
 		return no
 	}
 	result := r.match(r.Agents[letter.From].id, receive.From)
