@@ -27,6 +27,10 @@ type course[M any] struct {
 	workers     int       // goroutines that run the queue, or are about to
 	workerDue   bool      // one of them has not arrived yet
 
+	steps, stepsSeen uint32 // begun so far, and at the lookout's last visit
+	watchedOver      bool   // by the lookout
+	blocks           bool   // a step has taken long, so others may well
+
 	open    int            // agents that have joined and whose End has not returned
 	active  int            // agents that are queued or running
 	waiters [waitKinds]int // agents that are waiting

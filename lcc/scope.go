@@ -48,6 +48,7 @@ type controls interface {
 	enforceTimeLimits(now time.Time)
 	// callWorker sees to it that queued work gets done.
 	callWorker()
+	lookIn() bool
 	// runInline runs the conversation until it is over or pause has ended.
 	runInline(pause context.Context)
 }

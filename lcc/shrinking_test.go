@@ -34,7 +34,7 @@ func TestShrinkingChangesOnlyItsOwnList(t *testing.T) {
 		for rest := list; len(rest) > 0; {
 			rest = s.Without(rest, len(rest)/2)
 		}
-	}); n > 1 {
+	}); n > 2 { // one copy, which the race detector makes in two steps
 		t.Errorf("%v allocations", n)
 	}
 }

@@ -4,7 +4,8 @@ import "context"
 
 // A worker runs the queued agents of one conversation back to back, and leaves
 // when there are none. Any step may block, so before a step that leaves others
-// queued it makes sure that another worker is on its way.
+// queued it makes sure that the lookout is watching or, once a step has blocked,
+// that another worker is on its way.
 
 // work is the body of a worker's goroutine. It starts without the lock.
 func (c *conversation[M]) work() {
@@ -65,7 +66,8 @@ func (c *conversation[M]) takeSteps() (done bool) {
 		}
 	}()
 	for a := c.nextAgent(); a != nil; {
-		ending, spare := a.status == closing, c.needsWorker()
+		c.steps++
+		ending, spare := a.status == closing, c.first != nil && !c.workerDue && c.coverQueue()
 		c.unlock()
 		if spare {
 			go c.worker()
