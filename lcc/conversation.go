@@ -44,6 +44,8 @@ type course[M any] struct {
 	alarm   *time.Timer
 	alarmAt time.Time // zero while the alarm is not set
 	tally   tally
+
+	pipes []*pipe[M] // on a simulated node: the messages in flight
 }
 
 // An agent is a Core with its place in the conversation. The Core belongs to
@@ -62,6 +64,8 @@ type standing[M any] struct {
 	stop     error // why it has been asked to stop
 	err      error // how it ended
 	next     *agent[M]
+
+	endedBadly bool // before its End, for peers that learn of it later
 
 	timerSlot int // position in the timer heap, plus one
 	wakeAt    time.Time
@@ -117,6 +121,9 @@ func (c *conversation[M]) begin(s *scope, cfg *config) {
 		c.mu = nil
 		if !cfg.startTime.IsZero() {
 			c.clock.startAt(cfg.startTime)
+		}
+		if cfg.scheduler != nil {
+			c.beginSimulation()
 		}
 	}
 	if s.parent.Done() != nil {

@@ -53,7 +53,9 @@ type progress struct {
 	inState   bool   // if followed: a state has begun, and has not waited or yielded
 	inspected bool   // messages are measured, observed or tapped
 	seenState string // the last that observers were told of
-	repeat    bool   // the current lane yielded before its state had run
+	leftState string // if observed: the last transition, until it is reported
+	leftBy    string
+	repeat    bool // the current lane yielded before its state had run
 	lane      int
 	live      uint64 // lanes that have started and are not suspended by a fork
 	parked    uint64 // live lanes that wait
@@ -135,6 +137,7 @@ func (c *Core[M]) beginState() bool {
 // follow tells observers and the tap what came of the last state, and reports whether there is fuel for another.
 func (c *Core[M]) follow() bool {
 	if c.observed {
+		c.reportTransition()
 		c.observeState()
 	}
 	if c.inState && c.tap != nil {

@@ -9,6 +9,9 @@ import "fmt"
 // deliver empties the outbox of a running agent. It returns the receiver that
 // is furthest over the mailbox limit, if any is.
 func (c *conversation[M]) deliver(a *agent[M]) (fullest *agent[M]) {
+	if c.scheduler != nil {
+		c.launch(a)
+	}
 	sent := 0
 	for e := a.outbox.pop(); e != nil; e = a.outbox.pop() {
 		sent++
@@ -23,11 +26,7 @@ func (c *conversation[M]) deliver(a *agent[M]) (fullest *agent[M]) {
 			}
 			to.inbox.push(e)
 		default:
-			to.mail.put(e)
-			to.unpark()
-			if to.status == waiting || to.status == unmade {
-				c.schedule(to)
-			}
+			c.post(to, e)
 		}
 		if to.backlog++; c.overfull(to) && (fullest == nil || to.backlog > fullest.backlog) {
 			fullest = to
@@ -35,6 +34,15 @@ func (c *conversation[M]) deliver(a *agent[M]) (fullest *agent[M]) {
 	}
 	a.burst = max(a.burst, sent)
 	return fullest
+}
+
+// post gives a message to an agent that is not running and has not ended.
+func (c *conversation[M]) post(to *agent[M], e *Envelope[M]) {
+	to.mail.put(e)
+	to.unpark()
+	if to.status == waiting || to.status == unmade {
+		c.schedule(to)
+	}
 }
 
 func (c *conversation[M]) overfull(a *agent[M]) bool { return a.backlog > c.mailboxLimit }

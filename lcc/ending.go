@@ -58,7 +58,9 @@ func (c *conversation[M]) end(a *agent[M], err error) {
 		c.setTimer(a, nil)
 	}
 	c.push(a)
-	c.publishEnd(a, err != nil)
+	if a.endedBadly = err != nil; c.pipes == nil || !c.inFlight(a) {
+		c.publishEnd(a, a.endedBadly)
+	}
 	if len(a.holding) > 0 {
 		c.releaseSenders(a)
 	}
@@ -163,6 +165,9 @@ func (c *conversation[M]) close(a *agent[M], crash error) {
 		a.err, a.machine = a.failedToEnd(a.err, crash), nil
 		c.push(a) // once more, to be logged
 		return
+	}
+	if a.err != nil && c.scheduler != nil {
+		c.scheduler.Failed(a.Self(), a.self != c.starter, a.err)
 	}
 	if a.memory != nil && a.self != c.starter { // the starter's result has yet to be read
 		a.memory.clear()

@@ -38,6 +38,7 @@ type config struct {
 	logger       *slog.Logger
 	startTime    time.Time
 	observers    []Observer
+	scheduler    Scheduler // nil unless the node is simulated
 	attach       bool
 	patience     time.Duration
 	retention    time.Duration

@@ -41,6 +41,8 @@ type RoleSpec struct {
 	// Sends lists the messages that this role can send. If it is not nil, a networked
 	// node refuses any other from an agent of the role.
 	Sends []Kind
+	// Transitions names each state and the branches out of it, as "state: branch branch".
+	Transitions []string
 	// Always and Within make this an alias. Agents of the Always roles answer
 	// to it in any clause, those of the Within roles only inside its own.
 	Always, Within []Role

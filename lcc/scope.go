@@ -67,12 +67,11 @@ func (s *scope) id() string {
 		if s.name != "" {
 			return
 		}
-		name := uniqueName()
 		if s.node == nil {
-			s.name = name
+			s.name = uniqueName()
 			return
 		}
-		s.node.list(s, name)
+		s.node.list(s, s.node.defaultName())
 	})
 	return s.name
 }

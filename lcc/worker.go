@@ -125,6 +125,9 @@ func (c *conversation[M]) handOver(a *agent[M]) *agent[M] {
 // nextAgent returns the agent to take the next step, or nil.
 func (c *conversation[M]) nextAgent() *agent[M] {
 	for c.pause == nil || c.pause.Err() == nil {
+		if c.pause != nil && c.scheduler != nil {
+			c.simulate()
+		}
 		// A queued End may block for long on a Node. Inline it may still call Wake.
 		if c.active == 0 && !c.over && (c.first == nil || !c.scope.inline) {
 			c.settle()

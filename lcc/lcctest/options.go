@@ -1,0 +1,74 @@
+package lcctest
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/lccgen/lccgen/lcc"
+)
+
+// An Option configures [Explore].
+type Option func(*settings)
+
+type settings struct {
+	runs        int
+	firstSeed   uint64
+	replay      *uint64
+	maxDelay    time.Duration
+	failureRate float64
+	fallible    []lcc.ID
+	node        []lcc.Option
+}
+
+// WithRuns sets the number of seeds to try. The default is 200.
+func WithRuns(n int) Option { return func(s *settings) { s.runs = n } }
+
+// WithSeed sets the first seed, from which the others count up. The default is 1.
+func WithSeed(first uint64) Option { return func(s *settings) { s.firstSeed = first } }
+
+// WithReplay runs one seed only. The options that delay messages and fail peers
+// must be those under which it was found.
+func WithReplay(seed uint64) Option { return func(s *settings) { s.replay = &seed } }
+
+// WithDelays makes each message take a random virtual time of up to longest, so that
+// timers race with messages. By default messages take no time.
+func WithDelays(longest time.Duration) Option { return func(s *settings) { s.maxDelay = longest } }
+
+// WithFailures fails a served agent with [ErrInjected] before each of its steps with a
+// probability from 0 to 1. If any agents are named, only those fail.
+func WithFailures(probability float64, agents ...lcc.ID) Option {
+	return func(s *settings) { s.failureRate, s.fallible = probability, agents }
+}
+
+// WithNodeOptions gives options to the node of each run.
+func WithNodeOptions(opts ...lcc.Option) Option {
+	return func(s *settings) { s.node = append(s.node, opts...) }
+}
+
+// configure applies the options, and then the value of SeedVariable.
+func configure(opts []Option, seedText string) (settings, error) {
+	s := settings{runs: 200, firstSeed: 1}
+	for _, opt := range opts {
+		opt(&s)
+	}
+	switch {
+	case s.runs < 1:
+		return s, fmt.Errorf("WithRuns got %d, want at least 1", s.runs)
+	case s.maxDelay < 0:
+		return s, fmt.Errorf("WithDelays got %v, want no less than 0", s.maxDelay)
+	case !(s.failureRate >= 0 && s.failureRate <= 1):
+		return s, fmt.Errorf("WithFailures got %v, want a probability from 0 to 1", s.failureRate)
+	}
+	if seedText != "" {
+		seed, err := strconv.ParseUint(seedText, 10, 64)
+		if err != nil {
+			return s, fmt.Errorf("%s is %q, want a seed: a whole number", SeedVariable, seedText)
+		}
+		s.replay = &seed
+	}
+	if s.replay != nil {
+		s.runs, s.firstSeed = 1, *s.replay
+	}
+	return s, nil
+}

@@ -1,0 +1,139 @@
+package lcctest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lccgen/lccgen/lcc"
+)
+
+// ErrInjected is the error of an agent that [WithFailures] has failed.
+var ErrInjected = errors.New("injected failure")
+
+// A scheduler makes the choices of one run, and keeps its transcript.
+type scheduler struct {
+	settings
+	trial *trial
+
+	mu         sync.Mutex // in case a test runs conversations on several goroutines
+	random     *rand.Rand // nil for first come, first served
+	reached    *coverage
+	age        time.Duration
+	injected   bool
+	begun      int
+	transcript []entry
+}
+
+// An entry is a line of a transcript.
+type entry struct {
+	text   string
+	detail bool // left out of golden files
+}
+
+func (s *scheduler) Begin(transitions []lcc.Transition) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reached.include(transitions)
+	if s.begun++; s.begun > 1 {
+		s.transcript = append(s.transcript, entry{text: "-- another conversation"})
+	}
+	s.age = 0
+}
+
+func (s *scheduler) Pick(n int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.random == nil {
+		return 0
+	}
+	return s.random.IntN(n)
+}
+
+func (s *scheduler) Delay() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.maxDelay == 0 {
+		return 0
+	}
+	// Most delays are short, or a dialogue of several messages would seldom beat its timer.
+	share := s.random.Float64()
+	return time.Duration(share * share * float64(s.maxDelay))
+}
+
+func (s *scheduler) Crash(agent lcc.ID) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	spared := s.failureRate == 0 || len(s.fallible) > 0 && !slices.Contains(s.fallible, agent)
+	if spared || s.random.Float64() >= s.failureRate {
+		return nil
+	}
+	s.injected = true
+	return ErrInjected
+}
+
+func (s *scheduler) Elapse(age time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if age != s.age {
+		s.age = age
+		s.transcript = append(s.transcript, entry{text: "-- at " + age.Round(time.Microsecond).String()})
+	}
+}
+
+func (s *scheduler) Took(t lcc.Transition) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reached.taken[t] = true
+}
+
+func (s *scheduler) Observe(e lcc.Event) {
+	var line entry
+	switch e.Kind {
+	case lcc.Sent:
+		line.text = lcc.Trace{From: e.Agent, To: e.Peer, Message: e.Message}.String()
+	case lcc.Received:
+		line = entry{fmt.Sprintf("  %s takes %s from %s", string(e.Agent), e.Message, string(e.Peer)), true}
+	default:
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.transcript = append(s.transcript, line)
+}
+
+func (s *scheduler) Failed(agent lcc.ID, served bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	cause := err
+	if failure, ok := errors.AsType[*lcc.Error](err); ok {
+		cause = failure.Err
+	}
+	s.transcript = append(s.transcript, entry{text: fmt.Sprintf("%s fails: %v", string(agent), cause)})
+
+	crash, crashed := errors.AsType[*lcc.PanicError](err)
+	switch {
+	case crashed && crash.Value == nil && (s.trial.Failed() || s.trial.Skipped()): // a handler called t.Fatal or t.Skip
+	case crashed:
+		s.trial.fault(fmt.Sprintf("%v\n%s", err, crash.Stack))
+	case s.injected, errors.Is(err, context.Canceled):
+	case served, errors.Is(err, lcc.ErrDeadlock):
+		s.trial.fault(err.Error())
+	}
+}
+
+// lines returns the transcript, with or without its details.
+func (s *scheduler) lines(details bool) (lines []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range s.transcript {
+		if details || !e.detail {
+			lines = append(lines, e.text)
+		}
+	}
+	return lines
+}
