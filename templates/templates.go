@@ -21,3 +21,8 @@ func Names() []string {
 	}
 	return names
 }
+
+// Scaffold holds what lccgen init starts from: a spec, and text templates for handlers and their test.
+//
+//go:embed scaffold
+var Scaffold embed.FS

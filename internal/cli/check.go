@@ -45,7 +45,7 @@ func setupCheck(flags *flag.FlagSet, out streams) func([]string) error {
 			return err
 		}
 		if pkg != nil {
-			check.Protocol(pkg.Protocol, *options, &r.faults)
+			r.check(pkg.Protocol, *options, &r.faults)
 		}
 		return r.report()
 	}

@@ -41,6 +41,10 @@ func commands() []command {
 	return []command{
 		{"gen", "[flags] SPEC...", "generate a Go package from a spec (the default)", "lccgen -o shopping shopping.lcc", setupGen},
 		{"check", "[flags] SPEC...", "look for deadlocks and other faults, and write nothing", "lccgen check -agents 3 auction.lcc", setupCheck},
+		{"fmt", "[flags] [FILE...]", "lay out specs in the one canonical way", "lccgen fmt -w auction.lcc", setupFmt},
+		{"doc", "[flags] SPEC...", "write a Markdown page with diagrams, or one diagram", "lccgen doc fipa/query > query.md", setupDoc},
+		{"sim", "[flags] SPEC...", "print example conversations", "lccgen sim -endings fipa/request", setupSim},
+		{"init", "[flags] NAME", "start a package with a spec, handlers and a test", "lccgen init shop -from fipa/request", setupInit},
 		{"list", "", "name the protocols of the library", "lccgen list", setupList},
 		{"version", "", "print the version", "lccgen version", setupVersion},
 		{"help", "[COMMAND]", "describe a command", "lccgen help gen", setupHelp},

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/compile"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/output"
@@ -46,7 +45,7 @@ func setupGen(flags *flag.FlagSet, out streams) func([]string) error {
 		}
 		if pkg != nil {
 			var found diag.List
-			if check.Protocol(pkg.Protocol, *options, &found); *force {
+			if r.check(pkg.Protocol, *options, &found); *force {
 				found.Soften()
 			}
 			r.faults.Merge(&found)

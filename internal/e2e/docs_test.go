@@ -120,7 +120,8 @@ func TestGoBlocksAreExcerpts(t *testing.T) {
 		t.Fatal("found no Go in the docs")
 	}
 	for _, b := range excerpts {
-		if !slices.ContainsFunc(sources, func(source string) bool { return isExcerpt(b.text, source) }) {
+		// The tutorial's own test compiles its blocks.
+		if !strings.HasPrefix(b.place, tutorial) && !slices.ContainsFunc(sources, func(source string) bool { return isExcerpt(b.text, source) }) {
 			t.Errorf("%s: no compiled file has these lines:\n%s", b.place, b.text)
 		}
 	}
