@@ -20,3 +20,21 @@ package generated
 //go:generate go run ../cmd/lccgen -o swsa/engage swsa/engage
 //go:generate go run ../cmd/lccgen -o swsa/negotiate swsa/negotiate
 //go:generate go run ../cmd/lccgen -o swsa/publish swsa/publish
+
+//go:generate go run ../cmd/lccgen doc -o fipa/brokering/README.md fipa/brokering
+//go:generate go run ../cmd/lccgen doc -o fipa/contractnet/README.md fipa/contractnet
+//go:generate go run ../cmd/lccgen doc -o fipa/dutchauction/README.md fipa/dutchauction
+//go:generate go run ../cmd/lccgen doc -o fipa/englishauction/README.md fipa/englishauction
+//go:generate go run ../cmd/lccgen doc -o fipa/inform/README.md fipa/inform
+//go:generate go run ../cmd/lccgen doc -o fipa/iteratedcontractnet/README.md fipa/iteratedcontractnet
+//go:generate go run ../cmd/lccgen doc -o fipa/propose/README.md fipa/propose
+//go:generate go run ../cmd/lccgen doc -o fipa/query/README.md fipa/query
+//go:generate go run ../cmd/lccgen doc -o fipa/recruiting/README.md fipa/recruiting
+//go:generate go run ../cmd/lccgen doc -o fipa/request/README.md fipa/request
+//go:generate go run ../cmd/lccgen doc -o fipa/requestwhen/README.md fipa/requestwhen
+//go:generate go run ../cmd/lccgen doc -o fipa/subscribe/README.md fipa/subscribe
+//go:generate go run ../cmd/lccgen doc -o swsa/activity/README.md swsa/activity
+//go:generate go run ../cmd/lccgen doc -o swsa/discover/README.md swsa/discover
+//go:generate go run ../cmd/lccgen doc -o swsa/engage/README.md swsa/engage
+//go:generate go run ../cmd/lccgen doc -o swsa/negotiate/README.md swsa/negotiate
+//go:generate go run ../cmd/lccgen doc -o swsa/publish/README.md swsa/publish

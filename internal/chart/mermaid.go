@@ -49,7 +49,7 @@ func MermaidText(text string) string {
 		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
 	}
 	for i, r := range runes {
-		if inWord(i) || strings.ContainsRune(" (),/?!", r) || r == '_' && inWord(i-1) && inWord(i+1) {
+		if inWord(i) || strings.ContainsRune(" (),/?!↻…", r) || r == '_' && inWord(i-1) && inWord(i+1) {
 			out.WriteRune(r)
 		} else {
 			fmt.Fprintf(&out, "#%d;", r)

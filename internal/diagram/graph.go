@@ -2,6 +2,7 @@
 package diagram
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,6 +22,9 @@ const (
 type node struct {
 	id, label string
 	shape     shape
+	// loops are the steps that lead back here. They are listed inside the node, since
+	// both renderers let other arrows run through the label of a loop.
+	loops []string
 }
 
 // An edge stands for all the branches between two nodes, with a line of text for each.
@@ -58,21 +62,30 @@ func Of(m *model.Machine) *Graph {
 }
 
 func (g *Graph) add(shape shape, label string) *node {
-	n := &node{fmt.Sprint("s", len(g.nodes)), label, shape}
+	n := &node{id: fmt.Sprint("s", len(g.nodes)), label: label, shape: shape}
 	g.nodes = append(g.nodes, n)
 	return n
 }
 
 func (g *Graph) connect(from, to *node, line string) {
+	if from == to {
+		from.loops = withLine(from.loops, "↻ "+cmp.Or(line, "again"))
+		return
+	}
 	e := g.between[[2]*node{from, to}]
 	if e == nil {
 		e = &edge{from: from, to: to}
 		g.between[[2]*node{from, to}] = e
 		g.edges = append(g.edges, e)
 	}
-	if line != "" && !slices.Contains(e.lines, line) {
-		e.lines = append(e.lines, line)
+	e.lines = withLine(e.lines, line)
+}
+
+func withLine(lines []string, line string) []string {
+	if line == "" || slices.Contains(lines, line) {
+		return lines
 	}
+	return append(lines, line)
 }
 
 // targets returns the nodes that an exit leads to, given what the outcome slot may hold.

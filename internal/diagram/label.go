@@ -8,7 +8,7 @@ import (
 )
 
 // longestTest is how many characters of one test a label shows.
-const longestTest = 28
+const longestTest = 32
 
 // label says in a few words what a branch does: its condition in brackets, then
 // ?name for the message that it receives and !name for each that it sends.
@@ -24,7 +24,7 @@ func label(s *model.State, b *model.Branch) string {
 	})
 	tests := conditions(b.Guard, callsOut)
 	if b.Receive != nil && b.Receive.Filters {
-		tests = append(tests, conditions(b.Receive.Constraint, isWritten)...)
+		tests = append(tests, conditions(b.Receive.Constraint, isTest)...)
 	}
 	if len(words)+len(tests) > 0 {
 		return withTests(tests, words)
@@ -33,13 +33,14 @@ func label(s *model.State, b *model.Branch) string {
 	if len(s.Branches()) == 1 {
 		return strings.Join(conditions(b.Ops(), callsOut), ", ")
 	}
-	if returned, ok := strings.CutPrefix(b.Text, "return from a("); ok {
-		return "back from " + shorten(returned[:max(0, strings.IndexAny(returned, "(,"))])
+	if tests = conditions(b.Guard, isTest); len(tests) > 0 {
+		return withTests(tests, nil)
 	}
-	if tests = conditions(b.Guard, isWritten); len(tests) > 0 {
+	isLast := !s.Waits && len(s.Moves) == 0 && b == s.Tries[len(s.Tries)-1]
+	if tests = conditions(b.Guard, isWritten); len(tests) > 0 && !isLast {
 		return withTests(tests[:1], nil)
 	}
-	if slices.Contains(s.Moves, b) {
+	if slices.Contains(s.Moves, b) || b.Name == "return" {
 		return b.Name
 	}
 	return "[else]"
@@ -61,6 +62,13 @@ func messageName(m *model.Message) string {
 
 func isWritten(op *model.Op) bool { return op.Text != "" }
 
+// isTest reports whether op is there for its answer, and not just for what it binds.
+func isTest(op *model.Op) bool {
+	binds := false
+	op.WalkExprs(func(e *model.Expr) { binds = binds || e.Kind == model.Bind })
+	return callsOut(op) || isWritten(op) && !binds
+}
+
 // callsOut reports whether op depends on the handler, the time or a peer's end.
 func callsOut(op *model.Op) bool {
 	return model.HasOp([]*model.Op{op}, func(op *model.Op) bool { return op.Kind == model.Ask || op.IsTimer() })
@@ -74,6 +82,8 @@ func conditions(ops []*model.Op, wanted func(*model.Op) bool) []string {
 		case !wanted(op):
 		case op.Kind == model.Ask:
 			texts = append(texts, op.Constraint.Name)
+		case op.Kind == model.Not && len(op.Alts[0]) == 1 && op.Alts[0][0].Kind == model.Ask:
+			texts = append(texts, "not "+op.Alts[0][0].Constraint.Name)
 		default:
 			texts = append(texts, shorten(op.Text))
 		}

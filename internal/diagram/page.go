@@ -17,7 +17,8 @@ const (
 )
 
 const legend = "In a diagram, `?m` receives the message m, `!m` sends it, and `[c]` is the main condition of a step.\n" +
-	"Each line of a label is one way to take that arrow. A state with a heavy border is an outcome: the role ends there.\n"
+	"Each line of a label is one way to take that arrow, and ↻ marks a step that stays in its state.\n" +
+	"A state with a heavy border is an outcome: the role ends there.\n"
 
 // Page describes p in Markdown.
 func Page(p *model.Protocol) string {

@@ -20,6 +20,9 @@ func (g *Graph) Mermaid() string {
 		default:
 			fmt.Fprintf(&out, "    state \"%s\" as %s\n", chart.MermaidText(n.label), n.id)
 		}
+		if len(n.loops) > 0 {
+			fmt.Fprintf(&out, "    %s: %s\n", n.id, join(n.loops, chart.MermaidText, "<br>"))
+		}
 		if n.shape == outcomeShape {
 			fmt.Fprintf(&out, "    class %s outcome\n", n.id)
 		}
@@ -28,7 +31,7 @@ func (g *Graph) Mermaid() string {
 	for _, e := range g.edges {
 		fmt.Fprintf(&out, "    %s --> %s", e.from.id, e.to.id)
 		if len(e.lines) > 0 {
-			out.WriteString(": " + e.text(chart.MermaidText, "<br>"))
+			out.WriteString(": " + join(e.lines, chart.MermaidText, "<br>"))
 		}
 		out.WriteString("\n")
 	}
@@ -46,29 +49,32 @@ func (g *Graph) DOT() string {
 	var out strings.Builder
 	out.WriteString(dotHeader)
 	for _, n := range g.nodes {
-		var style string
+		label, style := dotText(n.label), ""
+		if len(n.loops) > 0 {
+			label += `\n\n` + join(n.loops, dotText, `\l`) + `\l`
+		}
 		switch n.shape {
 		case outcomeShape:
 			style = ", peripheries=2"
 		case forkShape, joinShape:
 			style = ", style=filled, fillcolor=black, height=0.06"
 		}
-		fmt.Fprintf(&out, "    %s [label=\"%s\"%s]\n", n.id, dotText(n.label), style)
+		fmt.Fprintf(&out, "    %s [label=\"%s\"%s]\n", n.id, label, style)
 	}
 	fmt.Fprintf(&out, "    begin -> %s\n", g.nodes[0].id)
 	for _, e := range g.edges {
 		// The spaces keep the text off the line.
-		fmt.Fprintf(&out, "    %s -> %s [label=\" %s \"]\n", e.from.id, e.to.id, e.text(dotText, ` \n `))
+		fmt.Fprintf(&out, "    %s -> %s [label=\" %s \"]\n", e.from.id, e.to.id, join(e.lines, dotText, ` \n `))
 	}
 	return out.String() + "}\n"
 }
 
-func (e *edge) text(escape func(string) string, newline string) string {
-	lines := make([]string, len(e.lines))
-	for i, line := range e.lines {
-		lines[i] = escape(line)
+func join(lines []string, escape func(string) string, newline string) string {
+	escaped := make([]string, len(lines))
+	for i, line := range lines {
+		escaped[i] = escape(line)
 	}
-	return strings.Join(lines, newline)
+	return strings.Join(escaped, newline)
 }
 
 // Graphviz expands HTML entities even in a quoted string.

@@ -37,7 +37,7 @@ func (c *Conversation) Title() string {
 	var parts []string
 	for agent, a := range c.system.Agents {
 		if outcome := c.last.outcome(agent); outcome != "" {
-			parts = append(parts, a.Name+" "+outcome)
+			parts = append(parts, a.Name+" ("+outcome+")")
 		}
 	}
 	switch c.End {

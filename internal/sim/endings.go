@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/explore"
@@ -88,7 +87,8 @@ func (p *position) key(keyer *explore.Keyer) string {
 	}
 	slices.Sort(ended)
 	world, _ := keyer.Key(p.world)
-	return strings.Join(ended, ",") + ";" + string(world)
+	// A conversation may stop when it is back at its first world, but not before it has begun.
+	return fmt.Sprintf("%t %q %s", p.messages > 0, ended, world)
 }
 
 // An ending is what becomes of one role. Only one of its other fields is set.
