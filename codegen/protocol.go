@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -168,8 +169,13 @@ func (p *Package) roleSpec(r *model.Role) jen.Code {
 		if kinds := p.sentBy(r.Machine); kinds != nil {
 			fields = append(fields, keyed("Sends", jen.Index().Add(lcc("Kind")).Values(kinds...)))
 		}
+		fields = append(fields, keyed("Transitions", jen.Index().String().Add(rows(mapSlice(r.Machine.States, transitionsOf)))))
 	}
 	return keyed(p.names.roles[r].constant, rows(fields))
+}
+
+func transitionsOf(s *model.State) jen.Code {
+	return jen.Lit(s.Name + ": " + strings.Join(branchNames(s), " "))
 }
 
 // sentBy returns the kinds of message that a machine can send.

@@ -1,7 +1,9 @@
 package codegen
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -11,7 +13,8 @@ import (
 // A stateWriter writes the method of one state.
 type stateWriter struct {
 	*roleWriter
-	state *model.State
+	state       *model.State
+	branchNames []string
 
 	block   *block
 	locals  map[*model.Var]value
@@ -33,7 +36,7 @@ type check struct {
 
 func (r *roleWriter) stateMethod(s *model.State) jen.Code {
 	root := (*block)(nil).child()
-	w := &stateWriter{roleWriter: r, state: s, block: root, locals: map[*model.Var]value{}, pending: map[string]bool{}}
+	w := &stateWriter{roleWriter: r, state: s, branchNames: branchNames(s), block: root, locals: map[*model.Var]value{}, pending: map[string]bool{}}
 	if entered := self(r.entered[s.Lane]); r.timed[s] && s == r.m.States[0] {
 		w.add(jen.If(jen.Add(entered).Dot("IsZero").Call()).Block(jen.Add(entered).Op("=").Add(self("Now")).Call()))
 	}
@@ -112,8 +115,19 @@ func (w *stateWriter) finish(b *model.Branch) {
 	w.otherwise, w.check = jen.Return(unmet(b.Text)), nil
 	w.exit(b)
 	w.otherwise = nil
-	w.add(jen.Return(jen.Nil()))
+	w.add(jen.Return(self("Took").Call(jen.Lit(w.state.Name), jen.Lit(w.branchNames[slices.Index(w.state.Branches(), b)]))))
 	w.block.returned = true
+}
+
+// branchNames returns a name for each branch of a state. Repeats get a number.
+func branchNames(s *model.State) []string {
+	ns := newNamespace()
+	return mapSlice(s.Branches(), func(b *model.Branch) string {
+		if b.Name == "" && strings.HasPrefix(b.Text, "null") {
+			return ns.number("null")
+		}
+		return ns.number(cmp.Or(b.Name, "next"))
+	})
 }
 
 func (w *stateWriter) decide() {

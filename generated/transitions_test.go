@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 	"testing"
 
 	"golang.org/x/tools/cover"
@@ -61,18 +60,12 @@ func requireEveryTransition(t *testing.T, f roleFile, profile *cover.Profile) {
 	}
 }
 
-// branchExits returns the place of each "return nil" that ends a branch of a state's method.
+// branchExits returns the place of each call of Took, which ends a branch of a state's method.
 func branchExits(method *ast.FuncDecl) []token.Pos {
 	var exits []token.Pos
 	ast.Inspect(method, func(node ast.Node) bool {
-		switch node := node.(type) {
-		case *ast.IfStmt:
-			// A yield stays in the state, and takes no branch.
-			return !strings.Contains(types.ExprString(node.Cond), "m.Flush()")
-		case *ast.ReturnStmt:
-			if len(node.Results) == 1 && types.ExprString(node.Results[0]) == "nil" {
-				exits = append(exits, node.Pos())
-			}
+		if call, ok := node.(*ast.CallExpr); ok && types.ExprString(call.Fun) == "m.Took" {
+			exits = append(exits, node.Pos())
 		}
 		return true
 	})

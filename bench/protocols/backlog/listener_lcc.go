@@ -246,7 +246,7 @@ func (m *listenerMachine) start() error {
 			if err := m.Send(roleTalker, from, kindPong, payload{pong: NewPong(msg.Trips)}); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("start", "ping")
 		case kindCatchUp:
 			if e.Role != roleTalker {
 				continue
@@ -257,7 +257,7 @@ func (m *listenerMachine) start() error {
 				return err
 			}
 			m.state = ListenerStateReader
-			return nil
+			return m.Took("start", "catch_up")
 		}
 	}
 	return m.AwaitIdle()
@@ -279,7 +279,7 @@ func (m *listenerMachine) reader() error {
 			if err := m.h.OnNote(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("reader", "note")
 		case kindStop:
 			if e.Role != roleTalker {
 				continue
@@ -295,7 +295,7 @@ func (m *listenerMachine) reader() error {
 			m.result = ListenerResult{Outcome: ListenerOutcomeStop}
 			m.state = ListenerStateEnded
 			m.Finish()
-			return nil
+			return m.Took("reader", "stop")
 		}
 	}
 	return m.Await(lcc.FromAny(roleTalker))

@@ -65,6 +65,11 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleListener},
 			Sends: []lcc.Kind{kindCatchUp, kindNote, kindPing, kindStop},
+			Transitions: []string{
+				"start: note ping catch_up",
+				"after_ping: pong",
+				"after_stop: caught_up",
+			},
 		},
 		roleListener: {
 			Name:  "listener",
@@ -72,6 +77,10 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleTalker},
 			Sends: []lcc.Kind{kindCaughtUp, kindPong},
+			Transitions: []string{
+				"start: ping catch_up",
+				"reader: note stop",
+			},
 		},
 	},
 	Messages: []string{

@@ -242,7 +242,7 @@ func (m *talkerMachine) start() error {
 			return err
 		}
 		m.notes = fewer
-		return nil
+		return m.Took("start", "note")
 	}
 	if m.trips > 0 {
 		l, err := m.Other(roleListener)
@@ -254,7 +254,7 @@ func (m *talkerMachine) start() error {
 		}
 		m.l = l
 		m.state = TalkerStateAfterPing
-		return nil
+		return m.Took("start", "ping")
 	}
 	l, err := m.Other(roleListener)
 	if err != nil {
@@ -269,7 +269,7 @@ func (m *talkerMachine) start() error {
 	m.l = l
 	m.outcome = TalkerOutcomeCatchUp
 	m.state = TalkerStateAfterStop
-	return nil
+	return m.Took("start", "catch_up")
 }
 
 // afterPing runs:
@@ -294,7 +294,7 @@ func (m *talkerMachine) afterPing() error {
 		}
 		m.trips = left
 		m.state = TalkerStateStart
-		return nil
+		return m.Took("after_ping", "pong")
 	}
 	return m.Await(lcc.From(m.l))
 }
@@ -315,7 +315,7 @@ func (m *talkerMachine) afterStop() error {
 		m.result = TalkerResult{Outcome: m.outcome}
 		m.state = TalkerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("after_stop", "caught_up")
 	}
 	return m.Await(lcc.From(m.l))
 }

@@ -374,7 +374,7 @@ func (m *managerMachine) start() error {
 	m.collectBids = bids
 	m.collectReports = nil
 	m.state = ManagerStateCollect
-	return nil
+	return m.Took("start", "cfp")
 }
 
 // collect takes one of these:
@@ -395,7 +395,7 @@ func (m *managerMachine) collect() error {
 		m.decideTask = m.collectTask
 		m.decideBids = m.collectBids
 		m.state = ManagerStateDecide
-		return nil
+		return m.Took("collect", "decide")
 	}
 	for e := m.Oldest(kindPropose, kindRefuse, kindNotUnderstood); e != nil; e = m.Next() {
 		switch e.Kind {
@@ -416,7 +416,7 @@ func (m *managerMachine) collect() error {
 			more := m.bidsRoom.Append(m.collectBids, NewBid(from, msg.Proposal))
 			m.collectSilent = rest
 			m.collectBids = more
-			return nil
+			return m.Took("collect", "propose")
 		case kindRefuse:
 			if e.Role != roleBidder {
 				continue
@@ -432,7 +432,7 @@ func (m *managerMachine) collect() error {
 			}
 			rest := m.collectSilentOwn.Without(m.collectSilent, i)
 			m.collectSilent = rest
-			return nil
+			return m.Took("collect", "refuse")
 		case kindNotUnderstood:
 			if e.Role != roleBidder {
 				continue
@@ -448,19 +448,19 @@ func (m *managerMachine) collect() error {
 			}
 			rest := m.collectSilentOwn.Without(m.collectSilent, i)
 			m.collectSilent = rest
-			return nil
+			return m.Took("collect", "not_understood")
 		}
 	}
 	if m.Passed(m.collectDeadline) {
 		m.collectSilentOwn.Release()
 		m.dismissSilent = m.collectSilent
 		m.state = ManagerStateDismiss
-		return nil
+		return m.Took("collect", "deadline")
 	}
 	if len(m.collectSilent) > 0 && m.Gone(m.collectSilent[0]) {
 		m.collectSilentOwn.Release()
 		m.collectSilent = m.collectSilent[1:]
-		return nil
+		return m.Took("collect", "gone")
 	}
 	ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
@@ -473,7 +473,7 @@ func (m *managerMachine) collect() error {
 		m.collectReports = reports
 		m.cancelEachBidders = m.collectSilent
 		m.state = ManagerStateCancelEach
-		return nil
+		return m.Took("collect", "wants_to_cancel")
 	}
 	return m.AwaitRetry()
 }
@@ -494,7 +494,7 @@ func (m *managerMachine) decide() error {
 	m.awardWinners = winners
 	m.awardAccepted = accepted
 	m.state = ManagerStateAward
-	return nil
+	return m.Took("decide", "choose")
 }
 
 // award takes one of these:
@@ -510,7 +510,7 @@ func (m *managerMachine) award() error {
 		m.superviseMissed = false
 		m.superviseAsked = false
 		m.state = ManagerStateSupervise
-		return nil
+		return m.Took("award", "next")
 	}
 	if len(m.awardBids) > 0 && slices.Index(m.awardWinners, m.awardBids[0].Bidder) >= 0 {
 		if err := m.Send(roleBidder, m.awardBids[0].Bidder, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.awardBids[0].Proposal)}); err != nil {
@@ -518,7 +518,7 @@ func (m *managerMachine) award() error {
 		}
 		accepted := m.acceptedRoom.Prepend(m.awardAccepted, m.awardBids[0].Bidder)
 		m.awardBids, m.awardAccepted = m.awardBids[1:], accepted
-		return nil
+		return m.Took("award", "accept_proposal")
 	}
 	if len(m.awardBids) == 0 {
 		return m.Unmet("Bids = [bid(Bidder, _) | Rest]")
@@ -527,7 +527,7 @@ func (m *managerMachine) award() error {
 		return err
 	}
 	m.awardBids = m.awardBids[1:]
-	return nil
+	return m.Took("award", "reject_proposal_not_chosen")
 }
 
 // supervise takes one of these:
@@ -550,7 +550,7 @@ func (m *managerMachine) supervise() error {
 		m.concludeMissed = m.superviseMissed
 		m.concludeAsked = m.superviseAsked
 		m.state = ManagerStateConclude
-		return nil
+		return m.Took("supervise", "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindCancelled, kindTooLate); e != nil; e = m.Next() {
 		switch e.Kind {
@@ -570,7 +570,7 @@ func (m *managerMachine) supervise() error {
 			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			done := m.doneRoom.Prepend(m.superviseDone, NewReport(from, msg.Result))
 			m.superviseWorking, m.superviseDone = rest, done
-			return nil
+			return m.Took("supervise", "inform")
 		case kindFailure:
 			if e.Role != roleBidder {
 				continue
@@ -587,7 +587,7 @@ func (m *managerMachine) supervise() error {
 			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
 			m.superviseMissed = true
-			return nil
+			return m.Took("supervise", "failure")
 		case kindCancelled:
 			if e.Role != roleBidder {
 				continue
@@ -604,7 +604,7 @@ func (m *managerMachine) supervise() error {
 			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
 			m.superviseMissed = true
-			return nil
+			return m.Took("supervise", "cancelled")
 		case kindTooLate:
 			if e.Role != roleBidder {
 				continue
@@ -614,13 +614,13 @@ func (m *managerMachine) supervise() error {
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("supervise", "too_late")
 		}
 	}
 	if len(m.superviseWorking) > 0 && m.Gone(m.superviseWorking[0]) {
 		m.superviseWorkingOwn.Release()
 		m.superviseWorking, m.superviseMissed = m.superviseWorking[1:], true
-		return nil
+		return m.Took("supervise", "gone")
 	}
 	if !m.superviseAsked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
@@ -632,7 +632,7 @@ func (m *managerMachine) supervise() error {
 			m.cancelEachCaller = "supervise_before_cancel_each"
 			m.cancelEachBidders = m.superviseWorking
 			m.state = ManagerStateCancelEach
-			return nil
+			return m.Took("supervise", "wants_to_cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -650,30 +650,30 @@ func (m *managerMachine) conclude() error {
 		m.result = ManagerResult{Outcome: ManagerOutcomeNoWinner, Reports: slices.Clone(m.superviseReports)}
 		m.state = ManagerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("conclude", "no_winner")
 	}
 	if !m.concludeMissed {
 		m.result = ManagerResult{Outcome: ManagerOutcomeCompleted, Reports: slices.Clone(m.superviseReports)}
 		m.state = ManagerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("conclude", "completed")
 	}
 	if !slices.Equal(m.concludeDone, []Report{}) {
 		m.result = ManagerResult{Outcome: ManagerOutcomePartlyCompleted, Reports: slices.Clone(m.superviseReports)}
 		m.state = ManagerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("conclude", "partly_completed")
 	}
 	if m.concludeAsked {
 		m.result = ManagerResult{Outcome: ManagerOutcomeCancelled, Reports: slices.Clone(m.superviseReports)}
 		m.state = ManagerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("conclude", "cancelled")
 	}
 	m.result = ManagerResult{Outcome: ManagerOutcomeFailed, Reports: slices.Clone(m.superviseReports)}
 	m.state = ManagerStateEnded
 	m.Finish()
-	return nil
+	return m.Took("conclude", "failed")
 }
 
 // dismiss takes one of these:
@@ -685,7 +685,7 @@ func (m *managerMachine) dismiss() error {
 		m.decideTask = m.collectTask
 		m.decideBids = m.collectBids
 		m.state = ManagerStateDecide
-		return nil
+		return m.Took("dismiss", "next")
 	}
 	if len(m.dismissSilent) == 0 {
 		return m.Unmet("Silent = [Bidder | Rest]")
@@ -694,7 +694,7 @@ func (m *managerMachine) dismiss() error {
 		return err
 	}
 	m.dismissSilent = m.dismissSilent[1:]
-	return nil
+	return m.Took("dismiss", "reject_proposal_late")
 }
 
 // cancelEach takes one of these:
@@ -704,7 +704,7 @@ func (m *managerMachine) dismiss() error {
 func (m *managerMachine) cancelEach() error {
 	if len(m.cancelEachBidders) == 0 {
 		m.state = ManagerStateCancelEachReturning
-		return nil
+		return m.Took("cancel_each", "next")
 	}
 	if len(m.cancelEachBidders) == 0 {
 		return m.Unmet("Bidders = [Bidder | Rest]")
@@ -713,7 +713,7 @@ func (m *managerMachine) cancelEach() error {
 		return err
 	}
 	m.cancelEachBidders = m.cancelEachBidders[1:]
-	return nil
+	return m.Took("cancel_each", "cancel")
 }
 
 // cancelEachReturning takes one of these:
@@ -724,11 +724,11 @@ func (m *managerMachine) cancelEachReturning() error {
 	if m.cancelEachCaller == "collect_before_cancel_each" {
 		m.cancelBidsBids = m.collectBids
 		m.state = ManagerStateCancelBids
-		return nil
+		return m.Took("cancel_each_returning", "return")
 	}
 	m.superviseAsked = true
 	m.state = ManagerStateSupervise
-	return nil
+	return m.Took("cancel_each_returning", "return~2")
 }
 
 // cancelBids takes one of these:
@@ -740,7 +740,7 @@ func (m *managerMachine) cancelBids() error {
 		m.result = ManagerResult{Outcome: ManagerOutcomeCancelled, Reports: slices.Clone(m.collectReports)}
 		m.state = ManagerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("cancel_bids", "next")
 	}
 	if len(m.cancelBidsBids) == 0 {
 		return m.Unmet("Bids = [bid(Bidder, _) | Rest]")
@@ -749,5 +749,5 @@ func (m *managerMachine) cancelBids() error {
 		return err
 	}
 	m.cancelBidsBids = m.cancelBidsBids[1:]
-	return nil
+	return m.Took("cancel_bids", "cancel")
 }

@@ -218,7 +218,7 @@ func (m *clientMachine) start() error {
 	}
 	m.s = s
 	m.state = ClientStateAfterRequest
-	return nil
+	return m.Took("start", "request")
 }
 
 // afterRequest runs:
@@ -237,7 +237,7 @@ func (m *clientMachine) afterRequest() error {
 		m.result = ClientResult{Outcome: ClientOutcomeDone, Answer: msg.Answer}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("after_request", "reply")
 	}
 	return m.Await(lcc.From(m.s))
 }

@@ -216,7 +216,7 @@ func (m *serverMachine) start() error {
 		m.result = ServerResult{Outcome: ServerOutcomeDone}
 		m.state = ServerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("start", "request")
 	}
 	return m.AwaitIdle()
 }

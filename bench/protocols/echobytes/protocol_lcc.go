@@ -60,6 +60,10 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleServer},
 			Sends: []lcc.Kind{kindRequest},
+			Transitions: []string{
+				"start: request",
+				"after_request: reply",
+			},
 		},
 		roleServer: {
 			Name:  "server",
@@ -67,6 +71,9 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindReply},
+			Transitions: []string{
+				"start: request",
+			},
 		},
 	},
 	Messages: []string{

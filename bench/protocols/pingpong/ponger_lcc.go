@@ -213,7 +213,7 @@ func (m *pongerMachine) start() error {
 		if err := m.Send(rolePinger, from, kindPong, payload{pong: NewPong(msg.N)}); err != nil {
 			return err
 		}
-		return nil
+		return m.Took("start", "ping")
 	}
 	return m.AwaitIdle()
 }

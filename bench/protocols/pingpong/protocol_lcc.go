@@ -60,6 +60,10 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{rolePonger},
 			Sends: []lcc.Kind{kindPing},
+			Transitions: []string{
+				"start: next ping",
+				"after_ping: pong",
+			},
 		},
 		rolePonger: {
 			Name:  "ponger",
@@ -67,6 +71,9 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{rolePinger},
 			Sends: []lcc.Kind{kindPong},
+			Transitions: []string{
+				"start: ping",
+			},
 		},
 	},
 	Messages: []string{

@@ -259,7 +259,7 @@ func (m *bidderMachine) start() error {
 		m.m = from
 		m.task = msg.Task
 		m.state = BidderStateAfterCFP
-		return nil
+		return m.Took("start", "cfp")
 	}
 	return m.AwaitIdle()
 }
@@ -278,7 +278,7 @@ func (m *bidderMachine) afterCFP() error {
 			return err
 		}
 		m.state = BidderStateAfterPropose
-		return nil
+		return m.Took("after_cfp", "propose")
 	}
 	if err := m.Send(roleManager, m.m, kindRefuse, payload{}); err != nil {
 		return err
@@ -286,7 +286,7 @@ func (m *bidderMachine) afterCFP() error {
 	m.result = BidderResult{Outcome: BidderOutcomeRefused}
 	m.state = BidderStateEnded
 	m.Finish()
-	return nil
+	return m.Took("after_cfp", "refuse")
 }
 
 // afterPropose takes one of these:
@@ -315,7 +315,7 @@ func (m *bidderMachine) afterPropose() error {
 			m.result = BidderResult{Outcome: BidderOutcomeWon}
 			m.state = BidderStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_propose", "accept")
 		case kindReject:
 			if e.Role != roleManager || m.Sender(e) != m.m {
 				continue
@@ -328,7 +328,7 @@ func (m *bidderMachine) afterPropose() error {
 			m.result = BidderResult{Outcome: BidderOutcomeOutbid}
 			m.state = BidderStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_propose", "reject")
 		}
 	}
 	return m.Await(lcc.From(m.m))

@@ -273,7 +273,7 @@ func (m *managerMachine) start() error {
 	m.firstBidReport = ""
 	m.firstBidHasReport = false
 	m.state = ManagerStateFirstBid
-	return nil
+	return m.Took("start", "cfp")
 }
 
 // firstBid takes one of these:
@@ -286,7 +286,7 @@ func (m *managerMachine) firstBid() error {
 		m.result = ManagerResult{Outcome: ManagerOutcomeNoBids, outReport: m.firstBidReport, hasReport: m.firstBidHasReport}
 		m.state = ManagerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("first_bid", "no_bids")
 	}
 	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
 		switch e.Kind {
@@ -305,7 +305,7 @@ func (m *managerMachine) firstBid() error {
 			}
 			rest := m.firstBidWaitingOwn.Without(m.firstBidWaiting, i)
 			m.firstBidWaiting = rest
-			return nil
+			return m.Took("first_bid", "refuse")
 		case kindPropose:
 			if e.Role != roleBidder {
 				continue
@@ -325,7 +325,7 @@ func (m *managerMachine) firstBid() error {
 			m.bestBidLeader = from
 			m.bestBidLowest = msg.Price
 			m.state = ManagerStateBestBid
-			return nil
+			return m.Took("first_bid", "propose")
 		}
 	}
 	return m.Await(lcc.FromAny(roleBidder))
@@ -343,7 +343,7 @@ func (m *managerMachine) bestBid() error {
 		}
 		m.bestBidWaitingOwn.Release()
 		m.state = ManagerStateBestBidAfterAccept
-		return nil
+		return m.Took("best_bid", "accept")
 	}
 	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
 		switch e.Kind {
@@ -362,7 +362,7 @@ func (m *managerMachine) bestBid() error {
 			}
 			rest := m.bestBidWaitingOwn.Without(m.bestBidWaiting, i)
 			m.bestBidWaiting = rest
-			return nil
+			return m.Took("best_bid", "refuse")
 		case kindPropose:
 			if e.Role != roleBidder {
 				continue
@@ -382,7 +382,7 @@ func (m *managerMachine) bestBid() error {
 			m.bestBidPrice = msg.Price
 			m.bestBidRest = rest
 			m.state = ManagerStateBestBidAfterPropose
-			return nil
+			return m.Took("best_bid", "propose")
 		}
 	}
 	return m.Await(lcc.FromAny(roleBidder))
@@ -404,7 +404,7 @@ func (m *managerMachine) bestBidAfterAccept() error {
 		m.result = ManagerResult{Outcome: ManagerOutcomeAwarded, outReport: msg.Report, hasReport: true}
 		m.state = ManagerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("best_bid_after_accept", "done")
 	}
 	return m.Await(lcc.From(m.bestBidLeader))
 }
@@ -422,12 +422,12 @@ func (m *managerMachine) bestBidAfterPropose() error {
 		m.bestBidLeader = m.bestBidB
 		m.bestBidLowest = m.bestBidPrice
 		m.state = ManagerStateBestBid
-		return nil
+		return m.Took("best_bid_after_propose", "reject")
 	}
 	if err := m.Send(roleBidder, m.bestBidB, kindReject, payload{}); err != nil {
 		return err
 	}
 	m.bestBidWaiting = m.bestBidRest
 	m.state = ManagerStateBestBid
-	return nil
+	return m.Took("best_bid_after_propose", "reject_2")
 }

@@ -68,12 +68,24 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleBidder},
 			Sends: []lcc.Kind{kindAccept, kindCFP, kindReject},
+			Transitions: []string{
+				"start: cfp",
+				"first_bid: no_bids refuse propose",
+				"best_bid: accept refuse propose",
+				"best_bid_after_accept: done",
+				"best_bid_after_propose: reject reject_2",
+			},
 		},
 		roleBidder: {
 			Name:  "bidder",
 			Min:   2,
 			Hears: []lcc.Role{roleManager},
 			Sends: []lcc.Kind{kindDone, kindPropose, kindRefuse},
+			Transitions: []string{
+				"start: cfp",
+				"after_cfp: propose refuse",
+				"after_propose: accept reject",
+			},
 		},
 	},
 	Messages: []string{

@@ -383,7 +383,7 @@ func (m *brokerMachine) start() error {
 		m.mediateTask = msg.Task
 		m.mediateInitiator = from
 		m.state = BrokerStateMediate
-		return nil
+		return m.Took("start", "proxy")
 	}
 	return m.AwaitIdle()
 }
@@ -410,13 +410,13 @@ func (m *brokerMachine) mediate() error {
 		m.result = BrokerResult{Outcome: BrokerOutcomeCancelled}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("mediate", "cancel")
 	}
 	if m.Gone(m.mediateInitiator) {
 		m.result = BrokerResult{Outcome: BrokerOutcomeLost}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("mediate", "gone")
 	}
 	move, err := m.h.Mediate(m.Ctx(), BrokerMediate{Task: m.mediateTask, Initiator: m.mediateInitiator})
 	if err != nil {
@@ -430,13 +430,13 @@ func (m *brokerMachine) mediate() error {
 		m.result = BrokerResult{Outcome: BrokerOutcomeRefused}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("mediate", "refuse")
 	case "agree":
 		if err := m.Send(roleInitiator, m.mediateInitiator, kindAgree, payload{}); err != nil {
 			return err
 		}
 		m.state = BrokerStateMediateAfterAgree
-		return nil
+		return m.Took("mediate", "agree")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -461,7 +461,7 @@ func (m *brokerMachine) mediateAfterAgree() error {
 	m.engageMatches = matches
 	m.engageSent = sent
 	m.state = BrokerStateEngage
-	return nil
+	return m.Took("mediate_after_agree", "match")
 }
 
 // mediateAfterEngage takes one of these:
@@ -476,7 +476,7 @@ func (m *brokerMachine) mediateAfterEngage() error {
 		m.result = BrokerResult{Outcome: BrokerOutcomeUnmatched}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("mediate_after_engage", "no_match")
 	}
 	if slices.Equal(m.mediateEngaged, []lcc.ID{}) {
 		return m.Unmet("Engaged != []")
@@ -486,7 +486,7 @@ func (m *brokerMachine) mediateAfterEngage() error {
 	m.relayAny = false
 	m.relayAsked = false
 	m.state = BrokerStateRelay
-	return nil
+	return m.Took("mediate_after_engage", "relay")
 }
 
 // engage takes one of these:
@@ -498,7 +498,7 @@ func (m *brokerMachine) engage() error {
 	if len(m.engageKnown) == 0 {
 		m.mediateEngaged = m.engageSent
 		m.state = BrokerStateMediateAfterEngage
-		return nil
+		return m.Took("engage", "next")
 	}
 	if len(m.engageKnown) > 0 && slices.Index(m.engageMatches, m.engageKnown[0]) >= 0 {
 		if err := m.Send(roleTarget, m.engageKnown[0], kindRequest, payload{request: NewRequest(m.engageTask)}); err != nil {
@@ -506,13 +506,13 @@ func (m *brokerMachine) engage() error {
 		}
 		sent := m.sentRoom.Prepend(m.engageSent, m.engageKnown[0])
 		m.engageKnown, m.engageSent = m.engageKnown[1:], sent
-		return nil
+		return m.Took("engage", "request")
 	}
 	if len(m.engageKnown) == 0 {
 		return m.Unmet("Known = [_ | Rest]")
 	}
 	m.engageKnown = m.engageKnown[1:]
-	return nil
+	return m.Took("engage", "engage")
 }
 
 // relay takes one of these:
@@ -532,7 +532,7 @@ func (m *brokerMachine) relay() error {
 		m.concludeAny = m.relayAny
 		m.concludeAsked = m.relayAsked
 		m.state = BrokerStateConclude
-		return nil
+		return m.Took("relay", "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate, kindCancel); e != nil; e = m.Next() {
 		switch e.Kind {
@@ -555,7 +555,7 @@ func (m *brokerMachine) relay() error {
 			}
 			m.relayWorking = rest
 			m.relayAny = true
-			return nil
+			return m.Took("relay", "inform")
 		case kindFailure:
 			if e.Role != roleTarget {
 				continue
@@ -575,7 +575,7 @@ func (m *brokerMachine) relay() error {
 			m.relayReason = msg.Reason
 			m.relayRest = rest
 			m.state = BrokerStateRelayBeforeSetback
-			return nil
+			return m.Took("relay", "failure")
 		case kindRefuse:
 			if e.Role != roleTarget {
 				continue
@@ -595,7 +595,7 @@ func (m *brokerMachine) relay() error {
 			m.relayReason = msg.Reason
 			m.relayRest = rest
 			m.state = BrokerStateRelayBeforeSetback
-			return nil
+			return m.Took("relay", "refuse")
 		case kindCancelled:
 			if e.Role != roleTarget {
 				continue
@@ -611,7 +611,7 @@ func (m *brokerMachine) relay() error {
 			}
 			rest := m.relayWorkingOwn.Without(m.relayWorking, i)
 			m.relayWorking = rest
-			return nil
+			return m.Took("relay", "cancelled")
 		case kindTooLate:
 			if e.Role != roleTarget {
 				continue
@@ -621,7 +621,7 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("relay", "too_late")
 		case kindCancel:
 			if e.Role != roleInitiator || m.Sender(e) != m.relayInitiator {
 				continue
@@ -634,13 +634,13 @@ func (m *brokerMachine) relay() error {
 			m.relayWorkingOwn.Release()
 			m.cancelEachTargets = m.relayWorking
 			m.state = BrokerStateCancelEach
-			return nil
+			return m.Took("relay", "cancel")
 		}
 	}
 	if len(m.relayWorking) > 0 && m.Gone(m.relayWorking[0]) {
 		m.relayWorkingOwn.Release()
 		m.relayWorking = m.relayWorking[1:]
-		return nil
+		return m.Took("relay", "gone")
 	}
 	return m.Await(lcc.FromAny(roleTarget), lcc.From(m.relayInitiator))
 }
@@ -654,7 +654,7 @@ func (m *brokerMachine) relayBeforeSetback() error {
 	}
 	m.relayWorking = m.relayRest
 	m.state = BrokerStateRelay
-	return nil
+	return m.Took("relay_before_setback", "setback")
 }
 
 // conclude takes one of these:
@@ -674,7 +674,7 @@ func (m *brokerMachine) conclude() error {
 		m.result = BrokerResult{Outcome: BrokerOutcomeCompleted}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("conclude", "too_late")
 	}
 	if m.concludeAny {
 		if err := m.Send(roleInitiator, m.concludeInitiator, kindFinished, payload{}); err != nil {
@@ -683,7 +683,7 @@ func (m *brokerMachine) conclude() error {
 		m.result = BrokerResult{Outcome: BrokerOutcomeCompleted}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("conclude", "finished")
 	}
 	if m.concludeAsked {
 		if err := m.Send(roleInitiator, m.concludeInitiator, kindCancelled, payload{}); err != nil {
@@ -692,7 +692,7 @@ func (m *brokerMachine) conclude() error {
 		m.result = BrokerResult{Outcome: BrokerOutcomeCancelled}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("conclude", "cancelled")
 	}
 	if err := m.Send(roleInitiator, m.concludeInitiator, kindAllFailed, payload{}); err != nil {
 		return err
@@ -700,7 +700,7 @@ func (m *brokerMachine) conclude() error {
 	m.result = BrokerResult{Outcome: BrokerOutcomeFailed}
 	m.state = BrokerStateEnded
 	m.Finish()
-	return nil
+	return m.Took("conclude", "all_failed")
 }
 
 // cancelEach takes one of these:
@@ -711,7 +711,7 @@ func (m *brokerMachine) cancelEach() error {
 	if len(m.cancelEachTargets) == 0 {
 		m.relayAsked = true
 		m.state = BrokerStateRelay
-		return nil
+		return m.Took("cancel_each", "next")
 	}
 	if len(m.cancelEachTargets) == 0 {
 		return m.Unmet("Targets = [Target | Rest]")
@@ -720,5 +720,5 @@ func (m *brokerMachine) cancelEach() error {
 		return err
 	}
 	m.cancelEachTargets = m.cancelEachTargets[1:]
-	return nil
+	return m.Took("cancel_each", "cancel")
 }

@@ -306,7 +306,7 @@ func (m *initiatorMachine) start() error {
 	m.awaitAsked = false
 	m.awaitDone = done
 	m.state = InitiatorStateAwait
-	return nil
+	return m.Took("start", "proxy")
 }
 
 // await takes one of these:
@@ -335,7 +335,7 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("await", "agree")
 		case kindReport:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -347,7 +347,7 @@ func (m *initiatorMachine) await() error {
 			}
 			done := m.doneRoom.Prepend(m.awaitDone, NewReport(msg.Target, msg.Result))
 			m.awaitDone = done
-			return nil
+			return m.Took("await", "report")
 		case kindSetback:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -357,7 +357,7 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnSetback(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("await", "setback")
 		case kindTooLate:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -367,7 +367,7 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("await", "too_late")
 		case kindFinished:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -380,7 +380,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeCompleted, Reports: slices.Clone(m.awaitDone)}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "finished")
 		case kindAllFailed:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -393,7 +393,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed, Reports: slices.Clone(m.awaitDone)}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "all_failed")
 		case kindNoMatch:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -406,7 +406,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeUnmatched, Reports: slices.Clone(m.awaitDone)}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "no_match")
 		case kindRefuse:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -419,7 +419,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused, Reports: slices.Clone(m.awaitDone)}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "refuse")
 		case kindCancelled:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -432,14 +432,14 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, Reports: slices.Clone(m.awaitDone)}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "cancelled")
 		}
 	}
 	if m.Gone(m.awaitBroker) {
 		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost, Reports: slices.Clone(m.awaitDone)}
 		m.state = InitiatorStateEnded
 		m.Finish()
-		return nil
+		return m.Took("await", "gone")
 	}
 	if !m.awaitAsked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
@@ -451,7 +451,7 @@ func (m *initiatorMachine) await() error {
 				return err
 			}
 			m.awaitAsked = true
-			return nil
+			return m.Took("await", "cancel")
 		}
 	}
 	return m.AwaitRetry()

@@ -85,6 +85,10 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleBroker},
 			Sends: []lcc.Kind{kindCancel, kindProxy},
+			Transitions: []string{
+				"start: proxy",
+				"await: agree report setback too_late finished all_failed no_match refuse cancelled gone cancel",
+			},
 		},
 		roleBroker: {
 			Name:  "broker",
@@ -92,12 +96,28 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator, roleTarget},
 			Sends: []lcc.Kind{kindAgree, kindAllFailed, kindCancel, kindCancelled, kindFinished, kindNoMatch, kindRefuse, kindReport, kindRequest, kindSetback, kindTooLate},
+			Transitions: []string{
+				"start: proxy",
+				"mediate: cancel gone refuse agree",
+				"mediate_after_agree: match",
+				"mediate_after_engage: no_match relay",
+				"engage: next request engage",
+				"relay: conclude inform failure refuse cancelled too_late cancel gone",
+				"relay_before_setback: setback",
+				"conclude: too_late finished cancelled all_failed",
+				"cancel_each: next cancel",
+			},
 		},
 		roleTarget: {
 			Name:  "target",
 			Min:   1,
 			Hears: []lcc.Role{roleBroker},
 			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
+			Transitions: []string{
+				"start: request",
+				"work: cancel inform failure refuse",
+				"stop: cancelled too_late",
+			},
 		},
 	},
 	Messages: []string{

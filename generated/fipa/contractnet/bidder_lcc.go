@@ -391,7 +391,7 @@ func (m *bidderMachine) start() error {
 		m.considerDeadline = msg.Deadline
 		m.considerManager = from
 		m.state = BidderStateConsider
-		return nil
+		return m.Took("start", "cfp")
 	}
 	return m.AwaitIdle()
 }
@@ -419,7 +419,7 @@ func (m *bidderMachine) consider() error {
 			m.result = BidderResult{Outcome: BidderOutcomeRejected}
 			m.state = BidderStateEnded
 			m.Finish()
-			return nil
+			return m.Took("consider", "reject_proposal")
 		case kindCancel:
 			if e.Role != roleManager || m.Sender(e) != m.considerManager {
 				continue
@@ -431,14 +431,14 @@ func (m *bidderMachine) consider() error {
 			}
 			m.leaveManager = m.considerManager
 			m.state = BidderStateLeaveAfterCancel
-			return nil
+			return m.Took("consider", "cancel")
 		}
 	}
 	if m.Gone(m.considerManager) {
 		m.result = BidderResult{Outcome: BidderOutcomeLost}
 		m.state = BidderStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "gone")
 	}
 	move, err := m.h.Consider(m.Ctx(), BidderConsider{Task: m.considerTask, Deadline: m.considerDeadline, Manager: m.considerManager})
 	if err != nil {
@@ -451,7 +451,7 @@ func (m *bidderMachine) consider() error {
 		}
 		m.considerProposal = move.proposal
 		m.state = BidderStateConsiderAfterPropose
-		return nil
+		return m.Took("consider", "propose")
 	case "refuse":
 		if err := m.Send(roleManager, m.considerManager, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
@@ -459,7 +459,7 @@ func (m *bidderMachine) consider() error {
 		m.result = BidderResult{Outcome: BidderOutcomeRefused}
 		m.state = BidderStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "refuse")
 	case "not_understood":
 		if err := m.Send(roleManager, m.considerManager, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
@@ -467,7 +467,7 @@ func (m *bidderMachine) consider() error {
 		m.result = BidderResult{Outcome: BidderOutcomeMisunderstood}
 		m.state = BidderStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -495,7 +495,7 @@ func (m *bidderMachine) considerAfterPropose() error {
 			m.workProposal = m.considerProposal
 			m.workManager = m.considerManager
 			m.state = BidderStateWork
-			return nil
+			return m.Took("consider_after_propose", "accept_proposal")
 		case kindRejectProposal:
 			if e.Role != roleManager || m.Sender(e) != m.considerManager {
 				continue
@@ -508,7 +508,7 @@ func (m *bidderMachine) considerAfterPropose() error {
 			m.result = BidderResult{Outcome: BidderOutcomeRejected}
 			m.state = BidderStateEnded
 			m.Finish()
-			return nil
+			return m.Took("consider_after_propose", "reject_proposal")
 		case kindCancel:
 			if e.Role != roleManager || m.Sender(e) != m.considerManager {
 				continue
@@ -520,7 +520,7 @@ func (m *bidderMachine) considerAfterPropose() error {
 			}
 			m.leaveManager = m.considerManager
 			m.state = BidderStateLeaveAfterCancel
-			return nil
+			return m.Took("consider_after_propose", "cancel")
 		}
 	}
 	return m.Await(lcc.From(m.considerManager))
@@ -536,7 +536,7 @@ func (m *bidderMachine) leaveAfterCancel() error {
 	m.result = BidderResult{Outcome: BidderOutcomeCancelled}
 	m.state = BidderStateEnded
 	m.Finish()
-	return nil
+	return m.Took("leave_after_cancel", "cancelled")
 }
 
 // work takes one of these:
@@ -561,7 +561,7 @@ func (m *bidderMachine) work() error {
 		m.stopProposal = m.workProposal
 		m.stopManager = m.workManager
 		m.state = BidderStateStop
-		return nil
+		return m.Took("work", "cancel")
 	}
 	move, err := m.h.Work(m.Ctx(), BidderWork{Task: m.workTask, Proposal: m.workProposal, Manager: m.workManager})
 	if err != nil {
@@ -575,7 +575,7 @@ func (m *bidderMachine) work() error {
 		m.result = BidderResult{Outcome: BidderOutcomeCompleted}
 		m.state = BidderStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "inform")
 	case "failure":
 		if err := m.Send(roleManager, m.workManager, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
@@ -583,7 +583,7 @@ func (m *bidderMachine) work() error {
 		m.result = BidderResult{Outcome: BidderOutcomeFailed}
 		m.state = BidderStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -606,7 +606,7 @@ func (m *bidderMachine) stop() error {
 		m.result = BidderResult{Outcome: BidderOutcomeCancelled}
 		m.state = BidderStateEnded
 		m.Finish()
-		return nil
+		return m.Took("stop", "cancelled")
 	}
 	if err := m.Send(roleManager, m.stopManager, kindTooLate, payload{}); err != nil {
 		return err
@@ -615,5 +615,5 @@ func (m *bidderMachine) stop() error {
 	m.workProposal = m.stopProposal
 	m.workManager = m.stopManager
 	m.state = BidderStateWork
-	return nil
+	return m.Took("stop", "too_late")
 }

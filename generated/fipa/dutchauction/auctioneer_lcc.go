@@ -320,7 +320,7 @@ func (m *auctioneerMachine) start() error {
 	m.fallPrice = 0
 	m.fallHasPrice = false
 	m.state = AuctioneerStateFall
-	return nil
+	return m.Took("start", "announce")
 }
 
 // fall takes one of these:
@@ -343,7 +343,7 @@ func (m *auctioneerMachine) fall() error {
 		}
 		m.state = AuctioneerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("fall", "unsold")
 	}
 	now := m.Now()
 	closeValue := now.Add(m.fallPatience)
@@ -351,7 +351,7 @@ func (m *auctioneerMachine) fall() error {
 	m.callEachBidders = m.fallBidders
 	m.callEachAsking = m.fallAsking
 	m.state = AuctioneerStateCallEach
-	return nil
+	return m.Took("fall", "call_each")
 }
 
 // fallAfterListen takes one of these:
@@ -374,7 +374,7 @@ func (m *auctioneerMachine) fallAfterListen() error {
 		}
 		m.state = AuctioneerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("fall_after_listen", "sold")
 	}
 	lower, err := lcc.Sub(m.fallAsking, m.fallStep)
 	if err != nil {
@@ -383,7 +383,7 @@ func (m *auctioneerMachine) fallAfterListen() error {
 	m.fallBidders = m.fallOthers
 	m.fallAsking = lower
 	m.state = AuctioneerStateFall
-	return nil
+	return m.Took("fall_after_listen", "fall")
 }
 
 // callEach takes one of these:
@@ -400,7 +400,7 @@ func (m *auctioneerMachine) callEach() error {
 		m.listenAccepted = accepted
 		m.listenRefused = refused
 		m.state = AuctioneerStateListen
-		return nil
+		return m.Took("call_each", "next")
 	}
 	if len(m.callEachBidders) == 0 {
 		return m.Unmet("Bidders = [Bidder | Rest]")
@@ -409,7 +409,7 @@ func (m *auctioneerMachine) callEach() error {
 		return err
 	}
 	m.callEachBidders = m.callEachBidders[1:]
-	return nil
+	return m.Took("call_each", "cfp")
 }
 
 // listen takes one of these:
@@ -444,7 +444,7 @@ func (m *auctioneerMachine) listen() error {
 						}
 						accepted := []lcc.ID{from}
 						m.listenSilent, m.listenAccepted = rest, accepted
-						return nil
+						return m.Took("listen", "propose_then_accept_proposal")
 					}
 				}
 			}
@@ -464,7 +464,7 @@ func (m *auctioneerMachine) listen() error {
 						return err
 					}
 					m.listenSilent = rest
-					return nil
+					return m.Took("listen", "propose")
 				}
 			}
 			if e.Role == roleBidder {
@@ -478,7 +478,7 @@ func (m *auctioneerMachine) listen() error {
 				m.Take()
 				m.skipLateAnswerBidder = from
 				m.state = AuctioneerStateSkipLateAnswerAfterPropose
-				return nil
+				return m.Took("listen", "propose_2")
 			}
 			if matched {
 				return m.Unmet("(select(Bidder, Silent, Rest) and Accepted = [] <- propose <= a(bidder, Bidder) then ...) or (select(Bidder, Silent, Rest) <- propose <= a(bidder, Bidder) then ...")
@@ -499,7 +499,7 @@ func (m *auctioneerMachine) listen() error {
 					m.Take()
 					refused := m.refusedRoom.Prepend(m.listenRefused, from)
 					m.listenSilent, m.listenRefused = rest, refused
-					return nil
+					return m.Took("listen", "refuse_then_listen")
 				}
 			}
 			if e.Role == roleBidder {
@@ -511,7 +511,7 @@ func (m *auctioneerMachine) listen() error {
 					}
 				}
 				m.Take()
-				return nil
+				return m.Took("listen", "refuse")
 			}
 			if matched {
 				return m.Unmet("(select(Bidder, Silent, Rest) and Accepted = [] <- propose <= a(bidder, Bidder) then ...) or (select(Bidder, Silent, Rest) <- propose <= a(bidder, Bidder) then ...")
@@ -522,13 +522,13 @@ func (m *auctioneerMachine) listen() error {
 		m.fallFirst = m.listenAccepted
 		m.fallOthers = m.listenRefused
 		m.state = AuctioneerStateFallAfterListen
-		return nil
+		return m.Took("listen", "next")
 	}
 	if m.Passed(m.listenClose) {
 		m.fallFirst = m.listenAccepted
 		m.fallOthers = m.listenRefused
 		m.state = AuctioneerStateFallAfterListen
-		return nil
+		return m.Took("listen", "deadline")
 	}
 	return m.Await(lcc.FromAny(roleBidder))
 }
@@ -541,5 +541,5 @@ func (m *auctioneerMachine) skipLateAnswerAfterPropose() error {
 		return err
 	}
 	m.state = AuctioneerStateListen
-	return nil
+	return m.Took("skip_late_answer_after_propose", "reject_proposal")
 }

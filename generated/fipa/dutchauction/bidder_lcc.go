@@ -282,7 +282,7 @@ func (m *bidderMachine) start() error {
 		m.attendItem = msg.Item
 		m.attendAuctioneer = from
 		m.state = BidderStateAttend
-		return nil
+		return m.Took("start", "announce")
 	}
 	return m.AwaitIdle()
 }
@@ -309,7 +309,7 @@ func (m *bidderMachine) attend() error {
 			}
 			m.attendAsking = msg.Asking
 			m.state = BidderStateAttendAfterCFP
-			return nil
+			return m.Took("attend", "cfp")
 		case kindAcceptProposal:
 			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
 				continue
@@ -319,7 +319,7 @@ func (m *bidderMachine) attend() error {
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("attend", "accept_proposal")
 		case kindRejectProposal:
 			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
 				continue
@@ -329,7 +329,7 @@ func (m *bidderMachine) attend() error {
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("attend", "reject_proposal")
 		case kindSold:
 			if e.Role == roleAuctioneer && m.Sender(e) == m.attendAuctioneer {
 				from, msg := m.Sender(e), e.Body.sold
@@ -341,7 +341,7 @@ func (m *bidderMachine) attend() error {
 					m.result = BidderResult{Outcome: BidderOutcomeWon}
 					m.state = BidderStateEnded
 					m.Finish()
-					return nil
+					return m.Took("attend", "sold_then_won")
 				}
 			}
 			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
@@ -355,7 +355,7 @@ func (m *bidderMachine) attend() error {
 			m.result = BidderResult{Outcome: BidderOutcomeOutbid}
 			m.state = BidderStateEnded
 			m.Finish()
-			return nil
+			return m.Took("attend", "sold_then_outbid")
 		case kindUnsold:
 			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
 				continue
@@ -368,7 +368,7 @@ func (m *bidderMachine) attend() error {
 			m.result = BidderResult{Outcome: BidderOutcomeUnsold}
 			m.state = BidderStateEnded
 			m.Finish()
-			return nil
+			return m.Took("attend", "unsold")
 		}
 	}
 	return m.Await(lcc.From(m.attendAuctioneer))
@@ -388,11 +388,11 @@ func (m *bidderMachine) attendAfterCFP() error {
 			return err
 		}
 		m.state = BidderStateAttend
-		return nil
+		return m.Took("attend_after_cfp", "propose")
 	}
 	if err := m.Send(roleAuctioneer, m.attendAuctioneer, kindRefuse, payload{}); err != nil {
 		return err
 	}
 	m.state = BidderStateAttend
-	return nil
+	return m.Took("attend_after_cfp", "refuse")
 }

@@ -335,7 +335,7 @@ func (m *auctioneerMachine) start() error {
 	m.riseStep = m.step
 	m.risePatience = m.patience
 	m.state = AuctioneerStateRise
-	return nil
+	return m.Took("start", "announce")
 }
 
 // afterRise takes one of these:
@@ -361,7 +361,7 @@ func (m *auctioneerMachine) afterRise() error {
 		}
 		m.state = AuctioneerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("after_rise", "sold")
 	}
 	for _, to := range m.Others(roleBidder) {
 		if err := m.Send(roleBidder, to, kindUnsold, payload{}); err != nil {
@@ -377,7 +377,7 @@ func (m *auctioneerMachine) afterRise() error {
 	}
 	m.state = AuctioneerStateEnded
 	m.Finish()
-	return nil
+	return m.Took("after_rise", "unsold")
 }
 
 // rise runs:
@@ -387,7 +387,7 @@ func (m *auctioneerMachine) rise() error {
 	m.callEachBidders = m.riseBidders
 	m.callEachAsking = m.riseAsking
 	m.state = AuctioneerStateCallEach
-	return nil
+	return m.Took("rise", "call_each")
 }
 
 // riseAfterCallEach runs:
@@ -404,7 +404,7 @@ func (m *auctioneerMachine) riseAfterCallEach() error {
 	m.listenAccepted = accepted
 	m.listenRejected = rejected
 	m.state = AuctioneerStateListen
-	return nil
+	return m.Took("rise_after_call_each", "listen")
 }
 
 // riseAfterListen takes one of these:
@@ -416,7 +416,7 @@ func (m *auctioneerMachine) riseAfterListen() error {
 		m.leaders = m.riseLeader
 		m.best = m.riseStanding
 		m.state = AuctioneerStateAfterRise
-		return nil
+		return m.Took("rise_after_listen", "next")
 	}
 	next := m.leaderRoom.Append(m.riseLeader, m.riseOthers...)
 	higher, err := lcc.Add(m.riseAsking, m.riseStep)
@@ -425,7 +425,7 @@ func (m *auctioneerMachine) riseAfterListen() error {
 	}
 	m.riseBidders, m.riseLeader, m.riseStanding, m.riseAsking = next, m.riseFirst, m.riseAsking, higher
 	m.state = AuctioneerStateRise
-	return nil
+	return m.Took("rise_after_listen", "rise")
 }
 
 // callEach takes one of these:
@@ -435,7 +435,7 @@ func (m *auctioneerMachine) riseAfterListen() error {
 func (m *auctioneerMachine) callEach() error {
 	if len(m.callEachBidders) == 0 {
 		m.state = AuctioneerStateRiseAfterCallEach
-		return nil
+		return m.Took("call_each", "next")
 	}
 	if len(m.callEachBidders) == 0 {
 		return m.Unmet("Bidders = [Bidder | Rest]")
@@ -444,7 +444,7 @@ func (m *auctioneerMachine) callEach() error {
 		return err
 	}
 	m.callEachBidders = m.callEachBidders[1:]
-	return nil
+	return m.Took("call_each", "cfp")
 }
 
 // listen takes one of these:
@@ -479,7 +479,7 @@ func (m *auctioneerMachine) listen() error {
 						}
 						accepted := []lcc.ID{from}
 						m.listenSilent, m.listenAccepted = rest, accepted
-						return nil
+						return m.Took("listen", "propose_then_accept_proposal")
 					}
 				}
 			}
@@ -500,7 +500,7 @@ func (m *auctioneerMachine) listen() error {
 					}
 					rejected := m.rejectedRoom.Prepend(m.listenRejected, from)
 					m.listenSilent, m.listenRejected = rest, rejected
-					return nil
+					return m.Took("listen", "propose")
 				}
 			}
 			if e.Role == roleBidder {
@@ -514,7 +514,7 @@ func (m *auctioneerMachine) listen() error {
 				m.Take()
 				m.skipLateAnswerBidder = from
 				m.state = AuctioneerStateSkipLateAnswerAfterPropose
-				return nil
+				return m.Took("listen", "propose_2")
 			}
 			if matched {
 				return m.Unmet("(select(Bidder, Silent, Rest) and Accepted = [] <- propose <= a(bidder, Bidder) then ...) or (select(Bidder, Silent, Rest) <- propose <= a(bidder, Bidder) then ...")
@@ -534,7 +534,7 @@ func (m *auctioneerMachine) listen() error {
 					rest := lcc.Without(m.listenSilent, i)
 					m.Take()
 					m.listenSilent = rest
-					return nil
+					return m.Took("listen", "refuse_then_listen")
 				}
 			}
 			if e.Role == roleBidder {
@@ -546,7 +546,7 @@ func (m *auctioneerMachine) listen() error {
 					}
 				}
 				m.Take()
-				return nil
+				return m.Took("listen", "refuse")
 			}
 			if matched {
 				return m.Unmet("(select(Bidder, Silent, Rest) and Accepted = [] <- propose <= a(bidder, Bidder) then ...) or (select(Bidder, Silent, Rest) <- propose <= a(bidder, Bidder) then ...")
@@ -557,13 +557,13 @@ func (m *auctioneerMachine) listen() error {
 		m.riseFirst = m.listenAccepted
 		m.riseOthers = m.listenRejected
 		m.state = AuctioneerStateRiseAfterListen
-		return nil
+		return m.Took("listen", "next")
 	}
 	if m.Passed(m.listenClose) {
 		m.riseFirst = m.listenAccepted
 		m.riseOthers = m.listenRejected
 		m.state = AuctioneerStateRiseAfterListen
-		return nil
+		return m.Took("listen", "deadline")
 	}
 	return m.Await(lcc.FromAny(roleBidder))
 }
@@ -576,5 +576,5 @@ func (m *auctioneerMachine) skipLateAnswerAfterPropose() error {
 		return err
 	}
 	m.state = AuctioneerStateListen
-	return nil
+	return m.Took("skip_late_answer_after_propose", "reject_proposal")
 }

@@ -301,7 +301,7 @@ func (m *bidderMachine) start() error {
 		m.attendItem = msg.Item
 		m.attendAuctioneer = from
 		m.state = BidderStateAttend
-		return nil
+		return m.Took("start", "announce")
 	}
 	return m.AwaitIdle()
 }
@@ -328,7 +328,7 @@ func (m *bidderMachine) attend() error {
 			}
 			m.attendAsking = msg.Asking
 			m.state = BidderStateAttendAfterCFP
-			return nil
+			return m.Took("attend", "cfp")
 		case kindAcceptProposal:
 			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
 				continue
@@ -338,7 +338,7 @@ func (m *bidderMachine) attend() error {
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("attend", "accept_proposal")
 		case kindRejectProposal:
 			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
 				continue
@@ -348,7 +348,7 @@ func (m *bidderMachine) attend() error {
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("attend", "reject_proposal")
 		case kindSold:
 			if e.Role == roleAuctioneer && m.Sender(e) == m.attendAuctioneer {
 				from, msg := m.Sender(e), e.Body.sold
@@ -359,7 +359,7 @@ func (m *bidderMachine) attend() error {
 					}
 					m.attendPrice = msg.Price
 					m.state = BidderStateAttendAfterSold
-					return nil
+					return m.Took("attend", "sold_then_request")
 				}
 			}
 			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
@@ -373,7 +373,7 @@ func (m *bidderMachine) attend() error {
 			m.result = BidderResult{Outcome: BidderOutcomeOutbid}
 			m.state = BidderStateEnded
 			m.Finish()
-			return nil
+			return m.Took("attend", "sold_then_outbid")
 		case kindUnsold:
 			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
 				continue
@@ -386,7 +386,7 @@ func (m *bidderMachine) attend() error {
 			m.result = BidderResult{Outcome: BidderOutcomeUnsold}
 			m.state = BidderStateEnded
 			m.Finish()
-			return nil
+			return m.Took("attend", "unsold")
 		}
 	}
 	return m.Await(lcc.From(m.attendAuctioneer))
@@ -406,13 +406,13 @@ func (m *bidderMachine) attendAfterCFP() error {
 			return err
 		}
 		m.state = BidderStateAttend
-		return nil
+		return m.Took("attend_after_cfp", "propose")
 	}
 	if err := m.Send(roleAuctioneer, m.attendAuctioneer, kindRefuse, payload{}); err != nil {
 		return err
 	}
 	m.state = BidderStateAttend
-	return nil
+	return m.Took("attend_after_cfp", "refuse")
 }
 
 // attendAfterSold runs:
@@ -434,7 +434,7 @@ func (m *bidderMachine) attendAfterSold() error {
 		m.result = BidderResult{Outcome: BidderOutcomeWon}
 		m.state = BidderStateEnded
 		m.Finish()
-		return nil
+		return m.Took("attend_after_sold", "request")
 	}
 	return m.Await(lcc.From(m.attendAuctioneer))
 }

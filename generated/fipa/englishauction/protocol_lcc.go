@@ -74,12 +74,28 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleBidder},
 			Sends: []lcc.Kind{kindAcceptProposal, kindAnnounce, kindCFP, kindRejectProposal, kindRequest, kindSold, kindUnsold},
+			Transitions: []string{
+				"start: announce",
+				"after_rise: sold unsold",
+				"rise: call_each",
+				"rise_after_call_each: listen",
+				"rise_after_listen: next rise",
+				"call_each: next cfp",
+				"listen: propose_then_accept_proposal propose refuse_then_listen propose_2 refuse next deadline",
+				"skip_late_answer_after_propose: reject_proposal",
+			},
 		},
 		roleBidder: {
 			Name:  "bidder",
 			Min:   1,
 			Hears: []lcc.Role{roleAuctioneer},
 			Sends: []lcc.Kind{kindPropose, kindRefuse},
+			Transitions: []string{
+				"start: announce",
+				"attend: cfp accept_proposal reject_proposal sold_then_request sold_then_outbid unsold",
+				"attend_after_cfp: propose refuse",
+				"attend_after_sold: request",
+			},
 		},
 	},
 	Messages: []string{

@@ -61,12 +61,19 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Eager: true,
 			Sends: []lcc.Kind{kindInform},
+			Transitions: []string{
+				"start: inform withheld",
+				"after_inform: note_knows",
+			},
 		},
 		roleReceiver: {
 			Name:  "receiver",
 			Min:   1,
 			Max:   1,
 			Hears: []lcc.Role{roleSender},
+			Transitions: []string{
+				"start: inform",
+			},
 		},
 	},
 	Messages: []string{

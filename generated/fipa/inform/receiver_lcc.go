@@ -221,7 +221,7 @@ func (m *receiverMachine) start() error {
 		m.result = ReceiverResult{Outcome: ReceiverOutcomeDone}
 		m.state = ReceiverStateEnded
 		m.Finish()
-		return nil
+		return m.Took("start", "inform")
 	}
 	return m.AwaitIdle()
 }

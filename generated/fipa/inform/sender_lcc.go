@@ -237,14 +237,14 @@ func (m *senderMachine) start() error {
 				}
 				m.receiver = receiver
 				m.state = SenderStateAfterInform
-				return nil
+				return m.Took("start", "inform")
 			}
 		}
 	}
 	m.result = SenderResult{Outcome: SenderOutcomeWithheld}
 	m.state = SenderStateEnded
 	m.Finish()
-	return nil
+	return m.Took("start", "withheld")
 }
 
 // afterInform runs:
@@ -260,5 +260,5 @@ func (m *senderMachine) afterInform() error {
 	m.result = SenderResult{Outcome: SenderOutcomeInformed}
 	m.state = SenderStateEnded
 	m.Finish()
-	return nil
+	return m.Took("after_inform", "note_knows")
 }

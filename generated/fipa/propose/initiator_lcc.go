@@ -265,7 +265,7 @@ func (m *initiatorMachine) start() error {
 	m.awaitParticipant = participant
 	m.awaitAsked = false
 	m.state = InitiatorStateAwait
-	return nil
+	return m.Took("start", "propose")
 }
 
 // await takes one of these:
@@ -294,7 +294,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeAccepted}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "accept_proposal")
 		case kindRejectProposal:
 			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
 				continue
@@ -307,7 +307,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeRejected}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "reject_proposal")
 		case kindNotUnderstood:
 			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
 				continue
@@ -320,7 +320,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeMisunderstood}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "not_understood")
 		case kindCancelled:
 			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
 				continue
@@ -333,14 +333,14 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "cancelled")
 		}
 	}
 	if m.Gone(m.awaitParticipant) {
 		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost}
 		m.state = InitiatorStateEnded
 		m.Finish()
-		return nil
+		return m.Took("await", "gone")
 	}
 	if !m.awaitAsked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
@@ -352,7 +352,7 @@ func (m *initiatorMachine) await() error {
 				return err
 			}
 			m.awaitAsked = true
-			return nil
+			return m.Took("await", "cancel")
 		}
 	}
 	return m.AwaitRetry()

@@ -281,7 +281,7 @@ func (m *participantMachine) start() error {
 		m.considerProposal = msg.Proposal
 		m.considerInitiator = from
 		m.state = ParticipantStateConsider
-		return nil
+		return m.Took("start", "propose")
 	}
 	return m.AwaitIdle()
 }
@@ -309,13 +309,13 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "cancel")
 	}
 	if m.Gone(m.considerInitiator) {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeLost}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "gone")
 	}
 	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Proposal: m.considerProposal, Initiator: m.considerInitiator})
 	if err != nil {
@@ -329,7 +329,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeAccepted}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "accept_proposal")
 	case "reject_proposal":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindRejectProposal, payload{rejectProposal: NewRejectProposal(move.reason)}); err != nil {
 			return err
@@ -337,7 +337,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeRejected}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "reject_proposal")
 	case "not_understood":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
@@ -345,7 +345,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}

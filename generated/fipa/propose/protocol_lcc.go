@@ -68,6 +68,10 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleParticipant},
 			Sends: []lcc.Kind{kindCancel, kindPropose},
+			Transitions: []string{
+				"start: propose",
+				"await: accept_proposal reject_proposal not_understood cancelled gone cancel",
+			},
 		},
 		roleParticipant: {
 			Name:  "participant",
@@ -75,6 +79,10 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAcceptProposal, kindCancelled, kindNotUnderstood, kindRejectProposal},
+			Transitions: []string{
+				"start: propose",
+				"consider: cancel gone accept_proposal reject_proposal not_understood",
+			},
 		},
 	},
 	Messages: []string{

@@ -305,7 +305,7 @@ func (m *initiatorMachine) start() error {
 		m.awaitResult = lcc.Term{}
 		m.awaitHasResult = false
 		m.state = InitiatorStateAwait
-		return nil
+		return m.Took("start", "query_if")
 	}
 	participant, err := m.Other(roleParticipant)
 	if err != nil {
@@ -319,7 +319,7 @@ func (m *initiatorMachine) start() error {
 	m.awaitResult = lcc.Term{}
 	m.awaitHasResult = false
 	m.state = InitiatorStateAwait
-	return nil
+	return m.Took("start", "query_ref")
 }
 
 // await takes one of these:
@@ -348,7 +348,7 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("await", "agree")
 		case kindInform:
 			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
 				continue
@@ -361,7 +361,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeAnswered, outResult: msg.Result, hasResult: true}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "inform")
 		case kindFailure:
 			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
 				continue
@@ -374,7 +374,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed, outResult: m.awaitResult, hasResult: m.awaitHasResult}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "failure")
 		case kindRefuse:
 			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
 				continue
@@ -387,7 +387,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused, outResult: m.awaitResult, hasResult: m.awaitHasResult}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "refuse")
 		case kindNotUnderstood:
 			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
 				continue
@@ -400,7 +400,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeMisunderstood, outResult: m.awaitResult, hasResult: m.awaitHasResult}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "not_understood")
 		case kindCancelled:
 			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
 				continue
@@ -413,7 +413,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, outResult: m.awaitResult, hasResult: m.awaitHasResult}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "cancelled")
 		case kindTooLate:
 			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
 				continue
@@ -423,14 +423,14 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("await", "too_late")
 		}
 	}
 	if m.Gone(m.awaitParticipant) {
 		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost, outResult: m.awaitResult, hasResult: m.awaitHasResult}
 		m.state = InitiatorStateEnded
 		m.Finish()
-		return nil
+		return m.Took("await", "gone")
 	}
 	if !m.awaitAsked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
@@ -442,7 +442,7 @@ func (m *initiatorMachine) await() error {
 				return err
 			}
 			m.awaitAsked = true
-			return nil
+			return m.Took("await", "cancel")
 		}
 	}
 	return m.AwaitRetry()

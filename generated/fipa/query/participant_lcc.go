@@ -378,7 +378,7 @@ func (m *participantMachine) start() error {
 			m.considerWhether = true
 			m.considerInitiator = from
 			m.state = ParticipantStateConsider
-			return nil
+			return m.Took("start", "query_if")
 		case kindQueryRef:
 			if e.Role != roleInitiator {
 				continue
@@ -392,7 +392,7 @@ func (m *participantMachine) start() error {
 			m.considerWhether = false
 			m.considerInitiator = from
 			m.state = ParticipantStateConsider
-			return nil
+			return m.Took("start", "query_ref")
 		}
 	}
 	return m.AwaitIdle()
@@ -420,7 +420,7 @@ func (m *participantMachine) consider() error {
 		m.stopWhether = m.considerWhether
 		m.stopInitiator = m.considerInitiator
 		m.state = ParticipantStateStop
-		return nil
+		return m.Took("consider", "cancel")
 	}
 	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Question: m.considerQuestion, Whether: m.considerWhether, Initiator: m.considerInitiator})
 	if err != nil {
@@ -435,7 +435,7 @@ func (m *participantMachine) consider() error {
 		m.workWhether = m.considerWhether
 		m.workInitiator = m.considerInitiator
 		m.state = ParticipantStateWork
-		return nil
+		return m.Took("consider", "agree")
 	case "inform":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
@@ -443,7 +443,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeAnswered}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "inform")
 	case "failure":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
@@ -451,7 +451,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "failure")
 	case "refuse":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
@@ -459,7 +459,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeRefused}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "refuse")
 	case "not_understood":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
@@ -467,7 +467,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -496,7 +496,7 @@ func (m *participantMachine) work() error {
 		m.stopWhether = m.workWhether
 		m.stopInitiator = m.workInitiator
 		m.state = ParticipantStateStop
-		return nil
+		return m.Took("work", "cancel")
 	}
 	move, err := m.h.Work(m.Ctx(), ParticipantWork{Question: m.workQuestion, Whether: m.workWhether, Initiator: m.workInitiator})
 	if err != nil {
@@ -510,7 +510,7 @@ func (m *participantMachine) work() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeAnswered}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "inform")
 	case "failure":
 		if err := m.Send(roleInitiator, m.workInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
@@ -518,7 +518,7 @@ func (m *participantMachine) work() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -541,7 +541,7 @@ func (m *participantMachine) stop() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("stop", "cancelled")
 	}
 	if err := m.Send(roleInitiator, m.stopInitiator, kindTooLate, payload{}); err != nil {
 		return err
@@ -550,5 +550,5 @@ func (m *participantMachine) stop() error {
 	m.workWhether = m.stopWhether
 	m.workInitiator = m.stopInitiator
 	m.state = ParticipantStateWork
-	return nil
+	return m.Took("stop", "too_late")
 }

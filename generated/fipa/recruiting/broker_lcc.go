@@ -303,7 +303,7 @@ func (m *brokerMachine) start() error {
 		m.mediateTask = msg.Task
 		m.mediateInitiator = from
 		m.state = BrokerStateMediate
-		return nil
+		return m.Took("start", "proxy")
 	}
 	return m.AwaitIdle()
 }
@@ -330,13 +330,13 @@ func (m *brokerMachine) mediate() error {
 		m.result = BrokerResult{Outcome: BrokerOutcomeCancelled}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("mediate", "cancel")
 	}
 	if m.Gone(m.mediateInitiator) {
 		m.result = BrokerResult{Outcome: BrokerOutcomeLost}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("mediate", "gone")
 	}
 	move, err := m.h.Mediate(m.Ctx(), BrokerMediate{Task: m.mediateTask, Initiator: m.mediateInitiator})
 	if err != nil {
@@ -350,13 +350,13 @@ func (m *brokerMachine) mediate() error {
 		m.result = BrokerResult{Outcome: BrokerOutcomeRefused}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("mediate", "refuse")
 	case "agree":
 		if err := m.Send(roleInitiator, m.mediateInitiator, kindAgree, payload{}); err != nil {
 			return err
 		}
 		m.state = BrokerStateMediateAfterAgree
-		return nil
+		return m.Took("mediate", "agree")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -382,7 +382,7 @@ func (m *brokerMachine) mediateAfterAgree() error {
 	m.engageMatches = matches
 	m.engageSent = sent
 	m.state = BrokerStateEngage
-	return nil
+	return m.Took("mediate_after_agree", "match")
 }
 
 // mediateAfterEngage takes one of these:
@@ -397,7 +397,7 @@ func (m *brokerMachine) mediateAfterEngage() error {
 		m.result = BrokerResult{Outcome: BrokerOutcomeUnmatched}
 		m.state = BrokerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("mediate_after_engage", "no_match")
 	}
 	if err := m.Send(roleInitiator, m.mediateInitiator, kindRecruited, payload{recruited: NewRecruited(slices.Clone(m.mediateEngaged))}); err != nil {
 		return err
@@ -405,7 +405,7 @@ func (m *brokerMachine) mediateAfterEngage() error {
 	m.result = BrokerResult{Outcome: BrokerOutcomeHandedOver}
 	m.state = BrokerStateEnded
 	m.Finish()
-	return nil
+	return m.Took("mediate_after_engage", "recruited")
 }
 
 // engage takes one of these:
@@ -417,7 +417,7 @@ func (m *brokerMachine) engage() error {
 	if len(m.engageKnown) == 0 {
 		m.mediateEngaged = m.engageSent
 		m.state = BrokerStateMediateAfterEngage
-		return nil
+		return m.Took("engage", "next")
 	}
 	if len(m.engageKnown) > 0 && slices.Index(m.engageMatches, m.engageKnown[0]) >= 0 {
 		if err := m.Send(roleTarget, m.engageKnown[0], kindRequest, payload{request: NewRequest(m.engageTask, m.engageInitiator)}); err != nil {
@@ -425,11 +425,11 @@ func (m *brokerMachine) engage() error {
 		}
 		sent := m.sentRoom.Prepend(m.engageSent, m.engageKnown[0])
 		m.engageKnown, m.engageSent = m.engageKnown[1:], sent
-		return nil
+		return m.Took("engage", "request")
 	}
 	if len(m.engageKnown) == 0 {
 		return m.Unmet("Known = [_ | Rest]")
 	}
 	m.engageKnown = m.engageKnown[1:]
-	return nil
+	return m.Took("engage", "engage")
 }

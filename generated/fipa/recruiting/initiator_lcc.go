@@ -333,7 +333,7 @@ func (m *initiatorMachine) start() error {
 	m.awaitBroker = broker
 	m.awaitAsked = false
 	m.state = InitiatorStateAwait
-	return nil
+	return m.Took("start", "proxy")
 }
 
 // await takes one of these:
@@ -360,7 +360,7 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("await", "agree")
 		case kindRecruited:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -372,7 +372,7 @@ func (m *initiatorMachine) await() error {
 			}
 			m.awaitTargets = msg.Targets
 			m.state = InitiatorStateAwaitAfterRecruited
-			return nil
+			return m.Took("await", "recruited")
 		case kindNoMatch:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -386,7 +386,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeUnmatched, Reports: slices.Clone(reports)}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "no_match")
 		case kindRefuse:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -400,7 +400,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused, Reports: slices.Clone(reports)}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "refuse")
 		case kindCancelled:
 			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
 				continue
@@ -414,7 +414,7 @@ func (m *initiatorMachine) await() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, Reports: slices.Clone(reports)}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "cancelled")
 		}
 	}
 	if m.Gone(m.awaitBroker) {
@@ -422,7 +422,7 @@ func (m *initiatorMachine) await() error {
 		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost, Reports: slices.Clone(reports)}
 		m.state = InitiatorStateEnded
 		m.Finish()
-		return nil
+		return m.Took("await", "gone")
 	}
 	if !m.awaitAsked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
@@ -434,7 +434,7 @@ func (m *initiatorMachine) await() error {
 				return err
 			}
 			m.awaitAsked = true
-			return nil
+			return m.Took("await", "cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -449,14 +449,14 @@ func (m *initiatorMachine) awaitAfterRecruited() error {
 		m.cancelEachCaller = "await_before_cancel_each"
 		m.cancelEachTargets = m.awaitTargets
 		m.state = InitiatorStateCancelEach
-		return nil
+		return m.Took("await_after_recruited", "cancel_each")
 	}
 	done := []Report{}
 	m.superviseWorking = m.awaitTargets
 	m.superviseAsked = m.awaitAsked
 	m.superviseDone = done
 	m.state = InitiatorStateSupervise
-	return nil
+	return m.Took("await_after_recruited", "skip")
 }
 
 // supervise takes one of these:
@@ -479,7 +479,7 @@ func (m *initiatorMachine) supervise() error {
 		m.concludeDone = m.superviseDone
 		m.concludeAsked = m.superviseAsked
 		m.state = InitiatorStateConclude
-		return nil
+		return m.Took("supervise", "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate); e != nil; e = m.Next() {
 		switch e.Kind {
@@ -499,7 +499,7 @@ func (m *initiatorMachine) supervise() error {
 			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			done := m.doneRoom.Prepend(m.superviseDone, NewReport(from, msg.Result))
 			m.superviseWorking, m.superviseDone = rest, done
-			return nil
+			return m.Took("supervise", "inform")
 		case kindFailure:
 			if e.Role != roleTarget {
 				continue
@@ -515,7 +515,7 @@ func (m *initiatorMachine) supervise() error {
 			}
 			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
-			return nil
+			return m.Took("supervise", "failure")
 		case kindRefuse:
 			if e.Role != roleTarget {
 				continue
@@ -531,7 +531,7 @@ func (m *initiatorMachine) supervise() error {
 			}
 			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
-			return nil
+			return m.Took("supervise", "refuse")
 		case kindCancelled:
 			if e.Role != roleTarget {
 				continue
@@ -547,7 +547,7 @@ func (m *initiatorMachine) supervise() error {
 			}
 			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
 			m.superviseWorking = rest
-			return nil
+			return m.Took("supervise", "cancelled")
 		case kindTooLate:
 			if e.Role != roleTarget {
 				continue
@@ -557,13 +557,13 @@ func (m *initiatorMachine) supervise() error {
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("supervise", "too_late")
 		}
 	}
 	if len(m.superviseWorking) > 0 && m.Gone(m.superviseWorking[0]) {
 		m.superviseWorkingOwn.Release()
 		m.superviseWorking = m.superviseWorking[1:]
-		return nil
+		return m.Took("supervise", "gone")
 	}
 	if !m.superviseAsked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
@@ -575,7 +575,7 @@ func (m *initiatorMachine) supervise() error {
 			m.cancelEachCaller = "supervise_before_cancel_each"
 			m.cancelEachTargets = m.superviseWorking
 			m.state = InitiatorStateCancelEach
-			return nil
+			return m.Took("supervise", "wants_to_cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -591,18 +591,18 @@ func (m *initiatorMachine) conclude() error {
 		m.result = InitiatorResult{Outcome: InitiatorOutcomeCompleted, Reports: slices.Clone(m.superviseReports)}
 		m.state = InitiatorStateEnded
 		m.Finish()
-		return nil
+		return m.Took("conclude", "completed")
 	}
 	if m.concludeAsked {
 		m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, Reports: slices.Clone(m.superviseReports)}
 		m.state = InitiatorStateEnded
 		m.Finish()
-		return nil
+		return m.Took("conclude", "cancelled")
 	}
 	m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed, Reports: slices.Clone(m.superviseReports)}
 	m.state = InitiatorStateEnded
 	m.Finish()
-	return nil
+	return m.Took("conclude", "failed")
 }
 
 // cancelEach takes one of these:
@@ -612,7 +612,7 @@ func (m *initiatorMachine) conclude() error {
 func (m *initiatorMachine) cancelEach() error {
 	if len(m.cancelEachTargets) == 0 {
 		m.state = InitiatorStateCancelEachReturning
-		return nil
+		return m.Took("cancel_each", "next")
 	}
 	if len(m.cancelEachTargets) == 0 {
 		return m.Unmet("Targets = [Target | Rest]")
@@ -621,7 +621,7 @@ func (m *initiatorMachine) cancelEach() error {
 		return err
 	}
 	m.cancelEachTargets = m.cancelEachTargets[1:]
-	return nil
+	return m.Took("cancel_each", "cancel")
 }
 
 // cancelEachReturning takes one of these:
@@ -635,9 +635,9 @@ func (m *initiatorMachine) cancelEachReturning() error {
 		m.superviseAsked = m.awaitAsked
 		m.superviseDone = done
 		m.state = InitiatorStateSupervise
-		return nil
+		return m.Took("cancel_each_returning", "return")
 	}
 	m.superviseAsked = true
 	m.state = InitiatorStateSupervise
-	return nil
+	return m.Took("cancel_each_returning", "return~2")
 }

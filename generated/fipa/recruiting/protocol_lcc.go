@@ -83,6 +83,15 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleBroker, roleTarget},
 			Sends: []lcc.Kind{kindCancel, kindProxy},
+			Transitions: []string{
+				"start: proxy",
+				"await: agree recruited no_match refuse cancelled gone cancel",
+				"await_after_recruited: cancel_each skip",
+				"supervise: conclude inform failure refuse cancelled too_late gone wants_to_cancel",
+				"conclude: completed cancelled failed",
+				"cancel_each: next cancel",
+				"cancel_each_returning: return return~2",
+			},
 		},
 		roleBroker: {
 			Name:  "broker",
@@ -90,12 +99,24 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAgree, kindCancelled, kindNoMatch, kindRecruited, kindRefuse, kindRequest},
+			Transitions: []string{
+				"start: proxy",
+				"mediate: cancel gone refuse agree",
+				"mediate_after_agree: match",
+				"mediate_after_engage: no_match recruited",
+				"engage: next request engage",
+			},
 		},
 		roleTarget: {
 			Name:  "target",
 			Min:   1,
 			Hears: []lcc.Role{roleInitiator, roleBroker},
 			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
+			Transitions: []string{
+				"start: request",
+				"work: cancel inform failure refuse",
+				"stop: cancelled too_late",
+			},
 		},
 	},
 	Messages: []string{

@@ -294,7 +294,7 @@ func (m *targetMachine) start() error {
 		m.workTask = msg.Task
 		m.workInitiator = msg.Initiator
 		m.state = TargetStateWork
-		return nil
+		return m.Took("start", "request")
 	}
 	return m.AwaitIdle()
 }
@@ -321,7 +321,7 @@ func (m *targetMachine) work() error {
 		m.stopTask = m.workTask
 		m.stopInitiator = m.workInitiator
 		m.state = TargetStateStop
-		return nil
+		return m.Took("work", "cancel")
 	}
 	move, err := m.h.Work(m.Ctx(), TargetWork{Task: m.workTask, Initiator: m.workInitiator})
 	if err != nil {
@@ -335,7 +335,7 @@ func (m *targetMachine) work() error {
 		m.result = TargetResult{Outcome: TargetOutcomeCompleted}
 		m.state = TargetStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "inform")
 	case "failure":
 		if err := m.Send(roleInitiator, m.workInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
@@ -343,7 +343,7 @@ func (m *targetMachine) work() error {
 		m.result = TargetResult{Outcome: TargetOutcomeFailed}
 		m.state = TargetStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "failure")
 	case "refuse":
 		if err := m.Send(roleInitiator, m.workInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
@@ -351,7 +351,7 @@ func (m *targetMachine) work() error {
 		m.result = TargetResult{Outcome: TargetOutcomeRefused}
 		m.state = TargetStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "refuse")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -374,7 +374,7 @@ func (m *targetMachine) stop() error {
 		m.result = TargetResult{Outcome: TargetOutcomeCancelled}
 		m.state = TargetStateEnded
 		m.Finish()
-		return nil
+		return m.Took("stop", "cancelled")
 	}
 	if err := m.Send(roleInitiator, m.stopInitiator, kindTooLate, payload{}); err != nil {
 		return err
@@ -382,5 +382,5 @@ func (m *targetMachine) stop() error {
 	m.workTask = m.stopTask
 	m.workInitiator = m.stopInitiator
 	m.state = TargetStateWork
-	return nil
+	return m.Took("stop", "too_late")
 }

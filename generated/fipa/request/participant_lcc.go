@@ -358,7 +358,7 @@ func (m *participantMachine) start() error {
 		m.considerTask = msg.Task
 		m.considerInitiator = from
 		m.state = ParticipantStateConsider
-		return nil
+		return m.Took("start", "request")
 	}
 	return m.AwaitIdle()
 }
@@ -384,7 +384,7 @@ func (m *participantMachine) consider() error {
 		m.stopTask = m.considerTask
 		m.stopInitiator = m.considerInitiator
 		m.state = ParticipantStateStop
-		return nil
+		return m.Took("consider", "cancel")
 	}
 	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Task: m.considerTask, Initiator: m.considerInitiator})
 	if err != nil {
@@ -398,7 +398,7 @@ func (m *participantMachine) consider() error {
 		m.workTask = m.considerTask
 		m.workInitiator = m.considerInitiator
 		m.state = ParticipantStateWork
-		return nil
+		return m.Took("consider", "agree")
 	case "inform":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
@@ -406,7 +406,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeCompleted}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "inform")
 	case "failure":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
@@ -414,7 +414,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "failure")
 	case "refuse":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
@@ -422,7 +422,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeRefused}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "refuse")
 	case "not_understood":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
@@ -430,7 +430,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -458,7 +458,7 @@ func (m *participantMachine) work() error {
 		m.stopTask = m.workTask
 		m.stopInitiator = m.workInitiator
 		m.state = ParticipantStateStop
-		return nil
+		return m.Took("work", "cancel")
 	}
 	move, err := m.h.Work(m.Ctx(), ParticipantWork{Task: m.workTask, Initiator: m.workInitiator})
 	if err != nil {
@@ -472,7 +472,7 @@ func (m *participantMachine) work() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeCompleted}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "inform")
 	case "failure":
 		if err := m.Send(roleInitiator, m.workInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
@@ -480,7 +480,7 @@ func (m *participantMachine) work() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -503,7 +503,7 @@ func (m *participantMachine) stop() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("stop", "cancelled")
 	}
 	if err := m.Send(roleInitiator, m.stopInitiator, kindTooLate, payload{}); err != nil {
 		return err
@@ -511,5 +511,5 @@ func (m *participantMachine) stop() error {
 	m.workTask = m.stopTask
 	m.workInitiator = m.stopInitiator
 	m.state = ParticipantStateWork
-	return nil
+	return m.Took("stop", "too_late")
 }

@@ -372,7 +372,7 @@ func (m *participantMachine) start() error {
 		m.considerCondition = msg.Condition
 		m.considerInitiator = from
 		m.state = ParticipantStateConsider
-		return nil
+		return m.Took("start", "request_when")
 	}
 	return m.AwaitIdle()
 }
@@ -395,7 +395,7 @@ func (m *participantMachine) consider() error {
 		}
 		m.withdrawInitiator = m.considerInitiator
 		m.state = ParticipantStateWithdrawAfterCancel
-		return nil
+		return m.Took("consider", "cancel")
 	}
 	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Task: m.considerTask, Condition: m.considerCondition, Initiator: m.considerInitiator})
 	if err != nil {
@@ -410,7 +410,7 @@ func (m *participantMachine) consider() error {
 		m.watchCondition = m.considerCondition
 		m.watchInitiator = m.considerInitiator
 		m.state = ParticipantStateWatch
-		return nil
+		return m.Took("consider", "agree")
 	case "refuse":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
@@ -418,7 +418,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeRefused}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "refuse")
 	case "not_understood":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
@@ -426,7 +426,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -453,13 +453,13 @@ func (m *participantMachine) watch() error {
 		}
 		m.withdrawInitiator = m.watchInitiator
 		m.state = ParticipantStateWithdrawAfterCancel
-		return nil
+		return m.Took("watch", "cancel")
 	}
 	if m.Gone(m.watchInitiator) {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeLost}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("watch", "gone")
 	}
 	ok, err := m.h.Holds(m.Ctx(), m.watchCondition)
 	if err != nil {
@@ -469,7 +469,7 @@ func (m *participantMachine) watch() error {
 		m.workTask = m.watchTask
 		m.workInitiator = m.watchInitiator
 		m.state = ParticipantStateWork
-		return nil
+		return m.Took("watch", "holds")
 	}
 	return m.AwaitRetry()
 }
@@ -484,7 +484,7 @@ func (m *participantMachine) withdrawAfterCancel() error {
 	m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
 	m.state = ParticipantStateEnded
 	m.Finish()
-	return nil
+	return m.Took("withdraw_after_cancel", "cancelled")
 }
 
 // work takes one of these:
@@ -508,7 +508,7 @@ func (m *participantMachine) work() error {
 		m.stopTask = m.workTask
 		m.stopInitiator = m.workInitiator
 		m.state = ParticipantStateStop
-		return nil
+		return m.Took("work", "cancel")
 	}
 	move, err := m.h.Work(m.Ctx(), ParticipantWork{Task: m.workTask, Initiator: m.workInitiator})
 	if err != nil {
@@ -522,7 +522,7 @@ func (m *participantMachine) work() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeCompleted}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "inform")
 	case "failure":
 		if err := m.Send(roleInitiator, m.workInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
@@ -530,7 +530,7 @@ func (m *participantMachine) work() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -553,7 +553,7 @@ func (m *participantMachine) stop() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("stop", "cancelled")
 	}
 	if err := m.Send(roleInitiator, m.stopInitiator, kindTooLate, payload{}); err != nil {
 		return err
@@ -561,5 +561,5 @@ func (m *participantMachine) stop() error {
 	m.workTask = m.stopTask
 	m.workInitiator = m.stopInitiator
 	m.state = ParticipantStateWork
-	return nil
+	return m.Took("stop", "too_late")
 }

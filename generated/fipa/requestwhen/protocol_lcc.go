@@ -74,6 +74,10 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleParticipant},
 			Sends: []lcc.Kind{kindCancel, kindRequestWhen},
+			Transitions: []string{
+				"start: request_when",
+				"await: agree inform failure refuse not_understood cancelled too_late gone cancel",
+			},
 		},
 		roleParticipant: {
 			Name:  "participant",
@@ -81,6 +85,14 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
+			Transitions: []string{
+				"start: request_when",
+				"consider: cancel agree refuse not_understood",
+				"watch: cancel gone holds",
+				"withdraw_after_cancel: cancelled",
+				"work: cancel inform failure",
+				"stop: cancelled too_late",
+			},
 		},
 	},
 	Messages: []string{

@@ -275,7 +275,7 @@ func (m *initiatorMachine) start() error {
 	m.followParticipant = participant
 	m.followAsked = false
 	m.state = InitiatorStateFollow
-	return nil
+	return m.Took("start", "subscribe")
 }
 
 // follow takes one of these:
@@ -302,7 +302,7 @@ func (m *initiatorMachine) follow() error {
 				return err
 			}
 			m.followAsked = true
-			return nil
+			return m.Took("follow", "cancel")
 		}
 	}
 	for e := m.Oldest(kindInform, kindAgree, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled); e != nil; e = m.Next() {
@@ -316,7 +316,7 @@ func (m *initiatorMachine) follow() error {
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("follow", "inform")
 		case kindAgree:
 			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
 				continue
@@ -326,7 +326,7 @@ func (m *initiatorMachine) follow() error {
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("follow", "agree")
 		case kindFailure:
 			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
 				continue
@@ -339,7 +339,7 @@ func (m *initiatorMachine) follow() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("follow", "failure")
 		case kindRefuse:
 			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
 				continue
@@ -352,7 +352,7 @@ func (m *initiatorMachine) follow() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("follow", "refuse")
 		case kindNotUnderstood:
 			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
 				continue
@@ -365,7 +365,7 @@ func (m *initiatorMachine) follow() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeMisunderstood}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("follow", "not_understood")
 		case kindCancelled:
 			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
 				continue
@@ -378,14 +378,14 @@ func (m *initiatorMachine) follow() error {
 			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled}
 			m.state = InitiatorStateEnded
 			m.Finish()
-			return nil
+			return m.Took("follow", "cancelled")
 		}
 	}
 	if m.Gone(m.followParticipant) {
 		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost}
 		m.state = InitiatorStateEnded
 		m.Finish()
-		return nil
+		return m.Took("follow", "gone")
 	}
 	return m.AwaitRetry()
 }

@@ -352,7 +352,7 @@ func (m *participantMachine) start() error {
 		m.considerTopic = msg.Topic
 		m.considerInitiator = from
 		m.state = ParticipantStateConsider
-		return nil
+		return m.Took("start", "subscribe")
 	}
 	return m.AwaitIdle()
 }
@@ -378,13 +378,13 @@ func (m *participantMachine) consider() error {
 		}
 		m.publishInitiator = m.considerInitiator
 		m.state = ParticipantStatePublishAfterCancel
-		return nil
+		return m.Took("consider", "cancel")
 	}
 	if m.Gone(m.considerInitiator) {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeLost}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "gone")
 	}
 	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Topic: m.considerTopic, Initiator: m.considerInitiator})
 	if err != nil {
@@ -398,7 +398,7 @@ func (m *participantMachine) consider() error {
 		m.publishTopic = m.considerTopic
 		m.publishInitiator = m.considerInitiator
 		m.state = ParticipantStatePublish
-		return nil
+		return m.Took("consider", "agree")
 	case "refuse":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
@@ -406,7 +406,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeRefused}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "refuse")
 	case "not_understood":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
@@ -414,7 +414,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "not_understood")
 	case "inform":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindInform, payload{inform: NewInform(move.update)}); err != nil {
 			return err
@@ -422,7 +422,7 @@ func (m *participantMachine) consider() error {
 		m.publishTopic = m.considerTopic
 		m.publishInitiator = m.considerInitiator
 		m.state = ParticipantStatePublish
-		return nil
+		return m.Took("consider", "inform")
 	case "failure":
 		if err := m.Send(roleInitiator, m.considerInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
@@ -430,7 +430,7 @@ func (m *participantMachine) consider() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -462,13 +462,13 @@ func (m *participantMachine) publish() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("publish", "cancel")
 	}
 	if m.Gone(m.publishInitiator) {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeLost}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("publish", "gone")
 	}
 	move, err := m.h.Publish(m.Ctx(), ParticipantPublish{Topic: m.publishTopic, Initiator: m.publishInitiator})
 	if err != nil {
@@ -479,7 +479,7 @@ func (m *participantMachine) publish() error {
 		if err := m.Send(roleInitiator, m.publishInitiator, kindInform, payload{inform: NewInform(move.update)}); err != nil {
 			return err
 		}
-		return nil
+		return m.Took("publish", "inform")
 	case "failure":
 		if err := m.Send(roleInitiator, m.publishInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
@@ -487,7 +487,7 @@ func (m *participantMachine) publish() error {
 		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
 		m.state = ParticipantStateEnded
 		m.Finish()
-		return nil
+		return m.Took("publish", "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -504,5 +504,5 @@ func (m *participantMachine) publishAfterCancel() error {
 	m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
 	m.state = ParticipantStateEnded
 	m.Finish()
-	return nil
+	return m.Took("publish_after_cancel", "cancelled")
 }

@@ -72,6 +72,10 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleParticipant},
 			Sends: []lcc.Kind{kindCancel, kindSubscribe},
+			Transitions: []string{
+				"start: subscribe",
+				"follow: cancel inform agree failure refuse not_understood cancelled gone",
+			},
 		},
 		roleParticipant: {
 			Name:  "participant",
@@ -79,6 +83,12 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
+			Transitions: []string{
+				"start: subscribe",
+				"consider: cancel gone agree refuse not_understood inform failure",
+				"publish: cancel gone inform failure",
+				"publish_after_cancel: cancelled",
+			},
 		},
 	},
 	Messages: []string{

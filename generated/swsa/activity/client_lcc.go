@@ -326,7 +326,7 @@ func (m *clientMachine) start() error {
 	m.followResult = lcc.Term{}
 	m.followHasResult = false
 	m.state = ClientStateFollow
-	return nil
+	return m.Took("start", "request_activity")
 }
 
 // follow takes one of these:
@@ -357,7 +357,7 @@ func (m *clientMachine) follow() error {
 			m.result = ClientResult{Outcome: ClientOutcomeCompleted, outResult: msg.Result, hasResult: true}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("follow", "completed_request")
 		case kindRefuseRequest:
 			if e.Role != roleService || m.Sender(e) != m.followService {
 				continue
@@ -370,7 +370,7 @@ func (m *clientMachine) follow() error {
 			m.result = ClientResult{Outcome: ClientOutcomeRefused}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("follow", "refuse_request")
 		case kindAcceptRequest:
 			if e.Role != roleService || m.Sender(e) != m.followService {
 				continue
@@ -380,7 +380,7 @@ func (m *clientMachine) follow() error {
 			if err := m.h.OnAcceptRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("follow", "accept_request")
 		case kindRequestStatus:
 			if e.Role != roleService || m.Sender(e) != m.followService {
 				continue
@@ -391,7 +391,7 @@ func (m *clientMachine) follow() error {
 				return err
 			}
 			m.state = ClientStateFollowAfterRequestStatus
-			return nil
+			return m.Took("follow", "request_status")
 		case kindReviseRequest:
 			if e.Role != roleService || m.Sender(e) != m.followService {
 				continue
@@ -404,14 +404,14 @@ func (m *clientMachine) follow() error {
 			m.followAspect = msg.Aspect
 			m.followReason = msg.Reason
 			m.state = ClientStateFollowAfterReviseRequest
-			return nil
+			return m.Took("follow", "revise_request")
 		}
 	}
 	if m.Gone(m.followService) {
 		m.result = ClientResult{Outcome: ClientOutcomeLost, outResult: m.followResult, hasResult: m.followHasResult}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("follow", "gone")
 	}
 	if m.Passed(m.followDeadline) {
 		if err := m.Send(roleService, m.followService, kindCancelForTimeout, payload{}); err != nil {
@@ -422,7 +422,7 @@ func (m *clientMachine) follow() error {
 		m.windUpResult = lcc.Term{}
 		m.windUpHasResult = false
 		m.state = ClientStateWindUp
-		return nil
+		return m.Took("follow", "cancel_for_timeout")
 	}
 	ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
@@ -437,7 +437,7 @@ func (m *clientMachine) follow() error {
 		m.windUpResult = lcc.Term{}
 		m.windUpHasResult = false
 		m.state = ClientStateWindUp
-		return nil
+		return m.Took("follow", "cancel_request")
 	}
 	return m.AwaitRetry()
 }
@@ -457,7 +457,7 @@ func (m *clientMachine) followAfterRequestStatus() error {
 		m.windUpResult = lcc.Term{}
 		m.windUpHasResult = false
 		m.state = ClientStateWindUp
-		return nil
+		return m.Took("follow_after_request_status", "cancel_for_timeout")
 	}
 	ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
@@ -472,10 +472,10 @@ func (m *clientMachine) followAfterRequestStatus() error {
 		m.windUpResult = lcc.Term{}
 		m.windUpHasResult = false
 		m.state = ClientStateWindUp
-		return nil
+		return m.Took("follow_after_request_status", "cancel_request")
 	}
 	m.state = ClientStateFollow
-	return nil
+	return m.Took("follow_after_request_status", "follow")
 }
 
 // followAfterReviseRequest takes one of these:
@@ -493,7 +493,7 @@ func (m *clientMachine) followAfterReviseRequest() error {
 		}
 		m.followActivity = revised
 		m.state = ClientStateFollow
-		return nil
+		return m.Took("follow_after_revise_request", "modify_request")
 	}
 	if err := m.Send(roleService, m.followService, kindCancelRequest, payload{}); err != nil {
 		return err
@@ -501,7 +501,7 @@ func (m *clientMachine) followAfterReviseRequest() error {
 	m.result = ClientResult{Outcome: ClientOutcomeCancelled, outResult: m.followResult, hasResult: m.followHasResult}
 	m.state = ClientStateEnded
 	m.Finish()
-	return nil
+	return m.Took("follow_after_revise_request", "cancel_request")
 }
 
 // windUp takes one of these:
@@ -528,7 +528,7 @@ func (m *clientMachine) windUp() error {
 			m.result = ClientResult{Outcome: ClientOutcomeCompleted, outResult: msg.Result, hasResult: true}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("wind_up", "completed_request")
 		case kindRefuseRequest:
 			if e.Role != roleService || m.Sender(e) != m.windUpService {
 				continue
@@ -541,7 +541,7 @@ func (m *clientMachine) windUp() error {
 			m.result = ClientResult{Outcome: ClientOutcomeRefused}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("wind_up", "refuse_request")
 		case kindAcceptRequest:
 			if e.Role != roleService || m.Sender(e) != m.windUpService {
 				continue
@@ -551,7 +551,7 @@ func (m *clientMachine) windUp() error {
 			if err := m.h.OnAcceptRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("wind_up", "accept_request")
 		case kindRequestStatus:
 			if e.Role != roleService || m.Sender(e) != m.windUpService {
 				continue
@@ -561,7 +561,7 @@ func (m *clientMachine) windUp() error {
 			if err := m.h.OnRequestStatus(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("wind_up", "request_status")
 		case kindReviseRequest:
 			if e.Role != roleService || m.Sender(e) != m.windUpService {
 				continue
@@ -571,20 +571,20 @@ func (m *clientMachine) windUp() error {
 			if err := m.h.OnReviseRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("wind_up", "revise_request")
 		}
 	}
 	if m.windUpTimedOut && m.Gone(m.windUpService) {
 		m.result = ClientResult{Outcome: ClientOutcomeTimedOut, outResult: m.windUpResult, hasResult: m.windUpHasResult}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("wind_up", "gone")
 	}
 	if m.Gone(m.windUpService) {
 		m.result = ClientResult{Outcome: ClientOutcomeCancelled, outResult: m.windUpResult, hasResult: m.windUpHasResult}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("wind_up", "gone_2")
 	}
 	return m.Await(lcc.From(m.windUpService))
 }

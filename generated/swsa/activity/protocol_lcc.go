@@ -78,6 +78,13 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleService},
 			Sends: []lcc.Kind{kindCancelForTimeout, kindCancelRequest, kindModifyRequest, kindRequestActivity},
+			Transitions: []string{
+				"start: request_activity",
+				"follow: completed_request refuse_request accept_request request_status revise_request gone cancel_for_timeout cancel_request",
+				"follow_after_request_status: cancel_for_timeout cancel_request follow",
+				"follow_after_revise_request: modify_request cancel_request",
+				"wind_up: completed_request refuse_request accept_request request_status revise_request gone gone_2",
+			},
 		},
 		roleService: {
 			Name:  "service",
@@ -85,6 +92,12 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindAcceptRequest, kindCompletedRequest, kindRefuseRequest, kindRequestStatus, kindReviseRequest},
+			Transitions: []string{
+				"start: request_activity",
+				"consider: cancel_request cancel_for_timeout gone accept_request refuse_request revise_request",
+				"consider_after_revise_request: modify_request cancel_request cancel_for_timeout",
+				"work: cancel_request cancel_for_timeout gone request_status completed_request",
+			},
 		},
 	},
 	Messages: []string{

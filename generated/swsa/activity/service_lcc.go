@@ -362,7 +362,7 @@ func (m *serviceMachine) start() error {
 		m.considerActivity = msg.Activity
 		m.considerClient = from
 		m.state = ServiceStateConsider
-		return nil
+		return m.Took("start", "request_activity")
 	}
 	return m.AwaitIdle()
 }
@@ -390,7 +390,7 @@ func (m *serviceMachine) consider() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("consider", "cancel_request")
 		case kindCancelForTimeout:
 			if e.Role != roleClient || m.Sender(e) != m.considerClient {
 				continue
@@ -403,14 +403,14 @@ func (m *serviceMachine) consider() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeTimedOut}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("consider", "cancel_for_timeout")
 		}
 	}
 	if m.Gone(m.considerClient) {
 		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "gone")
 	}
 	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Activity: m.considerActivity, Client: m.considerClient})
 	if err != nil {
@@ -424,7 +424,7 @@ func (m *serviceMachine) consider() error {
 		m.workActivity = m.considerActivity
 		m.workClient = m.considerClient
 		m.state = ServiceStateWork
-		return nil
+		return m.Took("consider", "accept_request")
 	case "refuse_request":
 		if err := m.Send(roleClient, m.considerClient, kindRefuseRequest, payload{refuseRequest: NewRefuseRequest(move.reason)}); err != nil {
 			return err
@@ -432,13 +432,13 @@ func (m *serviceMachine) consider() error {
 		m.result = ServiceResult{Outcome: ServiceOutcomeRefused}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "refuse_request")
 	case "revise_request":
 		if err := m.Send(roleClient, m.considerClient, kindReviseRequest, payload{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
 			return err
 		}
 		m.state = ServiceStateConsiderAfterReviseRequest
-		return nil
+		return m.Took("consider", "revise_request")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -464,7 +464,7 @@ func (m *serviceMachine) considerAfterReviseRequest() error {
 			}
 			m.considerActivity = msg.Activity
 			m.state = ServiceStateConsider
-			return nil
+			return m.Took("consider_after_revise_request", "modify_request")
 		case kindCancelRequest:
 			if e.Role != roleClient || m.Sender(e) != m.considerClient {
 				continue
@@ -477,7 +477,7 @@ func (m *serviceMachine) considerAfterReviseRequest() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("consider_after_revise_request", "cancel_request")
 		case kindCancelForTimeout:
 			if e.Role != roleClient || m.Sender(e) != m.considerClient {
 				continue
@@ -490,7 +490,7 @@ func (m *serviceMachine) considerAfterReviseRequest() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeTimedOut}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("consider_after_revise_request", "cancel_for_timeout")
 		}
 	}
 	return m.Await(lcc.From(m.considerClient))
@@ -521,7 +521,7 @@ func (m *serviceMachine) work() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("work", "cancel_request")
 		case kindCancelForTimeout:
 			if e.Role != roleClient || m.Sender(e) != m.workClient {
 				continue
@@ -534,14 +534,14 @@ func (m *serviceMachine) work() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeTimedOut}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("work", "cancel_for_timeout")
 		}
 	}
 	if m.Gone(m.workClient) {
 		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "gone")
 	}
 	move, err := m.h.Work(m.Ctx(), ServiceWork{Activity: m.workActivity, Client: m.workClient})
 	if err != nil {
@@ -552,7 +552,7 @@ func (m *serviceMachine) work() error {
 		if err := m.Send(roleClient, m.workClient, kindRequestStatus, payload{requestStatus: NewRequestStatus(move.status)}); err != nil {
 			return err
 		}
-		return nil
+		return m.Took("work", "request_status")
 	case "completed_request":
 		if err := m.Send(roleClient, m.workClient, kindCompletedRequest, payload{completedRequest: NewCompletedRequest(move.result)}); err != nil {
 			return err
@@ -560,7 +560,7 @@ func (m *serviceMachine) work() error {
 		m.result = ServiceResult{Outcome: ServiceOutcomeCompleted}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("work", "completed_request")
 	case "(wait)":
 		return m.AwaitRetry()
 	}

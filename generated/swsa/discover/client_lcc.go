@@ -282,7 +282,7 @@ func (m *clientMachine) start() error {
 	}
 	m.matchmaker = matchmaker
 	m.state = ClientStateAfterFindService
-	return nil
+	return m.Took("start", "find_service")
 }
 
 // afterFindService takes one of these:
@@ -306,7 +306,7 @@ func (m *clientMachine) afterFindService() error {
 			m.result = ClientResult{Outcome: ClientOutcomeFound, outProviders: slices.Clone(msg.Providers), hasProviders: true}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_find_service", "found_providers")
 		case kindNotFound:
 			if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
 				continue
@@ -319,7 +319,7 @@ func (m *clientMachine) afterFindService() error {
 			m.result = ClientResult{Outcome: ClientOutcomeNoneFound, outProviders: slices.Clone(m.providers), hasProviders: m.hasProviders}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_find_service", "not_found")
 		case kindRefuseFindService:
 			if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
 				continue
@@ -332,7 +332,7 @@ func (m *clientMachine) afterFindService() error {
 			m.result = ClientResult{Outcome: ClientOutcomeRefused, outProviders: slices.Clone(m.providers), hasProviders: m.hasProviders}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_find_service", "refuse_find_service")
 		case kindReviseRequest:
 			if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
 				continue
@@ -345,7 +345,7 @@ func (m *clientMachine) afterFindService() error {
 			m.aspect = msg.Aspect
 			m.reason = msg.Reason
 			m.state = ClientStateAfterReviseRequest
-			return nil
+			return m.Took("after_find_service", "revise_request")
 		}
 	}
 	return m.Await(lcc.From(m.matchmaker))
@@ -363,10 +363,10 @@ func (m *clientMachine) afterReviseRequest() error {
 	if ok {
 		m.serviceType = revised
 		m.state = ClientStateStart
-		return nil
+		return m.Took("after_revise_request", "revise")
 	}
 	m.result = ClientResult{Outcome: ClientOutcomeGaveUp, outProviders: slices.Clone(m.providers), hasProviders: m.hasProviders}
 	m.state = ClientStateEnded
 	m.Finish()
-	return nil
+	return m.Took("after_revise_request", "gave_up")
 }

@@ -282,7 +282,7 @@ func (m *matchmakerMachine) start() error {
 		m.searchServiceType = msg.ServiceType
 		m.searchClient = from
 		m.state = MatchmakerStateSearch
-		return nil
+		return m.Took("start", "find_service")
 	}
 	return m.AwaitIdle()
 }
@@ -306,7 +306,7 @@ func (m *matchmakerMachine) search() error {
 		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeFound}
 		m.state = MatchmakerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("search", "found_providers")
 	case "not_found":
 		if err := m.Send(roleClient, m.searchClient, kindNotFound, payload{notFound: NewNotFound(m.searchServiceType)}); err != nil {
 			return err
@@ -314,7 +314,7 @@ func (m *matchmakerMachine) search() error {
 		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeNoneFound}
 		m.state = MatchmakerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("search", "not_found")
 	case "refuse_find_service":
 		if err := m.Send(roleClient, m.searchClient, kindRefuseFindService, payload{refuseFindService: NewRefuseFindService(move.reason)}); err != nil {
 			return err
@@ -322,13 +322,13 @@ func (m *matchmakerMachine) search() error {
 		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeRefused}
 		m.state = MatchmakerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("search", "refuse_find_service")
 	case "revise_request":
 		if err := m.Send(roleClient, m.searchClient, kindReviseRequest, payload{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
 			return err
 		}
 		m.state = MatchmakerStateSearchAfterReviseRequest
-		return nil
+		return m.Took("search", "revise_request")
 	}
 	return lcc.ErrNoMove
 }
@@ -349,13 +349,13 @@ func (m *matchmakerMachine) searchAfterReviseRequest() error {
 		}
 		m.searchServiceType = msg.ServiceType
 		m.state = MatchmakerStateSearch
-		return nil
+		return m.Took("search_after_revise_request", "find_service")
 	}
 	if m.Gone(m.searchClient) {
 		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeGaveUp}
 		m.state = MatchmakerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("search_after_revise_request", "gone")
 	}
 	return m.Await(lcc.From(m.searchClient))
 }

@@ -69,6 +69,11 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleMatchmaker},
 			Sends: []lcc.Kind{kindFindService},
+			Transitions: []string{
+				"start: find_service",
+				"after_find_service: found_providers not_found refuse_find_service revise_request",
+				"after_revise_request: revise gave_up",
+			},
 		},
 		roleMatchmaker: {
 			Name:  "matchmaker",
@@ -76,6 +81,11 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest},
+			Transitions: []string{
+				"start: find_service",
+				"search: found_providers not_found refuse_find_service revise_request",
+				"search_after_revise_request: find_service gone",
+			},
 		},
 	},
 	Messages: []string{

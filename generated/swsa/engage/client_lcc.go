@@ -261,7 +261,7 @@ func (m *clientMachine) start() error {
 	}
 	m.service = service
 	m.state = ClientStateAfterRequestForService
-	return nil
+	return m.Took("start", "request_for_service")
 }
 
 // afterRequestForService takes one of these:
@@ -288,7 +288,7 @@ func (m *clientMachine) afterRequestForService() error {
 			m.result = ClientResult{Outcome: ClientOutcomeEngaged, outDetails: msg.Details, hasDetails: true}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_request_for_service", "agree_to_service_request")
 		case kindRefuseServiceRequest:
 			if e.Role != roleService || m.Sender(e) != m.service {
 				continue
@@ -301,14 +301,14 @@ func (m *clientMachine) afterRequestForService() error {
 			m.result = ClientResult{Outcome: ClientOutcomeRefused}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_request_for_service", "refuse_service_request")
 		}
 	}
 	if m.Gone(m.service) {
 		m.result = ClientResult{Outcome: ClientOutcomeLost, outDetails: m.details, hasDetails: m.hasDetails}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("after_request_for_service", "gone")
 	}
 	reason, ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
@@ -319,7 +319,7 @@ func (m *clientMachine) afterRequestForService() error {
 			return err
 		}
 		m.state = ClientStateAfterCancelServiceRequest
-		return nil
+		return m.Took("after_request_for_service", "cancel_service_request")
 	}
 	return m.AwaitRetry()
 }
@@ -344,7 +344,7 @@ func (m *clientMachine) afterCancelServiceRequest() error {
 			m.result = ClientResult{Outcome: ClientOutcomeEngaged, outDetails: msg.Details, hasDetails: true}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_cancel_service_request", "agree_to_service_request")
 		case kindRefuseServiceRequest:
 			if e.Role != roleService || m.Sender(e) != m.service {
 				continue
@@ -357,14 +357,14 @@ func (m *clientMachine) afterCancelServiceRequest() error {
 			m.result = ClientResult{Outcome: ClientOutcomeRefused}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_cancel_service_request", "refuse_service_request")
 		}
 	}
 	if m.Gone(m.service) {
 		m.result = ClientResult{Outcome: ClientOutcomeCancelled, outDetails: m.details, hasDetails: m.hasDetails}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("after_cancel_service_request", "gone")
 	}
 	return m.Await(lcc.From(m.service))
 }

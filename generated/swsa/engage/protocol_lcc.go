@@ -69,6 +69,11 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleService},
 			Sends: []lcc.Kind{kindCancelServiceRequest, kindRequestForService},
+			Transitions: []string{
+				"start: request_for_service",
+				"after_request_for_service: agree_to_service_request refuse_service_request gone cancel_service_request",
+				"after_cancel_service_request: agree_to_service_request refuse_service_request gone",
+			},
 		},
 		roleService: {
 			Name:  "service",
@@ -76,6 +81,10 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindAgreeToServiceRequest, kindRefuseServiceRequest},
+			Transitions: []string{
+				"start: request_for_service",
+				"consider: cancel_service_request gone agree_to_service_request refuse_service_request",
+			},
 		},
 	},
 	Messages: []string{

@@ -283,7 +283,7 @@ func (m *serviceMachine) start() error {
 		m.considerParams = msg.Params
 		m.considerClient = from
 		m.state = ServiceStateConsider
-		return nil
+		return m.Took("start", "request_for_service")
 	}
 	return m.AwaitIdle()
 }
@@ -307,13 +307,13 @@ func (m *serviceMachine) consider() error {
 		m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "cancel_service_request")
 	}
 	if m.Gone(m.considerClient) {
 		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "gone")
 	}
 	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Goal: m.considerGoal, Params: m.considerParams, Client: m.considerClient})
 	if err != nil {
@@ -327,7 +327,7 @@ func (m *serviceMachine) consider() error {
 		m.result = ServiceResult{Outcome: ServiceOutcomeEngaged}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "agree_to_service_request")
 	case "refuse_service_request":
 		if err := m.Send(roleClient, m.considerClient, kindRefuseServiceRequest, payload{refuseServiceRequest: NewRefuseServiceRequest(move.reason)}); err != nil {
 			return err
@@ -335,7 +335,7 @@ func (m *serviceMachine) consider() error {
 		m.result = ServiceResult{Outcome: ServiceOutcomeRefused}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "refuse_service_request")
 	case "(wait)":
 		return m.AwaitRetry()
 	}

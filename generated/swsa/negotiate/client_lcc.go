@@ -357,7 +357,7 @@ func (m *clientMachine) start() error {
 	m.awaitTerms = lcc.Term{}
 	m.awaitHasTerms = false
 	m.state = ClientStateAwait
-	return nil
+	return m.Took("start", "propose_activity")
 }
 
 // await takes one of these:
@@ -386,7 +386,7 @@ func (m *clientMachine) await() error {
 			m.result = ClientResult{Outcome: ClientOutcomeAgreed, outTerms: m.awaitProposal, hasTerms: true}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "accept_proposal")
 		case kindRefuseProposal:
 			if e.Role != roleService || m.Sender(e) != m.awaitService {
 				continue
@@ -399,7 +399,7 @@ func (m *clientMachine) await() error {
 			m.result = ClientResult{Outcome: ClientOutcomeRefused}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "refuse_proposal")
 		case kindOfferCounterproposal:
 			if e.Role != roleService || m.Sender(e) != m.awaitService {
 				continue
@@ -415,7 +415,7 @@ func (m *clientMachine) await() error {
 			m.weighTerms = lcc.Term{}
 			m.weighHasTerms = false
 			m.state = ClientStateWeigh
-			return nil
+			return m.Took("await", "offer_counterproposal")
 		case kindClarifyProposal:
 			if e.Role != roleService || m.Sender(e) != m.awaitService {
 				continue
@@ -428,14 +428,14 @@ func (m *clientMachine) await() error {
 			m.awaitAspect = msg.Aspect
 			m.awaitReason = msg.Reason
 			m.state = ClientStateAwaitAfterClarifyProposal
-			return nil
+			return m.Took("await", "clarify_proposal")
 		}
 	}
 	if m.Gone(m.awaitService) {
 		m.result = ClientResult{Outcome: ClientOutcomeLost, outTerms: m.awaitTerms, hasTerms: m.awaitHasTerms}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("await", "gone")
 	}
 	ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
@@ -450,7 +450,7 @@ func (m *clientMachine) await() error {
 		m.windUpTerms = lcc.Term{}
 		m.windUpHasTerms = false
 		m.state = ClientStateWindUp
-		return nil
+		return m.Took("await", "cancel_proposal")
 	}
 	return m.AwaitRetry()
 }
@@ -470,7 +470,7 @@ func (m *clientMachine) awaitAfterClarifyProposal() error {
 		}
 		m.awaitProposal = revised
 		m.state = ClientStateAwait
-		return nil
+		return m.Took("await_after_clarify_proposal", "propose_activity")
 	}
 	if err := m.Send(roleService, m.awaitService, kindCancelProposal, payload{}); err != nil {
 		return err
@@ -478,7 +478,7 @@ func (m *clientMachine) awaitAfterClarifyProposal() error {
 	m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.awaitTerms, hasTerms: m.awaitHasTerms}
 	m.state = ClientStateEnded
 	m.Finish()
-	return nil
+	return m.Took("await_after_clarify_proposal", "cancel_proposal")
 }
 
 // weigh takes one of these:
@@ -499,7 +499,7 @@ func (m *clientMachine) weigh() error {
 		m.result = ClientResult{Outcome: ClientOutcomeAgreed, outTerms: m.weighOffer, hasTerms: true}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("weigh", "accept_offer")
 	case "propose_activity":
 		if err := m.Send(roleService, m.weighService, kindProposeActivity, payload{proposeActivity: NewProposeActivity(move.revised)}); err != nil {
 			return err
@@ -509,7 +509,7 @@ func (m *clientMachine) weigh() error {
 		m.awaitTerms = lcc.Term{}
 		m.awaitHasTerms = false
 		m.state = ClientStateAwait
-		return nil
+		return m.Took("weigh", "propose_activity")
 	case "cancel_proposal":
 		if err := m.Send(roleService, m.weighService, kindCancelProposal, payload{}); err != nil {
 			return err
@@ -517,7 +517,7 @@ func (m *clientMachine) weigh() error {
 		m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.weighTerms, hasTerms: m.weighHasTerms}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("weigh", "cancel_proposal")
 	}
 	return lcc.ErrNoMove
 }
@@ -544,7 +544,7 @@ func (m *clientMachine) windUp() error {
 			m.result = ClientResult{Outcome: ClientOutcomeAgreed, outTerms: m.windUpProposal, hasTerms: true}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("wind_up", "accept_proposal")
 		case kindRefuseProposal:
 			if e.Role != roleService || m.Sender(e) != m.windUpService {
 				continue
@@ -557,7 +557,7 @@ func (m *clientMachine) windUp() error {
 			m.result = ClientResult{Outcome: ClientOutcomeRefused}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("wind_up", "refuse_proposal")
 		case kindOfferCounterproposal:
 			if e.Role != roleService || m.Sender(e) != m.windUpService {
 				continue
@@ -570,7 +570,7 @@ func (m *clientMachine) windUp() error {
 			m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.windUpTerms, hasTerms: m.windUpHasTerms}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("wind_up", "offer_counterproposal")
 		case kindClarifyProposal:
 			if e.Role != roleService || m.Sender(e) != m.windUpService {
 				continue
@@ -583,14 +583,14 @@ func (m *clientMachine) windUp() error {
 			m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.windUpTerms, hasTerms: m.windUpHasTerms}
 			m.state = ClientStateEnded
 			m.Finish()
-			return nil
+			return m.Took("wind_up", "clarify_proposal")
 		}
 	}
 	if m.Gone(m.windUpService) {
 		m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.windUpTerms, hasTerms: m.windUpHasTerms}
 		m.state = ClientStateEnded
 		m.Finish()
-		return nil
+		return m.Took("wind_up", "gone")
 	}
 	return m.Await(lcc.From(m.windUpService))
 }

@@ -75,6 +75,13 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleService},
 			Sends: []lcc.Kind{kindAcceptOffer, kindCancelProposal, kindProposeActivity},
+			Transitions: []string{
+				"start: propose_activity",
+				"await: accept_proposal refuse_proposal offer_counterproposal clarify_proposal gone cancel_proposal",
+				"await_after_clarify_proposal: propose_activity cancel_proposal",
+				"weigh: accept_offer propose_activity cancel_proposal",
+				"wind_up: accept_proposal refuse_proposal offer_counterproposal clarify_proposal gone",
+			},
 		},
 		roleService: {
 			Name:  "service",
@@ -82,6 +89,12 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindAcceptProposal, kindClarifyProposal, kindOfferCounterproposal, kindRefuseProposal},
+			Transitions: []string{
+				"start: propose_activity",
+				"consider: cancel_proposal gone accept_proposal refuse_proposal clarify_proposal offer_counterproposal",
+				"consider_after_offer_counterproposal: accept_offer propose_activity cancel_proposal",
+				"resume: propose_activity cancel_proposal",
+			},
 		},
 	},
 	Messages: []string{

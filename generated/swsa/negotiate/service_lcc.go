@@ -335,7 +335,7 @@ func (m *serviceMachine) start() error {
 		m.considerTerms = lcc.Term{}
 		m.considerHasTerms = false
 		m.state = ServiceStateConsider
-		return nil
+		return m.Took("start", "propose_activity")
 	}
 	return m.AwaitIdle()
 }
@@ -361,13 +361,13 @@ func (m *serviceMachine) consider() error {
 		m.result = ServiceResult{Outcome: ServiceOutcomeCancelled, outTerms: m.considerTerms, hasTerms: m.considerHasTerms}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "cancel_proposal")
 	}
 	if m.Gone(m.considerClient) {
 		m.result = ServiceResult{Outcome: ServiceOutcomeLost, outTerms: m.considerTerms, hasTerms: m.considerHasTerms}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "gone")
 	}
 	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Proposal: m.considerProposal, Client: m.considerClient})
 	if err != nil {
@@ -381,7 +381,7 @@ func (m *serviceMachine) consider() error {
 		m.result = ServiceResult{Outcome: ServiceOutcomeAgreed, outTerms: m.considerProposal, hasTerms: true}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "accept_proposal")
 	case "refuse_proposal":
 		if err := m.Send(roleClient, m.considerClient, kindRefuseProposal, payload{refuseProposal: NewRefuseProposal(move.reason)}); err != nil {
 			return err
@@ -389,7 +389,7 @@ func (m *serviceMachine) consider() error {
 		m.result = ServiceResult{Outcome: ServiceOutcomeRefused, outTerms: m.considerTerms, hasTerms: m.considerHasTerms}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "refuse_proposal")
 	case "clarify_proposal":
 		if err := m.Send(roleClient, m.considerClient, kindClarifyProposal, payload{clarifyProposal: NewClarifyProposal(move.aspect, move.reason)}); err != nil {
 			return err
@@ -398,14 +398,14 @@ func (m *serviceMachine) consider() error {
 		m.resumeTerms = lcc.Term{}
 		m.resumeHasTerms = false
 		m.state = ServiceStateResume
-		return nil
+		return m.Took("consider", "clarify_proposal")
 	case "offer_counterproposal":
 		if err := m.Send(roleClient, m.considerClient, kindOfferCounterproposal, payload{offerCounterproposal: NewOfferCounterproposal(move.offer)}); err != nil {
 			return err
 		}
 		m.considerOffer = move.offer
 		m.state = ServiceStateConsiderAfterOfferCounterproposal
-		return nil
+		return m.Took("consider", "offer_counterproposal")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -432,7 +432,7 @@ func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeAgreed, outTerms: m.considerOffer, hasTerms: true}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("consider_after_offer_counterproposal", "accept_offer")
 		case kindProposeActivity:
 			if e.Role != roleClient || m.Sender(e) != m.considerClient {
 				continue
@@ -446,7 +446,7 @@ func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 			m.considerTerms = lcc.Term{}
 			m.considerHasTerms = false
 			m.state = ServiceStateConsider
-			return nil
+			return m.Took("consider_after_offer_counterproposal", "propose_activity")
 		case kindCancelProposal:
 			if e.Role != roleClient || m.Sender(e) != m.considerClient {
 				continue
@@ -459,7 +459,7 @@ func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("consider_after_offer_counterproposal", "cancel_proposal")
 		}
 	}
 	return m.Await(lcc.From(m.considerClient))
@@ -486,7 +486,7 @@ func (m *serviceMachine) resume() error {
 			m.considerTerms = lcc.Term{}
 			m.considerHasTerms = false
 			m.state = ServiceStateConsider
-			return nil
+			return m.Took("resume", "propose_activity")
 		case kindCancelProposal:
 			if e.Role != roleClient || m.Sender(e) != m.resumeClient {
 				continue
@@ -499,7 +499,7 @@ func (m *serviceMachine) resume() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled, outTerms: m.resumeTerms, hasTerms: m.resumeHasTerms}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("resume", "cancel_proposal")
 		}
 	}
 	return m.Await(lcc.From(m.resumeClient))

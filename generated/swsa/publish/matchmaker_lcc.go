@@ -307,7 +307,7 @@ func (m *matchmakerMachine) start() error {
 		m.considerAdvert = msg.Advert
 		m.considerService = from
 		m.state = MatchmakerStateConsider
-		return nil
+		return m.Took("start", "advertise")
 	}
 	return m.AwaitIdle()
 }
@@ -332,13 +332,13 @@ func (m *matchmakerMachine) consider() error {
 		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeWithdrawn}
 		m.state = MatchmakerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "cancel_advertise")
 	}
 	if m.Gone(m.considerService) {
 		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeLost}
 		m.state = MatchmakerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "gone")
 	}
 	move, err := m.h.Consider(m.Ctx(), MatchmakerConsider{Advert: m.considerAdvert, Service: m.considerService})
 	if err != nil {
@@ -350,7 +350,7 @@ func (m *matchmakerMachine) consider() error {
 			return err
 		}
 		m.state = MatchmakerStateConsiderAfterAcceptAdvert
-		return nil
+		return m.Took("consider", "accept_advert")
 	case "reject_advert":
 		if err := m.Send(roleService, m.considerService, kindRejectAdvert, payload{rejectAdvert: NewRejectAdvert(m.considerAdvert, move.reason)}); err != nil {
 			return err
@@ -358,13 +358,13 @@ func (m *matchmakerMachine) consider() error {
 		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeRejected}
 		m.state = MatchmakerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider", "reject_advert")
 	case "revise_advertise":
 		if err := m.Send(roleService, m.considerService, kindReviseAdvertise, payload{reviseAdvertise: NewReviseAdvertise(move.aspect, move.reason)}); err != nil {
 			return err
 		}
 		m.state = MatchmakerStateConsiderAfterReviseAdvertise
-		return nil
+		return m.Took("consider", "revise_advertise")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -385,7 +385,7 @@ func (m *matchmakerMachine) considerAfterAcceptAdvert() error {
 		return err
 	}
 	m.state = MatchmakerStateConsiderAfterAdvertInstalled
-	return nil
+	return m.Took("consider_after_accept_advert", "advert_installed")
 }
 
 // considerAfterAdvertInstalled takes one of these:
@@ -408,13 +408,13 @@ func (m *matchmakerMachine) considerAfterAdvertInstalled() error {
 		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeWithdrawn}
 		m.state = MatchmakerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider_after_advert_installed", "cancel_advertise")
 	}
 	if m.Gone(m.considerService) {
 		m.result = MatchmakerResult{Outcome: MatchmakerOutcomePublished}
 		m.state = MatchmakerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("consider_after_advert_installed", "gone")
 	}
 	return m.Await(lcc.From(m.considerService))
 }
@@ -437,7 +437,7 @@ func (m *matchmakerMachine) considerAfterReviseAdvertise() error {
 			}
 			m.considerAdvert = msg.Advert
 			m.state = MatchmakerStateConsider
-			return nil
+			return m.Took("consider_after_revise_advertise", "advertise")
 		case kindCancelAdvertise:
 			if e.Role != roleService || m.Sender(e) != m.considerService {
 				continue
@@ -450,7 +450,7 @@ func (m *matchmakerMachine) considerAfterReviseAdvertise() error {
 			m.result = MatchmakerResult{Outcome: MatchmakerOutcomeWithdrawn}
 			m.state = MatchmakerStateEnded
 			m.Finish()
-			return nil
+			return m.Took("consider_after_revise_advertise", "cancel_advertise")
 		}
 	}
 	return m.Await(lcc.From(m.considerService))

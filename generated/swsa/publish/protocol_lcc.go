@@ -72,6 +72,13 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleMatchmaker},
 			Sends: []lcc.Kind{kindAdvertise, kindCancelAdvertise},
+			Transitions: []string{
+				"start: advertise",
+				"await: accept_advert advert_installed reject_advert revise_advertise gone cancel_advertise",
+				"await_after_revise_advertise: advertise cancel_advertise",
+				"maintain: gone cancel_advertise published",
+				"wind_up: reject_advert accept_advert advert_installed revise_advertise gone",
+			},
 		},
 		roleMatchmaker: {
 			Name:  "matchmaker",
@@ -79,6 +86,13 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleService},
 			Sends: []lcc.Kind{kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise},
+			Transitions: []string{
+				"start: advertise",
+				"consider: cancel_advertise gone accept_advert reject_advert revise_advertise",
+				"consider_after_accept_advert: advert_installed",
+				"consider_after_advert_installed: cancel_advertise gone",
+				"consider_after_revise_advertise: advertise cancel_advertise",
+			},
 		},
 	},
 	Messages: []string{

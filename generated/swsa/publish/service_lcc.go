@@ -332,7 +332,7 @@ func (m *serviceMachine) start() error {
 	m.awaitAdvert = m.advert
 	m.awaitMatchmaker = matchmaker
 	m.state = ServiceStateAwait
-	return nil
+	return m.Took("start", "advertise")
 }
 
 // await takes one of these:
@@ -358,7 +358,7 @@ func (m *serviceMachine) await() error {
 			if err := m.h.OnAcceptAdvert(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("await", "accept_advert")
 		case kindAdvertInstalled:
 			if e.Role != roleMatchmaker || m.Sender(e) != m.awaitMatchmaker {
 				continue
@@ -371,7 +371,7 @@ func (m *serviceMachine) await() error {
 			m.maintainAdvert = m.awaitAdvert
 			m.maintainMatchmaker = m.awaitMatchmaker
 			m.state = ServiceStateMaintain
-			return nil
+			return m.Took("await", "advert_installed")
 		case kindRejectAdvert:
 			if e.Role != roleMatchmaker || m.Sender(e) != m.awaitMatchmaker {
 				continue
@@ -384,7 +384,7 @@ func (m *serviceMachine) await() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeRejected}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("await", "reject_advert")
 		case kindReviseAdvertise:
 			if e.Role != roleMatchmaker || m.Sender(e) != m.awaitMatchmaker {
 				continue
@@ -397,14 +397,14 @@ func (m *serviceMachine) await() error {
 			m.awaitAspect = msg.Aspect
 			m.awaitReason = msg.Reason
 			m.state = ServiceStateAwaitAfterReviseAdvertise
-			return nil
+			return m.Took("await", "revise_advertise")
 		}
 	}
 	if m.Gone(m.awaitMatchmaker) {
 		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("await", "gone")
 	}
 	reason, ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
@@ -416,7 +416,7 @@ func (m *serviceMachine) await() error {
 		}
 		m.windUpMatchmaker = m.awaitMatchmaker
 		m.state = ServiceStateWindUp
-		return nil
+		return m.Took("await", "cancel_advertise")
 	}
 	return m.AwaitRetry()
 }
@@ -436,14 +436,14 @@ func (m *serviceMachine) awaitAfterReviseAdvertise() error {
 		}
 		m.awaitAdvert = revised
 		m.state = ServiceStateAwait
-		return nil
+		return m.Took("await_after_revise_advertise", "advertise")
 	}
 	if err := m.Send(roleMatchmaker, m.awaitMatchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(m.awaitReason)}); err != nil {
 		return err
 	}
 	m.windUpMatchmaker = m.awaitMatchmaker
 	m.state = ServiceStateWindUp
-	return nil
+	return m.Took("await_after_revise_advertise", "cancel_advertise")
 }
 
 // maintain takes one of these:
@@ -456,7 +456,7 @@ func (m *serviceMachine) maintain() error {
 		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("maintain", "gone")
 	}
 	move, err := m.h.Maintain(m.Ctx(), ServiceMaintain{Advert: m.maintainAdvert, Matchmaker: m.maintainMatchmaker})
 	if err != nil {
@@ -469,12 +469,12 @@ func (m *serviceMachine) maintain() error {
 		}
 		m.windUpMatchmaker = m.maintainMatchmaker
 		m.state = ServiceStateWindUp
-		return nil
+		return m.Took("maintain", "cancel_advertise")
 	case "published":
 		m.result = ServiceResult{Outcome: ServiceOutcomePublished}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("maintain", "published")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -503,7 +503,7 @@ func (m *serviceMachine) windUp() error {
 			m.result = ServiceResult{Outcome: ServiceOutcomeRejected}
 			m.state = ServiceStateEnded
 			m.Finish()
-			return nil
+			return m.Took("wind_up", "reject_advert")
 		case kindAcceptAdvert:
 			if e.Role != roleMatchmaker || m.Sender(e) != m.windUpMatchmaker {
 				continue
@@ -513,7 +513,7 @@ func (m *serviceMachine) windUp() error {
 			if err := m.h.OnAcceptAdvert(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("wind_up", "accept_advert")
 		case kindAdvertInstalled:
 			if e.Role != roleMatchmaker || m.Sender(e) != m.windUpMatchmaker {
 				continue
@@ -523,7 +523,7 @@ func (m *serviceMachine) windUp() error {
 			if err := m.h.OnAdvertInstalled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("wind_up", "advert_installed")
 		case kindReviseAdvertise:
 			if e.Role != roleMatchmaker || m.Sender(e) != m.windUpMatchmaker {
 				continue
@@ -533,14 +533,14 @@ func (m *serviceMachine) windUp() error {
 			if err := m.h.OnReviseAdvertise(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return nil
+			return m.Took("wind_up", "revise_advertise")
 		}
 	}
 	if m.Gone(m.windUpMatchmaker) {
 		m.result = ServiceResult{Outcome: ServiceOutcomeWithdrawn}
 		m.state = ServiceStateEnded
 		m.Finish()
-		return nil
+		return m.Took("wind_up", "gone")
 	}
 	return m.Await(lcc.From(m.windUpMatchmaker))
 }

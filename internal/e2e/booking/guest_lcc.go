@@ -265,7 +265,7 @@ func (m *guestMachine) start() error {
 	}
 	m.h2 = hID
 	m.state = GuestStateAfterEnquire
-	return nil
+	return m.Took("start", "enquire")
 }
 
 // afterEnquire takes one of these:
@@ -286,7 +286,7 @@ func (m *guestMachine) afterEnquire() error {
 			}
 			m.rate = msg.Rate
 			m.state = GuestStateAfterQuote
-			return nil
+			return m.Took("after_enquire", "quote")
 		case kindFull:
 			if e.Role != roleHotel || m.Sender(e) != m.h2 {
 				continue
@@ -299,7 +299,7 @@ func (m *guestMachine) afterEnquire() error {
 			m.result = GuestResult{Outcome: GuestOutcomeFull}
 			m.state = GuestStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_enquire", "full")
 		}
 	}
 	return m.Await(lcc.From(m.h2))
@@ -322,7 +322,7 @@ func (m *guestMachine) afterQuote() error {
 		m.result = GuestResult{Outcome: GuestOutcomeBook}
 		m.state = GuestStateEnded
 		m.Finish()
-		return nil
+		return m.Took("after_quote", "book")
 	case "pass":
 		if err := m.Send(roleHotel, m.h2, kindPass, payload{}); err != nil {
 			return err
@@ -330,7 +330,7 @@ func (m *guestMachine) afterQuote() error {
 		m.result = GuestResult{Outcome: GuestOutcomePass}
 		m.state = GuestStateEnded
 		m.Finish()
-		return nil
+		return m.Took("after_quote", "pass")
 	}
 	return lcc.ErrNoMove
 }

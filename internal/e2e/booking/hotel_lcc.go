@@ -256,7 +256,7 @@ func (m *hotelMachine) start() error {
 		m.g = from
 		m.nights = msg.Nights
 		m.state = HotelStateAfterEnquire
-		return nil
+		return m.Took("start", "enquire")
 	}
 	return m.AwaitIdle()
 }
@@ -275,7 +275,7 @@ func (m *hotelMachine) afterEnquire() error {
 			return err
 		}
 		m.state = HotelStateAfterQuote
-		return nil
+		return m.Took("after_enquire", "quote")
 	}
 	if err := m.Send(roleGuest, m.g, kindFull, payload{}); err != nil {
 		return err
@@ -283,7 +283,7 @@ func (m *hotelMachine) afterEnquire() error {
 	m.result = HotelResult{Outcome: HotelOutcomeFull}
 	m.state = HotelStateEnded
 	m.Finish()
-	return nil
+	return m.Took("after_enquire", "full")
 }
 
 // afterQuote takes one of these:
@@ -308,7 +308,7 @@ func (m *hotelMachine) afterQuote() error {
 			m.result = HotelResult{Outcome: HotelOutcomeBook}
 			m.state = HotelStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_quote", "book")
 		case kindPass:
 			if e.Role != roleGuest || m.Sender(e) != m.g {
 				continue
@@ -321,7 +321,7 @@ func (m *hotelMachine) afterQuote() error {
 			m.result = HotelResult{Outcome: HotelOutcomePass}
 			m.state = HotelStateEnded
 			m.Finish()
-			return nil
+			return m.Took("after_quote", "pass")
 		}
 	}
 	return m.Await(lcc.From(m.g))

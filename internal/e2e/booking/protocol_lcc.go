@@ -63,6 +63,11 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleHotel},
 			Sends: []lcc.Kind{kindBook, kindEnquire, kindPass},
+			Transitions: []string{
+				"start: enquire",
+				"after_enquire: quote full",
+				"after_quote: book pass",
+			},
 		},
 		roleHotel: {
 			Name:  "hotel",
@@ -70,6 +75,11 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleGuest},
 			Sends: []lcc.Kind{kindFull, kindQuote},
+			Transitions: []string{
+				"start: enquire",
+				"after_enquire: quote full",
+				"after_quote: book pass",
+			},
 		},
 	},
 	Messages: []string{

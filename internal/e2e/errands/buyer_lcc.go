@@ -279,7 +279,7 @@ func (m *buyerMachine) start() error {
 	m.lanes[1] = BuyerStateBeforeAddUp
 	m.lanes[2] = BuyerStateBeforeHello
 	m.Fork(1, 2)
-	return nil
+	return m.Took("start", "add_up")
 }
 
 // beforeAddUp runs:
@@ -288,7 +288,7 @@ func (m *buyerMachine) start() error {
 func (m *buyerMachine) beforeAddUp() error {
 	m.addUpArg1 = m.items
 	m.state = BuyerStateAddUp
-	return nil
+	return m.Took("before_add_up", "add_up")
 }
 
 // inPar goes on once this has ended:
@@ -298,7 +298,7 @@ func (m *buyerMachine) inPar() error {
 	m.result = BuyerResult{Outcome: m.outcome, Total: m.total}
 	m.state = BuyerStateEnded
 	m.Finish()
-	return nil
+	return m.Took("in_par", "add_up")
 }
 
 // beforeHello runs:
@@ -315,7 +315,7 @@ func (m *buyerMachine) beforeHello() error {
 	m.friend = friend
 	m.entered = m.Now()
 	m.state = BuyerStateAfterHello
-	return nil
+	return m.Took("before_hello", "hello")
 }
 
 // afterHello takes one of these:
@@ -334,12 +334,12 @@ func (m *buyerMachine) afterHello() error {
 		}
 		m.outcome = BuyerOutcomeTip
 		m.Join()
-		return nil
+		return m.Took("after_hello", "tip")
 	}
 	if m.Passed(m.entered.Add(m.patience)) {
 		m.outcome = BuyerOutcomeTimeout
 		m.Join()
-		return nil
+		return m.Took("after_hello", "timeout")
 	}
 	return m.Await(lcc.From(m.friend))
 }
@@ -352,7 +352,7 @@ func (m *buyerMachine) addUp() error {
 	if len(m.addUpArg1) == 0 {
 		m.addUpReturnedTotal = 0
 		m.state = BuyerStateAddUpReturning
-		return nil
+		return m.Took("add_up", "next")
 	}
 	if len(m.addUpArg1) == 0 {
 		return m.Unmet("a(add_up([Item | Rest], Total), Buyer)")
@@ -367,7 +367,7 @@ func (m *buyerMachine) addUp() error {
 	m.addUpRest = m.addUpArg1[1:]
 	m.addUpScale = scale
 	m.state = BuyerStateAddUpAfterWeigh
-	return nil
+	return m.Took("add_up", "weigh")
 }
 
 // addUpReturning takes one of these:
@@ -383,11 +383,11 @@ func (m *buyerMachine) addUpReturning() error {
 			return err
 		}
 		m.addUpReturnedTotal = total
-		return nil
+		return m.Took("add_up_returning", "return")
 	}
 	m.total = m.addUpReturnedTotal
 	m.Join()
-	return nil
+	return m.Took("add_up_returning", "return~2")
 }
 
 // addUpAfterWeigh runs:
@@ -409,7 +409,7 @@ func (m *buyerMachine) addUpAfterWeigh() error {
 		}
 		m.addUpArg1 = m.addUpRest
 		m.state = BuyerStateAddUp
-		return nil
+		return m.Took("add_up_after_weigh", "weight")
 	}
 	return m.Await(lcc.From(m.addUpScale))
 }

@@ -225,7 +225,7 @@ func (m *friendMachine) start() error {
 		}
 		m.buyer = from
 		m.state = FriendStateAfterHello
-		return nil
+		return m.Took("start", "hello")
 	}
 	return m.AwaitIdle()
 }
@@ -246,10 +246,10 @@ func (m *friendMachine) afterHello() error {
 		m.result = FriendResult{Outcome: FriendOutcomeTip}
 		m.state = FriendStateEnded
 		m.Finish()
-		return nil
+		return m.Took("after_hello", "tip")
 	}
 	m.result = FriendResult{Outcome: FriendOutcomeSkip}
 	m.state = FriendStateEnded
 	m.Finish()
-	return nil
+	return m.Took("after_hello", "skip")
 }

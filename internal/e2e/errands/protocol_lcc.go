@@ -72,6 +72,16 @@ var protocol = &lcc.Protocol[payload]{
 			Eager: true,
 			Hears: []lcc.Role{roleScale, roleFriend},
 			Sends: []lcc.Kind{kindHello, kindWeigh},
+			Transitions: []string{
+				"start: add_up",
+				"before_add_up: add_up",
+				"in_par: add_up",
+				"before_hello: hello",
+				"after_hello: tip timeout",
+				"add_up: next weigh",
+				"add_up_returning: return return~2",
+				"add_up_after_weigh: weight",
+			},
 		},
 		roleScale: {
 			Name:  "scale",
@@ -79,6 +89,9 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleBuyer},
 			Sends: []lcc.Kind{kindWeight},
+			Transitions: []string{
+				"start: weigh",
+			},
 		},
 		roleFriend: {
 			Name:  "friend",
@@ -86,6 +99,10 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleBuyer},
 			Sends: []lcc.Kind{kindTip},
+			Transitions: []string{
+				"start: hello",
+				"after_hello: tip skip",
+			},
 		},
 	},
 	Messages: []string{

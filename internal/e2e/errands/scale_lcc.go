@@ -222,7 +222,7 @@ func (m *scaleMachine) start() error {
 		if err := m.Send(roleBuyer, from, kindWeight, payload{weight: NewWeight(grams)}); err != nil {
 			return err
 		}
-		return nil
+		return m.Took("start", "weigh")
 	}
 	return m.AwaitIdle()
 }

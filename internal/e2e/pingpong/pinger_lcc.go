@@ -214,7 +214,7 @@ func (m *pingerMachine) start() error {
 		m.result = PingerResult{Outcome: PingerOutcomeDone}
 		m.state = PingerStateEnded
 		m.Finish()
-		return nil
+		return m.Took("start", "next")
 	}
 	if m.n <= 0 {
 		return m.Unmet("N > 0")
@@ -228,7 +228,7 @@ func (m *pingerMachine) start() error {
 	}
 	m.q = q
 	m.state = PingerStateAfterPing
-	return nil
+	return m.Took("start", "ping")
 }
 
 // afterPing runs:
@@ -253,7 +253,7 @@ func (m *pingerMachine) afterPing() error {
 		}
 		m.n = left
 		m.state = PingerStateStart
-		return nil
+		return m.Took("after_ping", "pong")
 	}
 	return m.Await(lcc.From(m.q))
 }
