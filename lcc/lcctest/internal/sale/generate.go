@@ -1,0 +1,3 @@
+package sale
+
+//go:generate go run github.com/lccgen/lccgen/cmd/lccgen sale.lcc
