@@ -75,9 +75,12 @@ func (p *Package) Files() ([]output.File, error) {
 		name string
 		*jen.File
 	}
-	files := []file{{"messages", p.messagesFile()}}
+	// The names of the files do not depend on the spec, because go generate
+	// fails if a file that it has listed is removed while it runs.
+	roles, machines := p.newFile(), p.newFile()
+	files := []file{{"messages", p.messagesFile()}, {"roles", roles}, {"machines", machines}}
 	for _, m := range p.Machines {
-		files = append(files, file{p.names.roles[m.Role].file, newRoleWriter(p, m).file()})
+		newRoleWriter(p, m).write(roles, machines)
 	}
 	// This one is last, since it holds the helper functions that the others turn out to need.
 	files = append(files, file{"protocol", p.protocolFile()})

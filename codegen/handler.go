@@ -48,8 +48,12 @@ func (r *roleWriter) requiredMethods() []handlerMethod {
 			if s.Waits {
 				moves = append(moves, "s."+d.wait)
 			}
+			job := "decides what to do next"
+			if len(moves) == 1 {
+				job = "supplies what a message needs"
+			}
 			methods = append(methods, handlerMethod{
-				doc:     prose("%s decides what to do next. It returns the result of %s.", d.method, list(moves, "or")).author(s.Doc),
+				doc:     prose("%s %s. It returns the result of %s.", d.method, job, list(moves, "or")).author(s.Doc),
 				name:    d.method,
 				params:  []jen.Code{ctxParam(), jen.Id("s").Id(d.typ)},
 				results: []jen.Code{jen.Id(d.move), jen.Error()},
@@ -81,7 +85,7 @@ func (r *roleWriter) constraintMethod(method *model.Method) handlerMethod {
 	}
 	h.doc = prose("%s carries out this goal:", h.name)
 	if method.MayRefuse {
-		h.doc = prose("%s answers this goal. If ok is false, the role takes another way or waits:", h.name)
+		h.doc = prose("%s answers this goal. If ok is false, the role tries its other branches, if need be after a wait:", h.name)
 		h.results = append(h.results, jen.Id("ok").Bool())
 	}
 	h.doc = h.doc.quote(mapSlice(method.Uses, func(use *model.Op) string { return use.Text })...)

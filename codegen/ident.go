@@ -56,23 +56,6 @@ func unexported(name string) string {
 	return string(runes)
 }
 
-// snake returns an identifier as part of a file's name.
-func snake(name string) string {
-	var b strings.Builder
-	letters := []rune(name)
-	for i, r := range letters {
-		if i > 0 && unicode.IsUpper(r) && (unicode.IsLower(letters[i-1]) || i+1 < len(letters) && unicode.IsLower(letters[i+1])) {
-			b.WriteByte('_')
-		}
-		if unicode.IsLetter(r) || '0' <= r && r <= '9' {
-			b.WriteRune(unicode.ToLower(r))
-		}
-	}
-	const longest = 50 // runes; at four bytes each, still within a file system's limit
-	runes := []rune(b.String())
-	return string(runes[:min(len(runes), longest)])
-}
-
 func isReserved(name string) bool {
 	return token.IsKeyword(name) || types.Universe.Lookup(name) != nil || name == "init" || name == "main"
 }

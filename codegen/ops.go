@@ -9,11 +9,19 @@ import (
 // ops writes ops in order. With committed set a false one fails the role;
 // otherwise what follows is written inside the conditions that they need.
 func (w *stateWriter) ops(ops []*model.Op, committed bool) {
+	w.leaving(ops, func(op *model.Op) jen.Code {
+		if committed {
+			return jen.Return(unmet(op.Text))
+		}
+		return nil
+	})
+}
+
+// leaving writes ops in order, each with the statement by which to leave if it is false.
+func (w *stateWriter) leaving(ops []*model.Op, otherwise func(*model.Op) jen.Code) {
 	outer := w.otherwise
 	for _, op := range ops {
-		if w.otherwise, w.check = nil, nil; committed {
-			w.otherwise = jen.Return(unmet(op.Text))
-		}
+		w.otherwise, w.check = otherwise(op), nil
 		w.op(op)
 	}
 	w.otherwise, w.check = outer, nil

@@ -8,7 +8,7 @@ import (
 	"github.com/lccgen/lccgen/internal/model"
 )
 
-// A roleWriter writes the file of one entry role.
+// A roleWriter writes the code of one entry role.
 type roleWriter struct {
 	*Package
 	*roleNames
@@ -18,12 +18,14 @@ type roleWriter struct {
 }
 
 func newRoleWriter(p *Package, m *model.Machine) *roleWriter {
-	r := &roleWriter{Package: p, roleNames: p.names.roles[m.Role], m: m, f: p.newFile()}
+	r := &roleWriter{Package: p, roleNames: p.names.roles[m.Role], m: m}
 	r.planLayout()
 	return r
 }
 
-func (r *roleWriter) file() *jen.File {
+// write adds to one file what a user of the role needs, and to the other its state machine.
+func (r *roleWriter) write(api, machine *jen.File) {
+	r.f = api
 	r.declareHandler()
 	r.declareHooks()
 	for _, s := range r.m.States {
@@ -34,9 +36,9 @@ func (r *roleWriter) file() *jen.File {
 	r.declareResult()
 	r.declareDrivers()
 	r.declareManual()
+	r.f = machine
 	r.declareStates()
 	r.declareMachine()
-	return r.f
 }
 
 func (r *roleWriter) declare(code jen.Code) { declare(r.f, code) }

@@ -11,7 +11,6 @@ import (
 type roleNames struct {
 	base, constant, castField string
 
-	file                                        string
 	handler, hooks, inbound, marker             string
 	result, outcome, state, machine, stateNames string
 	run, start, serve, serveFunc, newMachine    string
@@ -40,7 +39,7 @@ func (n *names) nameRoles(p *model.Protocol) {
 	for _, alias := range p.Roles[len(bases):] {
 		bases = append(bases, n.word(alias.Name))
 	}
-	files, fields := newNamespace("messages", "protocol"), newNamespace()
+	fields := newNamespace()
 	for i, role := range p.Roles {
 		r := &roleNames{base: bases[i], constant: n.private("role" + bases[i])}
 		n.roles[role] = r
@@ -51,7 +50,6 @@ func (n *names) nameRoles(p *model.Protocol) {
 			continue
 		}
 		top := func(name string) string { return n.claim(n.top, name, "_") }
-		r.file = files.claim(snake(r.base), "_role")
 		r.handler, r.hooks, r.inbound = top(r.base+"Handler"), top(r.base+"Hooks"), top(r.base+"Input")
 		r.result, r.outcome = top(r.base+"Result"), top(r.base+"Outcome")
 		r.state, r.machine = top(r.base+"State"), top(r.base+"Machine")

@@ -60,7 +60,7 @@ func (r *roleWriter) stateMethod(s *model.State) jen.Code {
 	case s.Waits:
 		w.add(jen.Return(w.wait(receives)))
 	default:
-		w.add(jen.Return(unmet(s.Text)))
+		w.add(jen.Return(unmet(w.noBranch())))
 	}
 	w.discardUnused()
 	return describeState(r.methods[s], s).above().Add(r.method(r.methods[s])).Error().Block(root.render()...)
@@ -75,6 +75,11 @@ func describeState(name string, s *model.State) comment {
 		return prose("%s runs:", name).quote(s.Text)
 	}
 	return prose("%s takes one of these:", name).quote(mapSlice(branches, func(b *model.Branch) string { return b.Text })...)
+}
+
+// noBranch names each branch of a state in which none can be taken.
+func (w *stateWriter) noBranch() string {
+	return strings.Join(mapSlice(w.state.Tries[:min(len(w.state.Tries), 4)], func(b *model.Branch) string { return b.Text }), " or ")
 }
 
 func (w *stateWriter) add(code jen.Code) *item { return w.block.add(code) }
@@ -104,7 +109,11 @@ func (w *stateWriter) require(c cond) {
 
 func (w *stateWriter) try(b *model.Branch, last bool) {
 	defer w.enter(w.block)()
-	w.ops(b.Guard, last)
+	if last && len(w.state.Tries) > 1 { // the fault may lie with any of the branches
+		w.leaving(b.Guard, func(*model.Op) jen.Code { return jen.Return(unmet(w.noBranch())) })
+	} else {
+		w.ops(b.Guard, last)
+	}
 	w.finish(b)
 }
 

@@ -32,15 +32,19 @@ type roleFile struct {
 	machine *model.Machine
 	path    string // from this directory, with slashes
 	fset    *token.FileSet
-	syntax  *ast.File
+	syntax  *ast.File // of the machines
+	api     *ast.File
 }
 
 func parseRoleFiles(t *testing.T, name string, p *model.Protocol) []roleFile {
 	var files []roleFile
 	for _, m := range p.Machines {
-		f := roleFile{machine: m, path: path.Join(name, m.Role.Name+output.Suffix), fset: token.NewFileSet()}
+		f := roleFile{machine: m, path: path.Join(name, "machines"+output.Suffix), fset: token.NewFileSet()}
 		var err error
 		if f.syntax, err = parser.ParseFile(f.fset, f.path, nil, parser.SkipObjectResolution); err != nil {
+			t.Fatal(err)
+		}
+		if f.api, err = parser.ParseFile(f.fset, path.Join(name, "roles"+output.Suffix), nil, parser.SkipObjectResolution); err != nil {
 			t.Fatal(err)
 		}
 		files = append(files, f)
@@ -95,7 +99,7 @@ func randomHandlers(name string, files []roleFile) string {
 		handler := path.Base(name) + role
 		fmt.Fprintf(&roles, "{Name: %q, NewMachine: New%[1]sMachine, NewHandler: func(a *player.Agent) any { return %s{a: a} }},\n", role, handler)
 		fmt.Fprintf(&b, "type %s struct { %sHooks; a *player.Agent }\n", handler, role)
-		for node := range ast.Preorder(f.syntax) {
+		for node := range ast.Preorder(f.api) {
 			if spec, ok := node.(*ast.TypeSpec); ok && spec.Name.Name == role+"Handler" {
 				for _, method := range spec.Type.(*ast.InterfaceType).Methods.List {
 					if !strings.HasPrefix(method.Names[0].Name, "On") {

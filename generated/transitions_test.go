@@ -42,7 +42,8 @@ func requireEveryTransition(t *testing.T, f roleFile, profile *cover.Profile) {
 	}
 	exits, branches := 0, 0
 	for _, decl := range f.syntax.Decls {
-		if method, ok := decl.(*ast.FuncDecl); ok && method.Recv != nil && !method.Name.IsExported() {
+		if method, ok := decl.(*ast.FuncDecl); ok && method.Recv != nil && !method.Name.IsExported() &&
+			types.ExprString(method.Recv.List[0].Type) == "*"+f.machine.Role.Name+"Machine" {
 			for _, exit := range branchExits(method) {
 				exits++
 				if at := f.fset.Position(exit); !wasReached(profile, at) {

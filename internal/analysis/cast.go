@@ -36,13 +36,15 @@ func newCast(t *roleTable, undefined []*parser.RoleDecl) *cast {
 	for _, entry := range t.entries {
 		entry.cast = newCastRole(entry.name, entry.pos(), entry.decl)
 		entry.cast.Arity, entry.cast.Doc = entry.arity, entry.clauses[0].doc
-		for _, clause := range entry.clauses {
-			entry.cast.Source = append(entry.cast.Source, clause.lines()...)
-		}
 		c.entries = append(c.entries, entry.cast)
 		c.entriesNamed[entry.name] = append(c.entriesNamed[entry.name], entry.cast)
-		for _, cycle := range graph.Components([]*role{entry}, func(r *role) []*role { return r.callees }) {
+		for _, cycle := range slices.Backward(graph.Components([]*role{entry}, func(r *role) []*role { return r.callees })) {
 			for _, r := range cycle {
+				for _, clause := range r.clauses {
+					if _, onlyNames := clause.body.(*parser.Null); !r.supplied && (r == entry || !onlyNames) {
+						entry.cast.Source = append(entry.cast.Source, clause.lines()...)
+					}
+				}
 				reached[r] = true
 				if r.name != entry.name && !slices.Contains(c.reachers[r.name], entry.cast) {
 					c.reachers[r.name] = append(c.reachers[r.name], entry.cast)

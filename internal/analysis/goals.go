@@ -231,6 +231,9 @@ type constraintKey struct{ name, mode string }
 func (cb *clauseBinder) ask(goal *parser.Term) {
 	cb.goals[functorOf(goal)] = true
 	signature := cb.declared[functorOf(goal)]
+	if signature == nil {
+		cb.warnIfNearBuiltin(goal)
+	}
 	var mode strings.Builder
 	var inputs, outputs []*parser.Term
 	if signature != nil {

@@ -9,7 +9,7 @@ import (
 )
 
 // warnOfTypos warns of each variable that stands once in its clause and is
-// one slip of the finger away from a variable that stands there more often.
+// one slip of the finger away from another variable there.
 func warnOfTypos(t *roleTable, faults *diag.List) {
 	for _, r := range t.roles {
 		for _, c := range r.clauses {
@@ -22,30 +22,37 @@ func warnOfTypos(t *roleTable, faults *diag.List) {
 			})
 			// Names that are one edit apart share a key, so no pair of names has to be compared.
 			near := map[string][]string{}
-			for _, v := range firsts {
-				if count[v.Text] > 1 {
-					for _, key := range editKeys(v.Text) {
-						near[key] = append(near[key], v.Text)
-					}
+			add := func(name string) {
+				for _, key := range editKeys(name) {
+					near[key] = append(near[key], name)
 				}
 			}
 			for _, v := range firsts {
-				if other := likelyMeant(v.Text, near); count[v.Text] == 1 && other != "" {
+				if count[v.Text] > 1 {
+					add(v.Text)
+				}
+			}
+			for _, v := range firsts {
+				if count[v.Text] > 1 {
+					continue
+				}
+				if other := likelyMeant(v.Text, near); other != "" {
 					faults.Warnf(v.Pos, "variable %s is used only once", v.Text).WithHint("did you mean %s?", other)
 				}
+				add(v.Text)
 			}
 		}
 	}
 }
 
-// editKeys returns name, and name without each one of its letters. Very short names have no keys,
-// since they all resemble each other, nor have very long ones.
+// editKeys returns name, and name without each one of its letters. Very short names have only
+// the first, since they all resemble each other, as have very long ones.
 func editKeys(name string) []string {
 	runes := []rune(strings.ToLower(name))
-	if len(runes) < 3 || len(runes) > 64 {
-		return nil
-	}
 	keys := []string{string(runes)}
+	if len(runes) < 3 || len(runes) > 64 {
+		return keys
+	}
 	for i := range runes {
 		keys = append(keys, string(runes[:i])+string(runes[i+1:]))
 	}
@@ -128,5 +135,14 @@ func walkGoals(cond parser.Cond, negated bool, visit func(*parser.Term)) {
 	}
 	for _, part := range parts {
 		walkGoals(part, negated, visit)
+	}
+}
+
+// warnIfNearBuiltin warns of a goal for the handler that looks like a misspelt timer or question about the cast.
+func (cb *clauseBinder) warnIfNearBuiltin(goal *parser.Term) {
+	candidates := map[int][]string{1: {"timeout", "deadline"}, 2: {"getPeers", "getPeer", "_findPeers"}}[len(goal.Args)]
+	if near, ok := diag.Nearest(goal.Text, candidates); ok {
+		cb.faults.Warnf(goal.Pos, "%s is not built in, so it becomes a method of the handler", goal.Text).
+			WithHint("did you mean %s? If not, declare it with //lcc:constraint", near)
 	}
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func setupInit(flags *flag.FlagSet, out streams) func([]string) error {
-	from := flags.String("from", "", "start from a copy of this library `protocol` (default: a buyer and a shop)")
+	from := flags.String("from", "", "start from this `spec`: a file or a library protocol (default: a buyer and a shop)")
 	return func(args []string) error {
 		if len(args) != 1 {
 			return usageError("init takes the name of one folder")
@@ -28,12 +28,22 @@ func setupInit(flags *flag.FlagSet, out streams) func([]string) error {
 		if err != nil {
 			return usageError(fmt.Sprintf("%s does not give a name that a Go package can have", dir))
 		}
-		text, err := startingSpec(*from)
-		if err != nil {
-			return err
-		}
 		r, specFile := &reader{streams: out}, name+".lcc"
-		pkg, err := compile.Spec(source.LoadText(specFile, string(text), nil, &r.faults), dir, name, &r.faults)
+		var spec *source.Spec
+		var files []output.File
+		if filepath.Dir(*from) == filepath.Clean(dir) && *from != "" { // it is in its place already
+			specFile = filepath.Base(*from)
+			if spec, err = r.load([]string{*from}); err != nil {
+				return err
+			}
+		} else {
+			text, err := startingSpec(*from)
+			if err != nil {
+				return err
+			}
+			spec, files = source.LoadText(specFile, string(text), nil, &r.faults), []output.File{{Name: specFile, Content: text}}
+		}
+		pkg, err := compile.Spec(spec, dir, name, &r.faults)
 		if err != nil {
 			return err
 		}
@@ -48,8 +58,16 @@ func setupInit(flags *flag.FlagSet, out streams) func([]string) error {
 		if err != nil {
 			return err
 		}
-		if err := createAll(dir, slices.Concat([]output.File{{Name: specFile, Content: text}}, scaffold, generated)); err != nil {
+		if files != nil { // a new spec must not replace the code of another
+			files, generated = append(files, generated...), nil
+		}
+		if err := createAll(dir, append(files, scaffold...)); err != nil {
 			return err
+		}
+		if generated != nil {
+			if err := output.Write(dir, generated); err != nil {
+				return err
+			}
 		}
 		fmt.Fprintf(out.stdout, "Edit %s and %s. After a change to the spec, run go generate ./...\n",
 			filepath.Join(dir, specFile), filepath.Join(dir, scaffold[0].Name))
@@ -64,13 +82,16 @@ func startingSpec(from string) ([]byte, error) {
 	if slices.Contains(templates.Names(), from) {
 		return templates.Library.ReadFile(from + ".lcc")
 	}
-	if near, ok := diag.Nearest(from, templates.Names()); ok {
-		return nil, fmt.Errorf("the library has no protocol %s; did you mean %s?", from, near)
+	if text, err := os.ReadFile(from); !errors.Is(err, fs.ErrNotExist) {
+		return text, err
 	}
-	return nil, fmt.Errorf("the library has no protocol %s; lccgen list names them", from)
+	if near, ok := diag.Nearest(from, templates.Names()); ok {
+		return nil, fmt.Errorf("%s is not a file or a library protocol; did you mean %s?", from, near)
+	}
+	return nil, fmt.Errorf("%s is not a file or a library protocol; lccgen list names them", from)
 }
 
-// createAll writes files into a folder that holds none of them and no other protocol.
+// createAll writes files into a folder that holds none of them.
 func createAll(dir string, files []output.File) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -78,7 +99,7 @@ func createAll(dir string, files []output.File) error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if strings.HasSuffix(name, output.Suffix) || slices.ContainsFunc(files, func(f output.File) bool { return strings.EqualFold(f.Name, name) }) {
+		if slices.ContainsFunc(files, func(f output.File) bool { return strings.EqualFold(f.Name, name) }) {
 			return fmt.Errorf("%s exists already, and init overwrites nothing", filepath.Join(dir, name))
 		}
 	}

@@ -29,6 +29,10 @@ func TestInitWritesWhatBuildsAndPasses(t *testing.T) {
 			t.Errorf("%s: generating again would change it:\n%s", name, said)
 		}
 	}
+	m.Write("own/talk.lcc", "a(x, X) :: m(1) => a(y, Y).\na(y, Y) :: keep(N) <- m(N) <= a(x, X).")
+	if code, said := lccgen("init", filepath.Join(m.Dir, "own"), "-from", filepath.Join(m.Dir, "own", "talk.lcc")); code != 0 {
+		t.Fatalf("from a spec in its place: exit %d: %s", code, said)
+	}
 	m.Go("test", "./...")
 
 	m.Write("taken/handlers.go", "package taken\n")

@@ -69,7 +69,9 @@ func (r *run) mayMatch(b *model.Branch, letter *Letter) bool {
 	return letter.couldBe(b.Receive.Message) && r.probe(func() verdict { return r.matchLetter(letter, b.Receive) }) != no
 }
 
-func (l *Letter) couldBe(m *model.Message) bool { return l.Message == nil || m == nil || l.Message == m }
+func (l *Letter) couldBe(m *model.Message) bool {
+	return l.Message == nil || m == nil || l.Message == m
+}
 
 // read gives a message to the first receive that matches it and whose constraint is true.
 func (r *run) read(enabled []*model.Branch, letter *Letter) {

@@ -111,10 +111,6 @@ func model(t *testing.T, text string, sets ...string) []string {
 			tokens = append(tokens, kind.String()+literal)
 		}
 	}
-	// States are listed in source order, in which a bracket can put a par before its first step.
-	if slices.ContainsFunc(parser.Tokens(spec.Files[0].Source), func(s parser.Span) bool { return text[s.Pos.Offset:s.End.Offset] == "par" }) {
-		slices.Sort(tokens)
-	}
 	return tokens
 }
 

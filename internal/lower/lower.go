@@ -91,7 +91,9 @@ func (l *lowerer) lower() {
 		return
 	}
 	l.nameStates()
-	slices.SortStableFunc(m.States[1:], func(a, b *model.State) int { return comparePos(a.Pos, b.Pos) })
+	for i, at := range l.pointsInOrder() {
+		m.States[i] = l.states[at]
+	}
 	for _, u := range l.unitList {
 		if u.stack != nil && len(u.stack.Frames) > 0 {
 			m.Stacks = append(m.Stacks, u.stack)
@@ -102,8 +104,21 @@ func (l *lowerer) lower() {
 	l.listMethods()
 }
 
-func comparePos(a, b diag.Pos) int {
-	return cmp.Or(cmp.Compare(a.File.Name, b.File.Name), cmp.Compare(a.Offset, b.Offset))
+// pointsInOrder returns the start, and then the other points in the order of the source, brackets aside.
+func (l *lowerer) pointsInOrder() []point {
+	place := func(at point) diag.Pos {
+		step := cmp.Or(at.step, at.unit.procs[0].Body)
+		for len(step.Parts) > 0 {
+			step = step.Parts[0]
+		}
+		return step.Pos
+	}
+	points := slices.Clone(l.points)
+	slices.SortStableFunc(points[1:], func(a, b point) int {
+		x, y := place(a), place(b)
+		return cmp.Or(cmp.Compare(x.File.Name, y.File.Name), cmp.Compare(x.Offset, y.Offset))
+	})
+	return points
 }
 
 // spend counts one piece of work, and reports whether the machine is still within its limit.

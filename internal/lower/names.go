@@ -160,8 +160,7 @@ func (l *lowerer) pointNames(at point) []string {
 // nameStates names the states, and the calls to which a unit can return.
 func (l *lowerer) nameStates() {
 	// Numbers, the last resort, follow the order of the source.
-	points := slices.Clone(l.points)
-	slices.SortStableFunc(points[1:], func(a, b point) int { return comparePos(l.states[a].Pos, l.states[b].Pos) })
+	points := l.pointsInOrder()
 	names := uniqueNames(1+len(points), func(i int) []string {
 		if i == 0 {
 			return []string{model.StateEnded}

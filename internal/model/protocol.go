@@ -34,7 +34,7 @@ type Role struct {
 	Arity int
 	Pos   diag.Pos
 	Doc   []string
-	// Source holds the lines of an entry role's clauses.
+	// Source holds the lines of an entry role's clauses, and then of its helpers'.
 	Source []string
 
 	Min, Max int      // how many agents play it; Max 0 is no upper bound

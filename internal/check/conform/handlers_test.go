@@ -36,7 +36,7 @@ func handlers(t *testing.T, dir string, s *subject) string {
 			fmt.Fprintf(&cast, "%s: lcc.ID(%s),", name, ids[0])
 		}
 		fmt.Fprintf(&b, "type played%s struct { %[1]sHooks; a *player.Agent }\n", name)
-		for _, method := range methods(t, filepath.Join(dir, role.Name+output.Suffix), name+"Handler") {
+		for _, method := range methods(t, filepath.Join(dir, "roles"+output.Suffix), name+"Handler") {
 			if method.Names[0].Name != "OnEnd" {
 				fmt.Fprintf(&b, "func (h played%s) %s\n", name, implement(method))
 			}
