@@ -54,6 +54,8 @@ func (s *RoleSpec) isAlias() bool { return len(s.Always)+len(s.Within) > 0 }
 // the union of its messages.
 type Protocol[M any] struct {
 	Name string
+	// Token is the name of the protocol among FIPA agents, or empty if the spec gives none.
+	Token string
 	// Fingerprint changes with what the spec means, and not with its comments or layout.
 	Fingerprint string
 	// Roles lists the roles of the cast, then the aliases.
