@@ -1,0 +1,161 @@
+// Package mtp carries ACL messages over FIPA's HTTP transport, as JADE speaks it: one
+// multipart/mixed POST for each message, holding an XML envelope and then the message's string form.
+//
+// The envelope carries agents' names and addresses only. TLS, authentication and time limits
+// come from the caller's server, client and context.
+package mtp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/lccgen/lccgen/lcc/acl"
+)
+
+// maxBody leaves room for an envelope beside the largest message.
+const maxBody = acl.MaxSize + 1<<20
+
+// An Error says why a request was refused.
+type Error struct {
+	Status int    // the 4xx status to answer with
+	Text   string // fit to send to the client
+}
+
+func (e *Error) Error() string { return e.Text }
+
+func refuse(status int, format string, args ...any) error {
+	return &Error{status, fmt.Sprintf(format, args...)}
+}
+
+// ReadRequest returns the message in r and the agents that this copy of it is for: the envelope's
+// intended receivers or, without any, those in its "to". A message that names no sender gets the
+// envelope's. Every error is an [*Error]; a body over the limit of an [http.MaxBytesReader] has status 413.
+func ReadRequest(r *http.Request) (*acl.Message, []acl.Agent, error) {
+	xmlPart, payload, err := readParts(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	env, err := parseEnvelope(xmlPart)
+	if err != nil {
+		return nil, nil, refuse(http.StatusBadRequest, "bad envelope: %.200v", err)
+	}
+	receivers, err := intendedReceivers(env)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := checkPayload(env, payload); err != nil {
+		return nil, nil, err
+	}
+	m, err := acl.Parse(payload)
+	if err != nil {
+		return nil, nil, refuse(http.StatusBadRequest, "bad message: %v", err)
+	}
+	if from := env.From.agent(); m.Sender.Name == "" && from.Name != "" {
+		m.Sender = from
+	}
+	return m, receivers, nil
+}
+
+// Acknowledge answers that the message was received, which does not say that it was delivered.
+func Acknowledge(w http.ResponseWriter) {
+	// JADE reads no body, so one would be in the way of the connection's next response.
+	w.Header().Set("Content-Length", "0")
+	w.Header().Set("Cache-Control", "no-cache")
+	w.WriteHeader(http.StatusOK)
+}
+
+func readParts(r *http.Request) (xmlPart, payload []byte, err error) {
+	if r.Method != http.MethodPost {
+		return nil, nil, refuse(http.StatusMethodNotAllowed, "got method %.40s, want POST", r.Method)
+	}
+	contentType := r.Header.Get("Content-Type")
+	mediaType, options, err := mime.ParseMediaType(contentType)
+	if err != nil || mediaType != "multipart/mixed" || options["boundary"] == "" {
+		return nil, nil, refuse(http.StatusUnsupportedMediaType,
+			"got Content-Type %.100q, want multipart/mixed with a boundary", contentType)
+	}
+	body, err := readBody(r.Body)
+	if err != nil {
+		return nil, nil, err
+	}
+	reader := multipart.NewReader(bytes.NewReader(body), options["boundary"])
+	var parts [2][]byte
+	for i, name := range []string{"envelope", "message"} {
+		part, err := reader.NextPart()
+		if errors.Is(err, io.EOF) {
+			return nil, nil, refuse(http.StatusBadRequest, "the body has no %s part", name)
+		}
+		if err == nil {
+			parts[i], err = io.ReadAll(part)
+		}
+		if err != nil {
+			return nil, nil, refuse(http.StatusBadRequest, "bad %s part: %.200v", name, err)
+		}
+	}
+	if _, err := reader.NextPart(); err != io.EOF {
+		return nil, nil, refuse(http.StatusBadRequest, "want the closing boundary after the message part")
+	}
+	return parts[0], parts[1], nil
+}
+
+func readBody(r io.ReadCloser) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, r, maxBody))
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes", tooLarge.Limit)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, refuse(http.StatusRequestTimeout, "the body did not arrive in time")
+	}
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "cannot read the body: %v", err)
+	}
+	return body, nil
+}
+
+func intendedReceivers(env params) ([]acl.Agent, error) {
+	listed := env.Intended
+	if len(listed) == 0 {
+		listed = env.To
+	}
+	if len(listed) == 0 {
+		return nil, refuse(http.StatusBadRequest, "bad envelope: it names no receiver")
+	}
+	var receivers []acl.Agent
+	seen := map[string]bool{}
+	for _, x := range listed {
+		a := x.agent()
+		if a.Name == "" {
+			return nil, refuse(http.StatusBadRequest, "bad envelope: a receiver has no name")
+		}
+		if !seen[a.Name] {
+			receivers = append(receivers, a)
+		}
+		seen[a.Name] = true
+	}
+	return receivers, nil
+}
+
+func checkPayload(env params, payload []byte) error {
+	if len(payload) > acl.MaxSize {
+		return refuse(http.StatusRequestEntityTooLarge, "the message is larger than %d bytes", acl.MaxSize)
+	}
+	if env.Representation != "" && !strings.EqualFold(env.Representation, stringRepresentation) {
+		return refuse(http.StatusUnsupportedMediaType,
+			"got acl-representation %.40q, want %s", env.Representation, stringRepresentation)
+	}
+	// Under another charset, only ASCII is sure to mean what it does in UTF-8.
+	if env.Charset != "" && !strings.EqualFold(env.Charset, "UTF-8") &&
+		bytes.ContainsFunc(payload, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return refuse(http.StatusUnsupportedMediaType,
+			"got payload-encoding %.40q, want UTF-8 for a message that is not ASCII", env.Charset)
+	}
+	return nil
+}
