@@ -42,6 +42,9 @@ func (p *Package) protocolFile() *jen.File {
 		keyed("Unpack", jen.Id(n.unpack)),
 		keyed("Visit", jen.Id(n.visit)),
 	}
+	if p.Token != "" {
+		fields = slices.Insert(fields, 1, keyed("Token", jen.Lit(p.Token)))
+	}
 	if measure != nil {
 		fields = append(fields, keyed("Size", jen.Id(n.size)))
 	}
@@ -166,9 +169,8 @@ func (p *Package) roleSpec(r *model.Role) jen.Code {
 	}
 	if r.Machine != nil {
 		roles("Hears", slices.DeleteFunc(p.Cast(), func(other *model.Role) bool { return !r.Machine.Hears(other) }))
-		if kinds := p.sentBy(r.Machine); kinds != nil {
-			fields = append(fields, keyed("Sends", jen.Index().Add(lcc("Kind")).Values(kinds...)))
-		}
+		sent, opening := messagesOf(r.Machine)
+		fields = slices.Concat(fields, p.kindsField("Sends", sent), p.kindsField("Opens", opening))
 		fields = append(fields, keyed("Transitions", jen.Index().String().Add(rows(mapSlice(r.Machine.States, transitionsOf)))))
 	}
 	return keyed(p.names.roles[r].constant, rows(fields))
@@ -178,23 +180,34 @@ func transitionsOf(s *model.State) jen.Code {
 	return jen.Lit(s.Name + ": " + strings.Join(branchNames(s), " "))
 }
 
-// sentBy returns the kinds of message that a machine can send.
-func (p *Package) sentBy(m *model.Machine) []jen.Code {
-	sent := map[*model.Message]bool{} // nil stands for any
-	for _, b := range m.Branches() {
+// messagesOf returns the messages that a machine can send, and those that it takes while idle. A nil one stands for any.
+func messagesOf(m *model.Machine) (sent, opening map[*model.Message]bool) {
+	sent, opening = map[*model.Message]bool{}, map[*model.Message]bool{}
+	for s, b := range m.Branches() {
+		if s.Idle && b.Receive != nil {
+			opening[b.Receive.Message] = true
+		}
 		for _, op := range b.Body {
 			if op.Kind == model.Send {
 				sent[op.Route.Message] = true
 			}
 		}
 	}
+	return sent, opening
+}
+
+// kindsField returns no field for an empty set.
+func (p *Package) kindsField(key string, set map[*model.Message]bool) []jen.Code {
 	var kinds []jen.Code
 	for _, message := range p.Messages {
-		if sent[message] || sent[nil] {
+		if set[message] || set[nil] {
 			kinds = append(kinds, p.kind(message))
 		}
 	}
-	return kinds
+	if kinds == nil {
+		return nil
+	}
+	return []jen.Code{keyed(key, jen.Index().Add(lcc("Kind")).Values(kinds...))}
 }
 
 // body returns message m as it lies in the payload at of.

@@ -2,6 +2,7 @@ package lcc
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -106,7 +107,9 @@ func (c *conversation[M]) resolve(n *Node, role Role, id ID, cast []Part) (*rost
 	if err != nil {
 		return nil, err
 	}
-	c.services, err = n.lookUp(c.spec, r)
+	if c.services, err = n.lookUp(c.spec, r); n.gateway != nil && errors.Is(err, ErrNotServed) {
+		c.services, err = foreignServices(n, c.spec, r)
+	}
 	return r, err
 }
 

@@ -53,6 +53,9 @@ func (c *conversation[M]) end(a *agent[M], err error) {
 	}
 	a.status = closing
 	a.agent.cancel(nil)
+	if a.mail.size > 0 && c.scope.node.gateway != nil {
+		c.returnUnread(a)
+	}
 	a.mail.discard()
 	if a.timerSlot != 0 {
 		c.setTimer(a, nil)

@@ -36,6 +36,8 @@ type RoleSpec struct {
 	Eager bool
 	// Named holds the ids that the spec writes out. The cast must hold them.
 	Named []ID
+	// Opens lists the messages with which a conversation can begin for this role.
+	Opens []Kind
 	// Hears lists the roles of the cast whose end this one may wait for.
 	Hears []Role
 	// Sends lists the messages that this role can send. If it is not nil, a networked

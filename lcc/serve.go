@@ -12,6 +12,7 @@ type Service struct {
 	key     serviceKey
 	config  *config
 	factory any // a factory[M], for the M of the protocol
+	opener  opener
 	stopped atomic.Bool
 	ctx     context.Context
 	mortal  bool // ctx can end
@@ -32,6 +33,7 @@ type factory[M any] func(context.Context, *Core[M]) (machine, error)
 func Serve[M, R any](ctx context.Context, node *Node, p *Protocol[M], role Role, id ID,
 	build func(context.Context, *Core[M]) (Machine[R], error), opts []Option) (*Service, error) {
 	s := &Service{node: node, key: serviceKey{p, role, id}}
+	s.opener = openerOf(s, p)
 	s.factory = factory[M](func(ctx context.Context, c *Core[M]) (machine, error) { return build(ctx, c) })
 	err := s.register(ctx, opts)
 	if err == nil && node.remote != nil {

@@ -20,6 +20,7 @@ func Analyze(spec *source.Spec, resolve TypeResolver, faults *diag.List) *Progra
 	bound.applyDirectives(faults)
 	protocol := &model.Protocol{
 		Name:        spec.Name,
+		Token:       spec.Directives.Token,
 		Fingerprint: fingerprint(roles, &spec.Directives),
 		Doc:         spec.Files[0].Doc,
 		Messages:    bound.sortedMessages(),

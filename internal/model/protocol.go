@@ -16,8 +16,9 @@ import (
 
 // A Protocol is one spec, ready to be checked, drawn or turned into Go.
 type Protocol struct {
-	Name string
-	Doc  []string
+	Name  string
+	Token string // its name among FIPA agents
+	Doc   []string
 	// Fingerprint is a hash of the clauses, declarations and types. Stored machines depend on it,
 	// so it must never depend on anything that lccgen itself chooses.
 	Fingerprint string

@@ -20,10 +20,11 @@ type directive interface {
 }
 
 type (
-	use       Word
-	tighter   Word
-	shared    Word
-	signature struct {
+	use          Word
+	tighter      Word
+	shared       Word
+	protocolName Word
+	signature    struct {
 		kind string // message, constraint or role
 		Signature
 	}
@@ -48,6 +49,10 @@ func (d use) value() string   { return "" }
 func (d shared) pos() diag.Pos   { return d.Pos }
 func (d shared) subject() string { return d.Text }
 func (d shared) value() string   { return "" }
+
+func (d protocolName) pos() diag.Pos   { return d.Pos }
+func (d protocolName) subject() string { return "the name of the protocol" }
+func (d protocolName) value() string   { return d.Text }
 
 func (d tighter) pos() diag.Pos   { return d.Pos }
 func (d tighter) subject() string { return "which connective is tighter" }
@@ -78,6 +83,7 @@ var forms = map[string]struct {
 	"role":       {(*reader).signature, "buyer(item string) (price int64)"},
 	"use":        {(*reader).use, "./other.lcc"},
 	"tighter":    {(*reader).tighter, "or"},
+	"protocol":   {(*reader).protocolName, "fipa-request"},
 	"late":       {(*reader).late, "propose/1, refuse/0"},
 	"shared":     {(*reader).shared, "Task, Result"},
 	"name":       {(*reader).rename, "sold_out = OutOfStock"},
@@ -144,6 +150,10 @@ func (r *reader) tighter() []directive {
 		r.want(want)
 	}
 	return []directive{tighter(r.word(want))}
+}
+
+func (r *reader) protocolName() []directive {
+	return []directive{protocolName(r.hyphenatedName())}
 }
 
 func (r *reader) late() []directive {

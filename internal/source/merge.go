@@ -54,6 +54,9 @@ func merge(files []*unit, flags *unit, faults *diag.List) Directives {
 	for _, s := range settle[shared](all, faults) {
 		merged.Shared = append(merged.Shared, Word(s))
 	}
+	for _, name := range settle[protocolName](all, faults) {
+		merged.Token = name.Text
+	}
 	for _, u := range files {
 		for _, t := range settle[tighter]([]*unit{u, flags}, faults) {
 			merged.Tighter[u.file] = t.Text

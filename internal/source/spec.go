@@ -26,6 +26,7 @@ type Directives struct {
 	Late        []MessageRef
 	Shared      []Word
 	Names       []Rename
+	Token       string // the protocol's name among FIPA agents
 	// Tighter is "or" or "then" for each file to which a tighter directive applies.
 	Tighter map[*parser.File]string
 }

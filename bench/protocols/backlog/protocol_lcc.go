@@ -77,6 +77,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleTalker},
 			Sends: []lcc.Kind{kindCaughtUp, kindPong},
+			Opens: []lcc.Kind{kindCatchUp, kindPing},
 			Transitions: []string{
 				"start: ping catch_up",
 				"reader: note stop",

@@ -71,6 +71,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindReply},
+			Opens: []lcc.Kind{kindRequest},
 			Transitions: []string{
 				"start: request",
 			},

@@ -71,6 +71,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{rolePinger},
 			Sends: []lcc.Kind{kindPong},
+			Opens: []lcc.Kind{kindPing},
 			Transitions: []string{
 				"start: ping",
 			},

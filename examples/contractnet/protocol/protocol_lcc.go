@@ -81,6 +81,7 @@ var protocol = &lcc.Protocol[payload]{
 			Min:   2,
 			Hears: []lcc.Role{roleManager},
 			Sends: []lcc.Kind{kindDone, kindPropose, kindRefuse},
+			Opens: []lcc.Kind{kindCFP},
 			Transitions: []string{
 				"start: cfp",
 				"after_cfp: propose refuse",

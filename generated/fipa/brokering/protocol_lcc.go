@@ -76,6 +76,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "brokering",
+	Token:       "fipa-brokering",
 	Fingerprint: "7b14533a4b1c8ed1",
 	Roles: []lcc.RoleSpec{
 		roleInitiator: {
@@ -96,6 +97,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator, roleTarget},
 			Sends: []lcc.Kind{kindAgree, kindAllFailed, kindCancel, kindCancelled, kindFinished, kindNoMatch, kindRefuse, kindReport, kindRequest, kindSetback, kindTooLate},
+			Opens: []lcc.Kind{kindProxy},
 			Transitions: []string{
 				"start: proxy",
 				"mediate: cancel gone refuse agree",
@@ -113,6 +115,7 @@ var protocol = &lcc.Protocol[payload]{
 			Min:   1,
 			Hears: []lcc.Role{roleBroker},
 			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
+			Opens: []lcc.Kind{kindRequest},
 			Transitions: []string{
 				"start: request",
 				"work: cancel inform failure refuse",

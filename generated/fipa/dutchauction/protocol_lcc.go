@@ -63,6 +63,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "dutchauction",
+	Token:       "fipa-auction-dutch",
 	Fingerprint: "10b0b3c87151d066",
 	Roles: []lcc.RoleSpec{
 		roleAuctioneer: {
@@ -86,6 +87,7 @@ var protocol = &lcc.Protocol[payload]{
 			Min:   1,
 			Hears: []lcc.Role{roleAuctioneer},
 			Sends: []lcc.Kind{kindPropose, kindRefuse},
+			Opens: []lcc.Kind{kindAnnounce},
 			Transitions: []string{
 				"start: announce",
 				"attend: cfp accept_proposal reject_proposal sold_then_won sold_then_outbid unsold",

@@ -65,6 +65,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "englishauction",
+	Token:       "fipa-auction-english",
 	Fingerprint: "9788c289c8c23a9f",
 	Roles: []lcc.RoleSpec{
 		roleAuctioneer: {
@@ -90,6 +91,7 @@ var protocol = &lcc.Protocol[payload]{
 			Min:   1,
 			Hears: []lcc.Role{roleAuctioneer},
 			Sends: []lcc.Kind{kindPropose, kindRefuse},
+			Opens: []lcc.Kind{kindAnnounce},
 			Transitions: []string{
 				"start: announce",
 				"attend: cfp accept_proposal reject_proposal sold_then_request sold_then_outbid unsold",

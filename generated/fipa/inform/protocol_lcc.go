@@ -71,6 +71,7 @@ var protocol = &lcc.Protocol[payload]{
 			Min:   1,
 			Max:   1,
 			Hears: []lcc.Role{roleSender},
+			Opens: []lcc.Kind{kindInform},
 			Transitions: []string{
 				"start: inform",
 			},

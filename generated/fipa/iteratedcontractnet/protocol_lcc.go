@@ -74,6 +74,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "iteratedcontractnet",
+	Token:       "fipa-iterated-contract-net",
 	Fingerprint: "d728be6386501df1",
 	Roles: []lcc.RoleSpec{
 		roleManager: {
@@ -102,6 +103,7 @@ var protocol = &lcc.Protocol[payload]{
 			Min:   1,
 			Hears: []lcc.Role{roleManager},
 			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindPropose, kindRefuse, kindTooLate},
+			Opens: []lcc.Kind{kindCFP},
 			Transitions: []string{
 				"start: cfp",
 				"consider: reject_proposal cancel gone propose refuse not_understood",

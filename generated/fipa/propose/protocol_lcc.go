@@ -59,6 +59,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "propose",
+	Token:       "fipa-propose",
 	Fingerprint: "5ba497439ae48b2f",
 	Roles: []lcc.RoleSpec{
 		roleInitiator: {
@@ -79,6 +80,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAcceptProposal, kindCancelled, kindNotUnderstood, kindRejectProposal},
+			Opens: []lcc.Kind{kindPropose},
 			Transitions: []string{
 				"start: propose",
 				"consider: cancel gone accept_proposal reject_proposal not_understood",

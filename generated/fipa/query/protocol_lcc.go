@@ -67,6 +67,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "query",
+	Token:       "fipa-query",
 	Fingerprint: "d70a25847a78c024",
 	Roles: []lcc.RoleSpec{
 		roleInitiator: {
@@ -87,6 +88,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
+			Opens: []lcc.Kind{kindQueryIf, kindQueryRef},
 			Transitions: []string{
 				"start: query_if query_ref",
 				"consider: cancel agree inform failure refuse not_understood",

@@ -74,6 +74,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "recruiting",
+	Token:       "fipa-recruiting",
 	Fingerprint: "c60b4cde2beaf9b7",
 	Roles: []lcc.RoleSpec{
 		roleInitiator: {
@@ -99,6 +100,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAgree, kindCancelled, kindNoMatch, kindRecruited, kindRefuse, kindRequest},
+			Opens: []lcc.Kind{kindProxy},
 			Transitions: []string{
 				"start: proxy",
 				"mediate: cancel gone refuse agree",
@@ -112,6 +114,7 @@ var protocol = &lcc.Protocol[payload]{
 			Min:   1,
 			Hears: []lcc.Role{roleInitiator, roleBroker},
 			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
+			Opens: []lcc.Kind{kindRequest},
 			Transitions: []string{
 				"start: request",
 				"work: cancel inform failure refuse",

@@ -65,6 +65,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "request",
+	Token:       "fipa-request",
 	Fingerprint: "ba265d159cb7298b",
 	Roles: []lcc.RoleSpec{
 		roleInitiator: {
@@ -85,6 +86,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
+			Opens: []lcc.Kind{kindRequest},
 			Transitions: []string{
 				"start: request",
 				"consider: cancel agree inform failure refuse not_understood",

@@ -65,6 +65,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "requestwhen",
+	Token:       "fipa-request-when",
 	Fingerprint: "a9f730575cdd73b8",
 	Roles: []lcc.RoleSpec{
 		roleInitiator: {
@@ -85,6 +86,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
+			Opens: []lcc.Kind{kindRequestWhen},
 			Transitions: []string{
 				"start: request_when",
 				"consider: cancel agree refuse not_understood",

@@ -63,6 +63,7 @@ type payload struct {
 
 var protocol = &lcc.Protocol[payload]{
 	Name:        "subscribe",
+	Token:       "fipa-subscribe",
 	Fingerprint: "4283e85f3dfb2417",
 	Roles: []lcc.RoleSpec{
 		roleInitiator: {
@@ -83,6 +84,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleInitiator},
 			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
+			Opens: []lcc.Kind{kindSubscribe},
 			Transitions: []string{
 				"start: subscribe",
 				"consider: cancel gone agree refuse not_understood inform failure",

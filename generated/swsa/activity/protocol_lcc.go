@@ -92,6 +92,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindAcceptRequest, kindCompletedRequest, kindRefuseRequest, kindRequestStatus, kindReviseRequest},
+			Opens: []lcc.Kind{kindRequestActivity},
 			Transitions: []string{
 				"start: request_activity",
 				"consider: cancel_request cancel_for_timeout gone accept_request refuse_request revise_request",

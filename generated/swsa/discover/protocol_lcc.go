@@ -81,6 +81,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest},
+			Opens: []lcc.Kind{kindFindService},
 			Transitions: []string{
 				"start: find_service",
 				"search: found_providers not_found refuse_find_service revise_request",

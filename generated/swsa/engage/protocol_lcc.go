@@ -81,6 +81,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindAgreeToServiceRequest, kindRefuseServiceRequest},
+			Opens: []lcc.Kind{kindRequestForService},
 			Transitions: []string{
 				"start: request_for_service",
 				"consider: cancel_service_request gone agree_to_service_request refuse_service_request",

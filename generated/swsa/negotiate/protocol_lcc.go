@@ -89,6 +89,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleClient},
 			Sends: []lcc.Kind{kindAcceptProposal, kindClarifyProposal, kindOfferCounterproposal, kindRefuseProposal},
+			Opens: []lcc.Kind{kindProposeActivity},
 			Transitions: []string{
 				"start: propose_activity",
 				"consider: cancel_proposal gone accept_proposal refuse_proposal clarify_proposal offer_counterproposal",

@@ -86,6 +86,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleService},
 			Sends: []lcc.Kind{kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise},
+			Opens: []lcc.Kind{kindAdvertise},
 			Transitions: []string{
 				"start: advertise",
 				"consider: cancel_advertise gone accept_advert reject_advert revise_advertise",

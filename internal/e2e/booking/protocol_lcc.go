@@ -75,6 +75,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleGuest},
 			Sends: []lcc.Kind{kindFull, kindQuote},
+			Opens: []lcc.Kind{kindEnquire},
 			Transitions: []string{
 				"start: enquire",
 				"after_enquire: quote full",

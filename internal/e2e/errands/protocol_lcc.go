@@ -89,6 +89,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleBuyer},
 			Sends: []lcc.Kind{kindWeight},
+			Opens: []lcc.Kind{kindWeigh},
 			Transitions: []string{
 				"start: weigh",
 			},
@@ -99,6 +100,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   1,
 			Hears: []lcc.Role{roleBuyer},
 			Sends: []lcc.Kind{kindTip},
+			Opens: []lcc.Kind{kindHello},
 			Transitions: []string{
 				"start: hello",
 				"after_hello: tip skip",

@@ -70,6 +70,7 @@ var protocol = &lcc.Protocol[payload]{
 			Max:   2,
 			Hears: []lcc.Role{roleSeller},
 			Sends: []lcc.Kind{kindBid},
+			Opens: []lcc.Kind{kindCall},
 			Transitions: []string{
 				"start: call",
 			},

@@ -66,6 +66,7 @@ var protocol = &lcc.Protocol[payload]{
 			Min:   1,
 			Max:   1,
 			Hears: []lcc.Role{roleWriter},
+			Opens: []lcc.Kind{kindItem},
 			Transitions: []string{
 				"start: item",
 				"follower: item gone",
