@@ -15,8 +15,8 @@ import (
 	"github.com/lccgen/lccgen/lcc/acl/mtp"
 )
 
-// nameParameter tells apart the messages of a protocol that have one performative.
-const nameParameter = "X-lcc-message"
+// nameParameter, on the wire X-lcc-message, tells apart the messages of a protocol that have one performative.
+const nameParameter = "lcc-message"
 
 // A thread is what one local and one foreign agent say to each other in one conversation.
 type thread struct {
