@@ -24,8 +24,8 @@ type Foreigner interface {
 	Send(ctx context.Context, m MessageSpec, fields []Field) error
 	// Unread says that the local agent will never take a message that the link was offered.
 	Unread(ctx context.Context, m MessageSpec)
-	// Close says that the link has ended.
-	Close()
+	// Close says that the link has ended, and whether that is because the local agent failed or was cancelled.
+	Close(ctx context.Context, abandoned bool)
 }
 
 // A MessageSpec describes a message of a protocol.
@@ -155,7 +155,7 @@ func (n *Node) Accept(local, foreign ID, token, act string, join func(*Link, []M
 	}
 	switch len(starts) {
 	case 0:
-		return fmt.Errorf("%w: %s opens no conversation with %q", ErrNotServed, act, string(local))
+		return fmt.Errorf("%w: %s with the protocol %q opens no conversation with %q", ErrNotServed, act, token, string(local))
 	case 1:
 		return starts[0]()
 	}

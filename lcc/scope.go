@@ -54,7 +54,7 @@ type controls interface {
 }
 
 var (
-	processID    = sync.OnceValue(func() string { return rand.Text()[:16] })
+	processID    = sync.OnceValue(func() string { return "C" + rand.Text()[:15] }) // a letter first makes an id a plain word in ACL
 	defaultNames atomic.Uint64
 )
 

@@ -75,11 +75,15 @@ func (m *standIn[M]) Advance() error {
 	return nil
 }
 
-func (m *standIn[M]) End(context.Context, error) {
+func (m *standIn[M]) End(ctx context.Context, _ error) {
+	local := m.find(m.link.Local)
+	m.stage.lock()
+	fate := m.stage.fates[local]
+	m.stage.unlock()
 	m.link.mu.Lock()
 	m.link.closed, m.link.offered = true, nil
 	m.link.mu.Unlock()
-	m.foreigner.Close()
+	m.foreigner.Close(ctx, fate == fateFailed || fate == fateOpen && m.Ctx().Err() != nil)
 }
 
 func (m *standIn[M]) StateName() string { return "foreign" }

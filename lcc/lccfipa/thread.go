@@ -209,13 +209,31 @@ func (t *thread) Unread(ctx context.Context, spec lcc.MessageSpec) {
 	}
 }
 
-func (t *thread) Close() {
+func (t *thread) Close(ctx context.Context, abandoned bool) {
 	t.state.Lock()
-	defer t.state.Unlock()
 	if t.heard = nil; t.overdue != nil {
 		t.overdue.Stop()
 	}
+	question, dismissed := t.question, t.rejected
+	t.state.Unlock()
+	t.mu.Lock()
+	spoke := t.label != ""
+	t.mu.Unlock()
 	time.AfterFunc(t.config.Linger, func() { t.forget(t) })
+
+	// The peer would wait for ever. It is not told why, which is for the agent's owner to know.
+	var m *acl.Message
+	switch began := t.link.Conversation != ""; {
+	case !abandoned || dismissed || began && !spoke:
+		return
+	case began:
+		m = t.newMessage(t.key, "cancel")
+	default:
+		m = t.newMessage(t.key, "failure")
+		m.Content = "the agent has stopped"
+	}
+	m.Protocol, m.InReplyTo = t.token, question
+	t.answer(ctx, m)
 }
 
 func (p *Platform) newMessage(key threadKey, act string) *acl.Message {
