@@ -12,6 +12,7 @@ type standIn[M any] struct {
 	spec      *Protocol[M]
 	link      *Link
 	foreigner Foreigner
+	lost      bool // it has failed because the foreign agent is out of reach
 }
 
 func newStandIn[M any](p *Protocol[M], role Role, local, foreign ID, mailbox int) *standIn[M] {
@@ -47,6 +48,7 @@ func (m *standIn[M]) Advance() error {
 			kind, body := e.Kind, e.Body
 			m.Take()
 			if err := m.foreigner.Send(m.Ctx(), m.spec.describe([]Kind{kind})[0], m.spec.fields(kind, &body)); err != nil {
+				m.lost = m.Ctx().Err() == nil
 				return err
 			}
 			continue
@@ -67,6 +69,7 @@ func (m *standIn[M]) Advance() error {
 		case gone:
 			m.Finish()
 		case failure != nil:
+			m.lost = true
 			return failure
 		default:
 			return m.AwaitRetry()
@@ -75,7 +78,7 @@ func (m *standIn[M]) Advance() error {
 	return nil
 }
 
-func (m *standIn[M]) End(ctx context.Context, _ error) {
+func (m *standIn[M]) End(ctx context.Context, err error) {
 	local := m.find(m.link.Local)
 	m.stage.lock()
 	fate := m.stage.fates[local]
@@ -83,7 +86,7 @@ func (m *standIn[M]) End(ctx context.Context, _ error) {
 	m.link.mu.Lock()
 	m.link.closed, m.link.offered = true, nil
 	m.link.mu.Unlock()
-	m.foreigner.Close(ctx, fate == fateFailed || fate == fateOpen && m.Ctx().Err() != nil)
+	m.foreigner.Close(ctx, !m.lost && (fate == fateFailed || fate == fateOpen && err != nil))
 }
 
 func (m *standIn[M]) StateName() string { return "foreign" }

@@ -19,7 +19,7 @@ type Codec interface {
 // Text is the default codec. A lone string, or an [lcc.Term] that is a string or an atom, is the
 // content as it is; another term is written in LCC syntax; and any content arrives in a term as a
 // string. A lone value of another type is its JSON, and several are a JSON object with the names
-// that they have in the spec. A message with no content has zero values.
+// that they have in the spec.
 type Text struct{}
 
 // Encode implements [Codec].
@@ -54,8 +54,6 @@ func (Text) Decode(_, content string, fields []lcc.Field) error {
 		return nil
 	case isString:
 		text.SetString(content)
-		return nil
-	case content == "":
 		return nil
 	case len(fields) == 1:
 		return json.Unmarshal([]byte(content), fields[0].Pointer)

@@ -135,6 +135,21 @@ func TestAnInitiatorThatFailsCancels(t *testing.T) {
 	}
 }
 
+func TestAnInitiatorThatIsCancelledCancels(t *testing.T) {
+	p := newPeer(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	wait := start(t, func() (bool, error) {
+		_, err := request.RunInitiator(ctx, p.node, "ann@go", requester{}, request.Cast{Participant: "jo@lab"}, lcc.String("paint"))
+		return errors.Is(err, context.Canceled), nil
+	})
+	p.expect("request", "")
+	cancel()
+	p.expect("cancel", "")
+	if !wait() {
+		t.Error("the initiator did not get its context's error")
+	}
+}
+
 func TestAnAgentWithNoAddressCannotBeCast(t *testing.T) {
 	p := newPeer(t)
 	_, err := request.RunInitiator(t.Context(), p.node, "ann@go", requester{}, request.Cast{Participant: "jo@elsewhere"}, lcc.String("paint"))

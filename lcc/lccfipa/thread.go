@@ -85,7 +85,7 @@ func (t *thread) sequence(m *acl.Message, spec lcc.MessageSpec) bool {
 	}
 	switch m.Act {
 	case "cfp":
-		t.awaitsBid = true
+		t.awaitsBid, t.rejected = true, false
 	case "cancel":
 		t.cancelled = m.ReplyWith
 	case "reject-proposal":
