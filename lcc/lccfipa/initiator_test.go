@@ -150,6 +150,30 @@ func TestAnInitiatorThatIsCancelledCancels(t *testing.T) {
 	}
 }
 
+type fickle struct{ request.InitiatorHooks }
+
+func (fickle) WantsToCancel(context.Context) (bool, error) { return true, nil }
+
+func TestAnInformThatAnswersTheCancelIsNotTheResult(t *testing.T) {
+	for _, c := range []struct {
+		answersCancel bool
+		want          request.InitiatorOutcome
+	}{{true, "cancelled"}, {false, "completed"}} {
+		p := newPeer(t)
+		wait := start(t, func() (request.InitiatorResult, error) {
+			return request.RunInitiator(t.Context(), p.node, "ann@go", fickle{}, request.Cast{Participant: "jo@lab"}, lcc.String("paint"))
+		})
+		asked, cancel := p.expect("request", ""), p.expect("cancel", "")
+		if c.answersCancel {
+			asked = cancel
+		}
+		p.send(reply(asked, "inform", "done"))
+		if got := wait().Outcome; got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
+
 func TestAnAgentWithNoAddressCannotBeCast(t *testing.T) {
 	p := newPeer(t)
 	_, err := request.RunInitiator(t.Context(), p.node, "ann@go", requester{}, request.Cast{Participant: "jo@elsewhere"}, lcc.String("paint"))

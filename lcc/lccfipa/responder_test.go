@@ -24,8 +24,11 @@ func (worker) Consider(_ context.Context, s request.ParticipantConsider) (reques
 }
 
 func (worker) Work(_ context.Context, s request.ParticipantWork) (request.ParticipantWorkMove, error) {
-	if text(s.Task) == "break" {
+	switch text(s.Task) {
+	case "break":
 		return s.Wait(), errors.New("a secret")
+	case "wait":
+		return s.Wait(), nil
 	}
 	return s.Inform(s.Task), nil
 }
@@ -62,6 +65,13 @@ func TestRequestIsServed(t *testing.T) {
 	if m := p.expect("inform", "request"); m.Content != awkward || m.ConversationID != "c1" || m.Protocol != "fipa-request" {
 		t.Errorf("got %+v", m)
 	}
+}
+
+func TestAPeersCancelIsAnswered(t *testing.T) {
+	p := newCaller(t)
+	p.send(opening("request", "fipa-request", "wait"))
+	p.send(reply(p.expect("agree", "request"), "cancel", ""))
+	p.expect("inform", "cancel")
 }
 
 func TestAResponderThatFailsSaysSoButNotWhy(t *testing.T) {
