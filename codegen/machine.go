@@ -177,7 +177,8 @@ func (r *roleWriter) frameType(stack *model.Stack) jen.Code {
 	for _, frame := range stack.Frames {
 		for _, slot := range frame.Saved {
 			if r.saved[slot] == "" {
-				r.saved[slot] = ns.claim(exported(slot.Name), "Value")
+				// Without the prefix a frame could have just the fields of a message, which linters would have converted.
+				r.saved[slot] = ns.claim("Saved"+exported(slot.Name), "Value")
 				fields = append(fields, jen.Id(r.saved[slot]).Add(r.typ(slot.Type)).Tag(stored(keys.number(specName(slot.Name)))))
 			}
 		}

@@ -77,7 +77,7 @@ type buyerMachine struct {
 
 // buyerAddUpFrame is what a recursive call of add_up needs when it returns.
 type buyerAddUpFrame struct {
-	Grams int64 `json:"Grams,omitzero"`
+	SavedGrams int64 `json:"Grams,omitzero"`
 }
 
 func newBuyerMachine(core *lcc.Core[payload], h BuyerHandler, items []Item, patience time.Duration) *buyerMachine {
@@ -254,7 +254,7 @@ func (m *buyerMachine) addUpReturning() error {
 	if len(m.addUpStack) > 0 {
 		frame := m.addUpStack[len(m.addUpStack)-1]
 		m.addUpStack = m.addUpStack[:len(m.addUpStack)-1]
-		total, err := lcc.Add(frame.Grams, m.addUpReturnedTotal)
+		total, err := lcc.Add(frame.SavedGrams, m.addUpReturnedTotal)
 		if err != nil {
 			return err
 		}
@@ -279,7 +279,7 @@ func (m *buyerMachine) addUpAfterWeigh() error {
 		if err := m.h.OnWeight(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.addUpStack = append(m.addUpStack, buyerAddUpFrame{Grams: msg.Grams})
+		m.addUpStack = append(m.addUpStack, buyerAddUpFrame{SavedGrams: msg.Grams})
 		if err := m.CheckDepth(len(m.addUpStack)); err != nil {
 			return err
 		}
