@@ -149,12 +149,6 @@ func TestProcessesRaceForOneAgent(t *testing.T) {
 func TestTimerSurvivesARestart(t *testing.T) {
 	inRealm(t, true, func(t *testing.T, r *realm) {
 		m, first := newMarket(t), r.start()
-		m.serve(r.start(), "air", "rail")
-		began := time.Now()
-		if _, err := m.start(t.Context(), first, "c"); err != nil {
-			t.Fatal(err)
-		}
-		first.crash()
 		var chose time.Time
 		m.hook = func(_ context.Context, call string) error {
 			if strings.Contains(call, "chooses") {
@@ -162,6 +156,12 @@ func TestTimerSurvivesARestart(t *testing.T) {
 			}
 			return nil
 		}
+		m.serve(r.start(), "air", "rail")
+		began := time.Now()
+		if _, err := m.start(t.Context(), first, "c"); err != nil {
+			t.Fatal(err)
+		}
+		first.crash()
 		m.serve(r.start(), "boss")
 		r.pass(2 * time.Hour)
 		m.wantEndings("c", "completed", "rejected", "completed", "")

@@ -17,7 +17,7 @@ import (
 // A market holds contract nets in which the lowest bid wins, and notes what its handlers do.
 type market struct {
 	t *testing.T
-	// hook, if set, is called first by each handler, with its name.
+	// hook, if set, is called first by each handler, with its name. Set it before any agent runs.
 	hook func(ctx context.Context, call string) error
 	// idle makes winners wait.
 	idle func() bool
