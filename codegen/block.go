@@ -13,6 +13,7 @@ type cond struct {
 	subjects []string
 	or       bool // holds is a chain of ||
 	and      bool // holds is a chain of &&
+	claim    claim
 }
 
 func truth(code jen.Code, subjects ...string) cond {
@@ -20,7 +21,7 @@ func truth(code jen.Code, subjects ...string) cond {
 }
 
 func (c cond) negated() cond {
-	return cond{holds: c.fails, fails: c.holds, subjects: c.subjects, or: c.and, and: c.or}
+	return cond{holds: c.fails, fails: c.holds, subjects: c.subjects, or: c.and, and: c.or, claim: c.claim.negated()}
 }
 
 func shareSubject(conds []cond, c cond) bool {

@@ -56,7 +56,7 @@ func (w *stateWriter) isBool(v value, want bool) cond {
 	if v.typ.Go != nil {
 		c = truth(jen.Bool().Call(v.code()), v.text)
 	}
-	if !want {
+	if c.claim = claimOf("true", v); !want {
 		return c.negated()
 	}
 	return c
@@ -66,10 +66,12 @@ func (w *stateWriter) matchList(list value, pattern *model.Expr) {
 	n := len(pattern.Args)
 	length := plain(jen.Len(list.code()), model.Int, "len "+list.text)
 	switch {
+	case n == 0 && pattern.Tail == nil:
+		w.require(isEmpty(list))
 	case pattern.Tail == nil:
 		w.require(compare(length, "==", plain(jen.Lit(n), model.Int, "")))
 	case n == 1:
-		w.require(cond{holds: length.code().Op(">").Lit(0), fails: length.code().Op("==").Lit(0), subjects: []string{length.text}})
+		w.require(isEmpty(list).negated())
 	default:
 		w.require(compare(length, ">=", plain(jen.Lit(n), model.Int, "")))
 	}
@@ -79,6 +81,18 @@ func (w *stateWriter) matchList(list value, pattern *model.Expr) {
 	if pattern.Tail != nil {
 		w.match(list.part(jen.Index(jen.Lit(n), jen.Empty()), list.typ, "["+strconv.Itoa(n)+":]"), pattern.Tail)
 	}
+}
+
+func isEmpty(list value) cond {
+	return cond{
+		holds: jen.Len(list.code()).Op("==").Lit(0), fails: jen.Len(list.code()).Op(">").Lit(0),
+		subjects: []string{"len " + list.text}, claim: claimOf("empty", list),
+	}
+}
+
+// isEmptyList reports whether e is [] in a place that holds a slice.
+func isEmptyList(e *model.Expr, t *model.Type) bool {
+	return t.Kind == model.ListType && e.Kind == model.List && len(e.Args) == 0 && e.Tail == nil
 }
 
 func (w *stateWriter) matchCompound(v value, pattern *model.Expr) {
@@ -100,19 +114,27 @@ func (w *stateWriter) matchFields(v value, m *model.Message, patterns []*model.E
 
 // equal is the condition that two values of one type are the same.
 func (w *stateWriter) equal(a, b value) cond {
-	holds, fails := w.values.Equal(a.code(), b.code(), w.goType(a.typ))
-	if !w.values.Comparable(w.goType(a.typ)) {
-		holds, fails = w.values.Equal(w.typed(a), w.typed(b), w.goType(a.typ))
+	c := cond{subjects: []string{a.text, b.text}}
+	if t := w.goType(a.typ); w.values.Comparable(t) {
+		c.holds, c.fails = w.values.Equal(a.code(), b.code(), t)
+		c.claim = claimOf("==", a, b)
+	} else {
+		c.holds, c.fails = w.values.Equal(w.typed(a), w.typed(b), t)
 	}
-	return cond{holds: holds, fails: fails, subjects: []string{a.text, b.text}}
+	return c
 }
 
 var opposites = map[string]string{"==": "!=", "<": ">=", ">": "<=", "<=": ">", ">=": "<"}
 
 func compare(a value, op string, b value) cond {
 	c := cond{holds: a.code().Op(op).Add(b.code()), fails: a.code().Op(opposites[op]).Add(b.code())}
-	if a.typ.Kind == model.FloatType { // a NaN is neither less, nor greater or equal
+	switch {
+	case a.typ.Kind == model.FloatType: // a NaN is neither less, nor greater or equal
 		c.fails = jen.Op("!").Parens(c.holds)
+	case op == "<=" || op == ">=":
+		c.claim = claimOf(opposites[op], a, b).negated()
+	default:
+		c.claim = claimOf(op, a, b)
 	}
 	c.subjects = slices.DeleteFunc([]string{a.text, b.text}, func(text string) bool { return text == "" })
 	return c

@@ -33,6 +33,10 @@ func (w *stateWriter) op(op *model.Op) {
 	case model.Match:
 		w.match(w.value(args[0]), op.Results[0])
 	case model.Compare:
+		if op.Name == "!=" && isEmptyList(args[1], args[0].Type) {
+			w.require(isEmpty(w.value(args[0])).negated())
+			return
+		}
 		a, b := w.valueAs(args[0], args[0].Type), w.valueAs(args[1], args[0].Type)
 		if op.Name == "!=" {
 			w.require(w.equal(a, b).negated())
@@ -155,11 +159,14 @@ func (w *stateWriter) listOp(op *model.Op) {
 	default:
 		t := listType(op.Args[1].Type)
 		list := w.keep(w.valueAs(op.Args[1], t), "Items")
-		find := lcc("IndexOf")
+		find, item := lcc("IndexOf"), w.valueAs(op.Args[0], t.Elem).code()
 		if w.values.Comparable(w.goType(t.Elem)) {
+			if op.Kind == model.Member {
+				w.require(truth(jen.Qual("slices", "Contains").Call(list.code(), item), list.text))
+				return
+			}
 			find = jen.Qual("slices", "Index")
 		}
-		item := w.valueAs(op.Args[0], t.Elem).code()
 		at := built(find.Call(list.code(), item), model.Int)
 		if op.Kind == model.Select {
 			at = w.keep(at, "I")

@@ -20,6 +20,7 @@ type stateWriter struct {
 	locals  map[*model.Var]value
 	pending map[string]bool // names that are chosen and about to be declared
 	watched []watched
+	known   map[claim]bool
 	inPlace *model.Op // of the branch being written
 
 	// otherwise is the statement by which to leave when a condition is false.
@@ -36,7 +37,7 @@ type check struct {
 
 func (r *roleWriter) stateMethod(s *model.State) jen.Code {
 	root := (*block)(nil).child()
-	w := &stateWriter{roleWriter: r, state: s, branchNames: branchNames(s), block: root, locals: map[*model.Var]value{}, pending: map[string]bool{}}
+	w := &stateWriter{roleWriter: r, state: s, branchNames: branchNames(s), block: root, locals: map[*model.Var]value{}, pending: map[string]bool{}, known: map[claim]bool{}}
 	if entered := self(r.entered[s.Lane]); r.timed[s] && s == r.m.States[0] {
 		w.add(jen.If(jen.Add(entered).Dot("IsZero").Call()).Block(jen.Add(entered).Op("=").Add(self("Now")).Call()))
 	}
@@ -95,6 +96,9 @@ func unmet(text string) jen.Code { return self("Unmet").Call(jen.Lit(clip(text))
 
 // require makes what follows depend on c.
 func (w *stateWriter) require(c cond) {
+	if w.known[c.claim] {
+		return
+	}
 	if w.otherwise == nil {
 		w.block = w.block.when(c)
 		return
@@ -108,13 +112,16 @@ func (w *stateWriter) require(c cond) {
 }
 
 func (w *stateWriter) try(b *model.Branch, last bool) {
-	defer w.enter(w.block)()
+	leave := w.enter(w.block)
 	if last && len(w.state.Tries) > 1 { // the fault may lie with any of the branches
 		w.leaving(b.Guard, func(*model.Op) jen.Code { return jen.Return(unmet(w.noBranch())) })
 	} else {
 		w.ops(b.Guard, last)
 	}
 	w.finish(b)
+	taken := w.block
+	leave()
+	w.learn(taken)
 }
 
 // finish writes the committed part of a branch.

@@ -276,7 +276,7 @@ func (m *managerMachine) collect() error {
 		m.state = ManagerStateDismiss
 		return m.Took("collect", "deadline")
 	}
-	if len(m.collectSilent) > 0 && m.Gone(m.collectSilent[0]) {
+	if m.Gone(m.collectSilent[0]) {
 		m.collectSilentOwn.Release()
 		m.collectSilent = m.collectSilent[1:]
 		return m.Took("collect", "gone")
@@ -331,16 +331,13 @@ func (m *managerMachine) award() error {
 		m.state = ManagerStateSupervise
 		return m.Took("award", "next")
 	}
-	if len(m.awardBids) > 0 && slices.Index(m.awardWinners, m.awardBids[0].Bidder) >= 0 {
+	if slices.Contains(m.awardWinners, m.awardBids[0].Bidder) {
 		if err := m.Send(roleBidder, m.awardBids[0].Bidder, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.awardBids[0].Proposal)}); err != nil {
 			return err
 		}
 		accepted := m.acceptedRoom.Prepend(m.awardAccepted, m.awardBids[0].Bidder)
 		m.awardBids, m.awardAccepted = m.awardBids[1:], accepted
 		return m.Took("award", "accept_proposal")
-	}
-	if len(m.awardBids) == 0 {
-		return m.Unmet("null <- Bids = [] and Working = Accepted or accept_proposal(Proposal) => a(bidder, Bidder) <- Bids = [bid(Bidder, Proposal) | Rest] and member(Bidder, Winners) ...")
 	}
 	if err := m.Send(roleBidder, m.awardBids[0].Bidder, kindRejectProposal, payload{rejectProposal: NewRejectProposal("not_chosen")}); err != nil {
 		return err
@@ -436,7 +433,7 @@ func (m *managerMachine) supervise() error {
 			return m.Took("supervise", "too_late")
 		}
 	}
-	if len(m.superviseWorking) > 0 && m.Gone(m.superviseWorking[0]) {
+	if m.Gone(m.superviseWorking[0]) {
 		m.superviseWorkingOwn.Release()
 		m.superviseWorking, m.superviseMissed = m.superviseWorking[1:], true
 		return m.Took("supervise", "gone")
@@ -477,7 +474,7 @@ func (m *managerMachine) conclude() error {
 		m.Finish()
 		return m.Took("conclude", "completed")
 	}
-	if !slices.Equal(m.concludeDone, []Report{}) {
+	if len(m.concludeDone) > 0 {
 		m.result = ManagerResult{Outcome: ManagerOutcomePartlyCompleted, Reports: slices.Clone(m.superviseReports)}
 		m.state = ManagerStateEnded
 		m.Finish()
@@ -506,9 +503,6 @@ func (m *managerMachine) dismiss() error {
 		m.state = ManagerStateDecide
 		return m.Took("dismiss", "next")
 	}
-	if len(m.dismissSilent) == 0 {
-		return m.Unmet("null <- Silent = [] or reject_proposal(late) => a(bidder, Bidder) <- Silent = [Bidder | Rest]")
-	}
 	if err := m.Send(roleBidder, m.dismissSilent[0], kindRejectProposal, payload{rejectProposal: NewRejectProposal("late")}); err != nil {
 		return err
 	}
@@ -524,9 +518,6 @@ func (m *managerMachine) cancelEach() error {
 	if len(m.cancelEachBidders) == 0 {
 		m.state = ManagerStateCancelEachReturning
 		return m.Took("cancel_each", "next")
-	}
-	if len(m.cancelEachBidders) == 0 {
-		return m.Unmet("null <- Bidders = [] or cancel => a(bidder, Bidder) <- Bidders = [Bidder | Rest]")
 	}
 	if err := m.Send(roleBidder, m.cancelEachBidders[0], kindCancel, payload{}); err != nil {
 		return err
@@ -560,9 +551,6 @@ func (m *managerMachine) cancelBids() error {
 		m.state = ManagerStateEnded
 		m.Finish()
 		return m.Took("cancel_bids", "next")
-	}
-	if len(m.cancelBidsBids) == 0 {
-		return m.Unmet("null <- Bids = [] or cancel => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest]")
 	}
 	if err := m.Send(roleBidder, m.cancelBidsBids[0].Bidder, kindCancel, payload{}); err != nil {
 		return err

@@ -522,9 +522,6 @@ func (m *brokerMachine) mediateAfterEngage() error {
 		m.Finish()
 		return m.Took("mediate_after_engage", "no_match")
 	}
-	if slices.Equal(m.mediateEngaged, []lcc.ID{}) {
-		return m.Unmet("no_match => a(initiator, Initiator) <- Engaged = [] or a(relay(Initiator, Engaged, false, false), Broker) <- Engaged != []")
-	}
 	m.relayInitiator = m.mediateInitiator
 	m.relayWorking = m.mediateEngaged
 	m.relayAny = false
@@ -544,16 +541,13 @@ func (m *brokerMachine) engage() error {
 		m.state = BrokerStateMediateAfterEngage
 		return m.Took("engage", "next")
 	}
-	if len(m.engageKnown) > 0 && slices.Index(m.engageMatches, m.engageKnown[0]) >= 0 {
+	if slices.Contains(m.engageMatches, m.engageKnown[0]) {
 		if err := m.Send(roleTarget, m.engageKnown[0], kindRequest, payload{request: NewRequest(m.engageTask)}); err != nil {
 			return err
 		}
 		sent := m.sentRoom.Prepend(m.engageSent, m.engageKnown[0])
 		m.engageKnown, m.engageSent = m.engageKnown[1:], sent
 		return m.Took("engage", "request")
-	}
-	if len(m.engageKnown) == 0 {
-		return m.Unmet("null <- Known = [] and Engaged = Sent or request(Task) => a(target, Target) <- Known = [Target | Rest] and member(Target, Matches) or a(engage(Task, Rest, Match...")
 	}
 	m.engageKnown = m.engageKnown[1:]
 	return m.Took("engage", "engage")
@@ -681,7 +675,7 @@ func (m *brokerMachine) relay() error {
 			return m.Took("relay", "cancel")
 		}
 	}
-	if len(m.relayWorking) > 0 && m.Gone(m.relayWorking[0]) {
+	if m.Gone(m.relayWorking[0]) {
 		m.relayWorkingOwn.Release()
 		m.relayWorking = m.relayWorking[1:]
 		return m.Took("relay", "gone")
@@ -756,9 +750,6 @@ func (m *brokerMachine) cancelEach() error {
 		m.relayAsked = true
 		m.state = BrokerStateRelay
 		return m.Took("cancel_each", "next")
-	}
-	if len(m.cancelEachTargets) == 0 {
-		return m.Unmet("null <- Targets = [] or cancel => a(target, Target) <- Targets = [Target | Rest]")
 	}
 	if err := m.Send(roleTarget, m.cancelEachTargets[0], kindCancel, payload{}); err != nil {
 		return err

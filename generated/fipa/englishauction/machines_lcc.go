@@ -300,9 +300,6 @@ func (m *auctioneerMachine) callEach() error {
 		m.state = AuctioneerStateRiseAfterCallEach
 		return m.Took("call_each", "next")
 	}
-	if len(m.callEachBidders) == 0 {
-		return m.Unmet("null <- Bidders = [] or cfp(Asking) => a(bidder, Bidder) <- Bidders = [Bidder | Rest]")
-	}
 	if err := m.Send(roleBidder, m.callEachBidders[0], kindCFP, payload{cfp: NewCFP(m.callEachAsking)}); err != nil {
 		return err
 	}

@@ -342,7 +342,7 @@ func (m *managerMachine) collect() error {
 		m.state = ManagerStateDismiss
 		return m.Took("collect", "deadline")
 	}
-	if len(m.collectSilent) > 0 && m.Gone(m.collectSilent[0]) {
+	if m.Gone(m.collectSilent[0]) {
 		m.collectSilent = m.collectSilent[1:]
 		return m.Took("collect", "gone")
 	}
@@ -369,7 +369,7 @@ func (m *managerMachine) decide() error {
 	if m.Flush() {
 		return nil
 	}
-	if !lcc.Equal(m.decideBids, []Bid{}) {
+	if len(m.decideBids) > 0 {
 		revised, deadline, kept, ok, err := m.h.Revise(m.Ctx(), m.decideTask, slices.Clone(m.decideBids))
 		if err != nil {
 			return err
@@ -415,16 +415,13 @@ func (m *managerMachine) callAgain() error {
 		m.state = ManagerStateCollect
 		return m.Took("call_again", "next")
 	}
-	if len(m.callAgainBids) > 0 && slices.Index(m.callAgainKept, m.callAgainBids[0].Bidder) >= 0 {
+	if slices.Contains(m.callAgainKept, m.callAgainBids[0].Bidder) {
 		if err := m.Send(roleBidder, m.callAgainBids[0].Bidder, kindCFP, payload{cfp: NewCFP(m.callAgainTask, m.callAgainDeadline)}); err != nil {
 			return err
 		}
 		sent := m.sentRoom.Prepend(m.callAgainSent, m.callAgainBids[0].Bidder)
 		m.callAgainBids, m.callAgainSent = m.callAgainBids[1:], sent
 		return m.Took("call_again", "cfp")
-	}
-	if len(m.callAgainBids) == 0 {
-		return m.Unmet("null <- Bids = [] and Called = Sent or cfp(Task, Deadline) => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest] and member(Bidder, Kept) or reject_proposal(no...")
 	}
 	if err := m.Send(roleBidder, m.callAgainBids[0].Bidder, kindRejectProposal, payload{rejectProposal: NewRejectProposal(lcc.Atom("not_chosen"))}); err != nil {
 		return err
@@ -448,16 +445,13 @@ func (m *managerMachine) award() error {
 		m.state = ManagerStateSupervise
 		return m.Took("award", "next")
 	}
-	if len(m.awardBids) > 0 && slices.Index(m.awardWinners, m.awardBids[0].Bidder) >= 0 {
+	if slices.Contains(m.awardWinners, m.awardBids[0].Bidder) {
 		if err := m.Send(roleBidder, m.awardBids[0].Bidder, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.awardBids[0].Proposal)}); err != nil {
 			return err
 		}
 		accepted := m.acceptedRoom.Prepend(m.awardAccepted, m.awardBids[0].Bidder)
 		m.awardBids, m.awardAccepted = m.awardBids[1:], accepted
 		return m.Took("award", "accept_proposal")
-	}
-	if len(m.awardBids) == 0 {
-		return m.Unmet("null <- Bids = [] and Working = Accepted or accept_proposal(Proposal) => a(bidder, Bidder) <- Bids = [bid(Bidder, Proposal) | Rest] and member(Bidder, Winners) ...")
 	}
 	if err := m.Send(roleBidder, m.awardBids[0].Bidder, kindRejectProposal, payload{rejectProposal: NewRejectProposal(lcc.Atom("not_chosen"))}); err != nil {
 		return err
@@ -553,7 +547,7 @@ func (m *managerMachine) supervise() error {
 			return m.Took("supervise", "too_late")
 		}
 	}
-	if len(m.superviseWorking) > 0 && m.Gone(m.superviseWorking[0]) {
+	if m.Gone(m.superviseWorking[0]) {
 		m.superviseWorkingOwn.Release()
 		m.superviseWorking, m.superviseMissed = m.superviseWorking[1:], true
 		return m.Took("supervise", "gone")
@@ -594,7 +588,7 @@ func (m *managerMachine) conclude() error {
 		m.Finish()
 		return m.Took("conclude", "completed")
 	}
-	if !lcc.Equal(m.concludeDone, []Report{}) {
+	if len(m.concludeDone) > 0 {
 		m.result = ManagerResult{Outcome: ManagerOutcomePartlyCompleted, Reports: slices.Clone(m.superviseReports)}
 		m.state = ManagerStateEnded
 		m.Finish()
@@ -623,9 +617,6 @@ func (m *managerMachine) dismiss() error {
 		m.state = ManagerStateDecide
 		return m.Took("dismiss", "next")
 	}
-	if len(m.dismissSilent) == 0 {
-		return m.Unmet("null <- Silent = [] or reject_proposal(late) => a(bidder, Bidder) <- Silent = [Bidder | Rest]")
-	}
 	if err := m.Send(roleBidder, m.dismissSilent[0], kindRejectProposal, payload{rejectProposal: NewRejectProposal(lcc.Atom("late"))}); err != nil {
 		return err
 	}
@@ -641,9 +632,6 @@ func (m *managerMachine) cancelEach() error {
 	if len(m.cancelEachBidders) == 0 {
 		m.state = ManagerStateCancelEachReturning
 		return m.Took("cancel_each", "next")
-	}
-	if len(m.cancelEachBidders) == 0 {
-		return m.Unmet("null <- Bidders = [] or cancel => a(bidder, Bidder) <- Bidders = [Bidder | Rest]")
 	}
 	if err := m.Send(roleBidder, m.cancelEachBidders[0], kindCancel, payload{}); err != nil {
 		return err
@@ -677,9 +665,6 @@ func (m *managerMachine) cancelBids() error {
 		m.state = ManagerStateEnded
 		m.Finish()
 		return m.Took("cancel_bids", "next")
-	}
-	if len(m.cancelBidsBids) == 0 {
-		return m.Unmet("null <- Bids = [] or cancel => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest]")
 	}
 	if err := m.Send(roleBidder, m.cancelBidsBids[0].Bidder, kindCancel, payload{}); err != nil {
 		return err

@@ -376,7 +376,7 @@ func (m *initiatorMachine) supervise() error {
 			return m.Took("supervise", "too_late")
 		}
 	}
-	if len(m.superviseWorking) > 0 && m.Gone(m.superviseWorking[0]) {
+	if m.Gone(m.superviseWorking[0]) {
 		m.superviseWorkingOwn.Release()
 		m.superviseWorking = m.superviseWorking[1:]
 		return m.Took("supervise", "gone")
@@ -403,7 +403,7 @@ func (m *initiatorMachine) supervise() error {
 //	a(cancelled, Initiator) <- Asked = true
 //	null
 func (m *initiatorMachine) conclude() error {
-	if !lcc.Equal(m.concludeDone, []Report{}) {
+	if len(m.concludeDone) > 0 {
 		m.result = InitiatorResult{Outcome: InitiatorOutcomeCompleted, Reports: slices.Clone(m.superviseReports)}
 		m.state = InitiatorStateEnded
 		m.Finish()
@@ -429,9 +429,6 @@ func (m *initiatorMachine) cancelEach() error {
 	if len(m.cancelEachTargets) == 0 {
 		m.state = InitiatorStateCancelEachReturning
 		return m.Took("cancel_each", "next")
-	}
-	if len(m.cancelEachTargets) == 0 {
-		return m.Unmet("null <- Targets = [] or cancel => a(target, Target) <- Targets = [Target | Rest]")
 	}
 	if err := m.Send(roleTarget, m.cancelEachTargets[0], kindCancel, payload{}); err != nil {
 		return err
@@ -699,16 +696,13 @@ func (m *brokerMachine) engage() error {
 		m.state = BrokerStateMediateAfterEngage
 		return m.Took("engage", "next")
 	}
-	if len(m.engageKnown) > 0 && slices.Index(m.engageMatches, m.engageKnown[0]) >= 0 {
+	if slices.Contains(m.engageMatches, m.engageKnown[0]) {
 		if err := m.Send(roleTarget, m.engageKnown[0], kindRequest, payload{request: NewRequest(m.engageTask, m.engageInitiator)}); err != nil {
 			return err
 		}
 		sent := m.sentRoom.Prepend(m.engageSent, m.engageKnown[0])
 		m.engageKnown, m.engageSent = m.engageKnown[1:], sent
 		return m.Took("engage", "request")
-	}
-	if len(m.engageKnown) == 0 {
-		return m.Unmet("null <- Known = [] and Engaged = Sent or request(Task, Initiator) => a(target, Target) <- Known = [Target | Rest] and member(Target, Matches) or a(engage(Task, ...")
 	}
 	m.engageKnown = m.engageKnown[1:]
 	return m.Took("engage", "engage")

@@ -230,9 +230,6 @@ func (m *buyerMachine) addUp() error {
 		m.state = BuyerStateAddUpReturning
 		return m.Took("add_up", "next")
 	}
-	if len(m.addUpArg1) == 0 {
-		return m.Unmet("a(add_up([], 0), Buyer) or weigh(Item) => a(scale, Scale)")
-	}
 	scale, err := m.Other(roleScale)
 	if err != nil {
 		return err
