@@ -2,6 +2,7 @@ package lcc_test
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -31,9 +32,10 @@ func (l *loopback) Listen(_ string, agent lcc.ID, receive func(lcc.Delivery)) (f
 
 func (l *loopback) Publish(_ context.Context, packets []lcc.Packet) error {
 	l.packets.Add(int64(len(packets)))
-	for i, p := range packets {
+	for _, p := range packets {
 		if receive, ok := l.listeners.Load(p.To); ok && p.Due.IsZero() {
-			receive.(func(lcc.Delivery))((*looped)(&packets[i]))
+			p.Data = slices.Clone(p.Data)
+			receive.(func(lcc.Delivery))((*looped)(&p))
 		}
 	}
 	return nil

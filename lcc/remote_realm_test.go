@@ -277,7 +277,7 @@ func (p wiring) Publish(_ context.Context, packets []lcc.Packet) error {
 		if len(packet.Data) > mostBytes {
 			r.t.Errorf("a packet has %d bytes", len(packet.Data))
 		}
-		if r.keepsLog {
+		if packet.Data = slices.Clone(packet.Data); r.keepsLog {
 			r.log = append(r.log, packet)
 		}
 		delays := []time.Duration{0}

@@ -16,7 +16,7 @@ type Network interface {
 	Listen(protocol string, agent ID, receive func(Delivery)) (stop func(), err error)
 	// Publish returns once all packets are handed over, which on a durable network
 	// means stored. It blocks while the network is full. After an error any of them
-	// may have been sent.
+	// may have been sent. The packets and their data are the caller's again when it returns.
 	Publish(ctx context.Context, packets []Packet) error
 	// MaxPacket is the most bytes of data in one packet.
 	MaxPacket() int

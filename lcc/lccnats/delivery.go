@@ -1,54 +1,99 @@
 package lccnats
 
 import (
+	"crypto/rand"
 	"errors"
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/lccgen/lccgen/lcc"
 )
 
-// A delivery is a message from JetStream. Settling one does not wait for the server:
-// if the word is lost, the message comes again and the node knows it for a repeat.
-type delivery struct {
-	listener *listener
-	msg      jetstream.Msg
-	packet   lcc.Packet
+// A parcel is a message from JetStream, which is acknowledged when all its packets are settled. That
+// does not wait for the server: if the word is lost, they come again and the node knows them for repeats.
+type parcel struct {
+	pair
+	listener   *listener
+	msg        jetstream.Msg
+	deliveries []delivery
+	unsettled  atomic.Int32
 	// movable is set while a sound message takes up room in the shared stream.
 	movable atomic.Bool
 }
 
-func (d *delivery) Packet() lcc.Packet { return d.packet }
+func newParcel(l *listener, msg jetstream.Msg, from lcc.ID, envelopes ...[]byte) *parcel {
+	p := &parcel{pair: pair{l.protocol, from, l.agent}, listener: l, msg: msg, deliveries: make([]delivery, len(envelopes))}
+	for i, data := range envelopes {
+		p.deliveries[i].parcel, p.deliveries[i].data = p, data
+	}
+	p.unsettled.Store(int32(len(envelopes)))
+	return p
+}
+
+// handBack has the whole message delivered again.
+func (p *parcel) handBack(after time.Duration) {
+	if p.listener.window.remove(p) {
+		p.report(p.msg.NakWithDelay(after))
+	}
+}
+
+func (p *parcel) report(err error) {
+	if err != nil && !errors.Is(err, jetstream.ErrMsgAlreadyAckd) {
+		p.listener.network.warn("acknowledge", err)
+	}
+}
+
+// A delivery is one packet of a parcel.
+type delivery struct {
+	parcel  *parcel
+	data    []byte
+	settled atomic.Bool
+}
+
+func (d *delivery) Packet() lcc.Packet { return d.parcel.packet(d.data) }
 
 func (d *delivery) Done() {
-	if d.listener.window.remove(d) {
-		d.report(d.msg.Ack())
+	if p := d.parcel; !d.settled.Swap(true) && p.unsettled.Add(-1) == 0 && p.listener.window.remove(p) {
+		p.report(p.msg.Ack())
 	}
 }
 
+// Retry parts a packet from those that it came with, which must not come again on its account.
 func (d *delivery) Retry(after time.Duration) {
-	if d.listener.window.remove(d) {
-		d.report(d.msg.NakWithDelay(after))
+	if len(d.parcel.deliveries) == 1 {
+		d.parcel.handBack(after)
+		return
 	}
+	d.replaceBy("put a message off", d.asTimer(time.Now().Add(after)))
 }
 
-// Reject removes the message only once its copy is stored.
 func (d *delivery) Reject(reason error) {
-	network := d.listener.network
+	d.replaceBy("set a message aside", d.parcel.listener.network.rejection(d.Packet(), reason))
+}
+
+// replaceBy lets go of a packet once a copy of it is stored.
+func (d *delivery) replaceBy(doing string, replacement *nats.Msg) {
+	l := d.parcel.listener
+	l.replacing.Add(1)
 	go func() {
-		if err := network.store(network.life, network.rejection(d.packet, reason)); err != nil {
-			network.warn("set a message aside", err)
-			d.Retry(ackWait)
+		defer l.replacing.Add(-1)
+		if err := l.network.store(l.network.life, replacement); err != nil {
+			l.network.warn(doing, err)
+			d.parcel.handBack(ackWait)
 			return
 		}
 		d.Done()
 	}()
 }
 
-func (d *delivery) report(err error) {
-	if err != nil && !errors.Is(err, jetstream.ErrMsgAlreadyAckd) {
-		d.listener.network.warn("acknowledge", err)
-	}
+// asTimer returns a copy of the packet for the agent's own stream.
+func (d *delivery) asTimer(due time.Time) *nats.Msg {
+	packet := d.Packet()
+	packet.Key, packet.Due = rand.Text(), due
+	msg := d.parcel.listener.home.timerMsg(packet)
+	msg.Header.Set(fromHeader, escape(string(packet.From)))
+	return msg
 }

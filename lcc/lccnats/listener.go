@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -33,6 +34,8 @@ type listener struct {
 	receive  func(lcc.Delivery)
 	window   *window
 	pulls    []jetstream.ConsumeContext
+	// replacing counts the packets whose copies are being stored.
+	replacing atomic.Int32
 }
 
 func (d *durable) Listen(protocol string, agent lcc.ID, receive func(lcc.Delivery)) (func(), error) {
@@ -75,46 +78,55 @@ func (l *listener) pull(consumer jetstream.Consumer, handle jetstream.MessageHan
 
 func (l *listener) onMessage(msg jetstream.Msg) {
 	from, err := sender(l.route, msg.Subject(), msg.Headers())
-	switch d := l.admit(msg, from); {
-	case d == nil:
-	case err != nil:
-		l.network.warn("read a message", err)
-		d.Reject(err)
-	default:
-		d.movable.Store(true)
-		l.receive(d)
+	if err != nil {
+		l.reject(msg, "read a message", err)
+		return
+	}
+	if p := newParcel(l, msg, from, unload(msg.Data())...); l.admit(p) {
+		p.movable.Store(true)
+		for i := range p.deliveries {
+			l.receive(&p.deliveries[i])
+		}
 	}
 }
 
 func (l *listener) onTimer(msg jetstream.Msg) {
 	from, due, err := readTimer(msg.Headers())
-	switch d := l.admit(msg, cmp.Or(from, l.agent)); {
-	case d == nil:
-	case err != nil:
-		l.network.warn("read a timer", err)
-		d.Reject(err)
+	if err != nil {
+		l.reject(msg, "read a timer", err)
+		return
+	}
+	switch p := newParcel(l, msg, cmp.Or(from, l.agent), msg.Data()); {
+	case !l.admit(p):
 	case time.Until(due) > 2*timerLead:
 		// The clocks of the server and this process disagree.
-		d.Retry(time.Until(due) - timerLead)
+		p.handBack(time.Until(due) - timerLead)
 	default:
 		time.AfterFunc(time.Until(due), func() {
 			if l.window.isClosed() {
-				d.Retry(0)
+				p.handBack(0)
 			} else {
-				l.receive(d)
+				l.receive(&p.deliveries[0])
 			}
 		})
 	}
 }
 
-// admit waits for room in the window. If the listener has stopped, it hands msg back and returns nil.
-func (l *listener) admit(msg jetstream.Msg, from lcc.ID) *delivery {
-	d := &delivery{listener: l, msg: msg, packet: lcc.Packet{Protocol: l.protocol, From: from, To: l.agent, Data: msg.Data()}}
-	if !l.window.admit(d) {
-		d.report(msg.Nak())
-		return nil
+// reject sets aside a message whose sender is not known.
+func (l *listener) reject(msg jetstream.Msg, doing string, reason error) {
+	if p := newParcel(l, msg, "", msg.Data()); l.admit(p) {
+		l.network.warn(doing, reason)
+		p.deliveries[0].Reject(reason)
 	}
-	return d
+}
+
+// admit waits for room in the window. If the listener has stopped, it hands p back and returns false.
+func (l *listener) admit(p *parcel) bool {
+	admitted := l.window.admit(p)
+	if !admitted {
+		p.report(p.msg.Nak())
+	}
+	return admitted
 }
 
 // stop hands back what was fetched ahead. The deliveries that the node has are still kept alive.
@@ -140,8 +152,15 @@ func (l *listener) close() {
 			return
 		}
 	}
-	for _, d := range l.window.all() {
-		d.Retry(0)
+	for l.replacing.Load() > 0 && l.network.conn.IsConnected() {
+		select {
+		case <-time.After(time.Millisecond):
+		case <-timeout:
+			return
+		}
+	}
+	for _, p := range l.window.all() {
+		p.handBack(0)
 	}
 }
 

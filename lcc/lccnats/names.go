@@ -69,12 +69,6 @@ func isDigest(token string) bool { return strings.HasPrefix(token, "==") }
 // fromHeader spells out a sender that the subject does not.
 const fromHeader = "Lcc-From"
 
-// newMsg returns the message for a packet, on the subject of the given route to its receiver.
-func newMsg(route string, p lcc.Packet) *nats.Msg {
-	subject, header := address(route, p.From)
-	return &nats.Msg{Subject: subject, Header: header, Data: p.Data}
-}
-
 // address completes a route with its sender. The header is nil unless the subject cannot name it.
 func address(route string, from lcc.ID) (subject string, header nats.Header) {
 	last := token(from)

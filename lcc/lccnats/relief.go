@@ -1,7 +1,6 @@
 package lccnats
 
 import (
-	"crypto/rand"
 	"errors"
 	"time"
 
@@ -39,24 +38,24 @@ func (d *durable) relieve() {
 // moveHome moves the messages that the node is working on to the agent's own stream, as timers
 // that are due. If the process lives, the node gets them a second time and drops them.
 func (l *listener) moveHome() error {
-	var moving []*delivery
+	var moving []*parcel
 	var copies []*nats.Msg
-	now := time.Now().UTC().Format(time.RFC3339Nano)
-	for _, d := range l.window.all() {
-		if d.movable.Swap(false) {
-			moving = append(moving, d)
-			copies = append(copies, &nats.Msg{
-				Subject: l.home.dueTimers(l.protocol) + rand.Text(),
-				Header:  nats.Header{dueHeader: {now}, fromHeader: {escape(string(d.packet.From))}},
-				Data:    d.packet.Data,
-			})
+	for _, p := range l.window.all() {
+		if !p.movable.Swap(false) {
+			continue
+		}
+		moving = append(moving, p)
+		for i := range p.deliveries {
+			if d := &p.deliveries[i]; !d.settled.Load() {
+				copies = append(copies, d.asTimer(time.Now()))
+			}
 		}
 	}
 	if err := l.network.store(l.network.life, copies...); err != nil {
 		return err
 	}
-	for _, d := range moving {
-		d.report(d.msg.Ack())
+	for _, p := range moving {
+		p.report(p.msg.Ack())
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/lccgen/lccgen/lcc"
@@ -25,7 +26,7 @@ const (
 // ensureShared makes the streams that all agents write to. They allow no header by which
 // one message could remove, copy or readdress another.
 func (d *durable) ensureShared(ctx context.Context) error {
-	_, err := d.ensureStream(ctx, jetstream.StreamConfig{
+	messages, err := d.ensureStream(ctx, jetstream.StreamConfig{
 		Name:      d.names.messageStream(),
 		Subjects:  []string{d.names.messages() + "*.*.*"},
 		Retention: jetstream.WorkQueuePolicy,
@@ -35,6 +36,14 @@ func (d *durable) ensureShared(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	room := int64(min(maxSharedBytes, d.MaxPacket()))
+	// Packets that the stream would take one by one must not be refused together.
+	for _, limit := range []int64{messages.CachedInfo().Config.MaxBytes, int64(messages.CachedInfo().Config.MaxMsgSize)} {
+		if limit > 0 {
+			room = min(room, limit/8)
+		}
+	}
+	d.courier = newCourier(d.names.messages(), int(room), true, func(msgs ...*nats.Msg) error { return d.store(d.life, msgs...) })
 	_, err = d.ensureStream(ctx, jetstream.StreamConfig{
 		Name:              d.names.rejectedStream(),
 		Subjects:          []string{d.names.rejected() + "*.*.*"},

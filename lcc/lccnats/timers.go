@@ -1,6 +1,7 @@
 package lccnats
 
 import (
+	"bytes"
 	"errors"
 	"time"
 
@@ -32,7 +33,7 @@ func (h home) timerMsg(p lcc.Packet) *nats.Msg {
 	msg := &nats.Msg{
 		Subject: h.dueTimers(p.Protocol) + key,
 		Header:  nats.Header{dueHeader: {stamp}},
-		Data:    p.Data,
+		Data:    bytes.Clone(p.Data),
 	}
 	if time.Until(due) > timerLead {
 		msg.Header.Set("Nats-Schedule", "@at "+due.Add(-timerLead).Format(time.RFC3339Nano))

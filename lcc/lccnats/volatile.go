@@ -16,6 +16,7 @@ import (
 // sender is the node's flow control between each pair of agents.
 type volatile struct {
 	*link
+	courier       *courier
 	subscriptions sync.Map // the set of *nats.Subscription
 }
 
@@ -26,6 +27,7 @@ func newVolatile(ctx context.Context, l *link) (*volatile, error) {
 		l.release()
 		return nil, err
 	}
+	v.courier = newCourier(l.names.live(), min(maxSharedBytes, l.MaxPacket()), false, v.send)
 	return v, nil
 }
 
@@ -44,13 +46,18 @@ func (v *volatile) Listen(protocol string, agent lcc.ID, receive func(lcc.Delive
 	inbound := route(v.names.live(), protocol, agent)
 	sub, err := v.conn.Subscribe(inbound+"*", func(msg *nats.Msg) {
 		from, err := sender(inbound, msg.Subject, msg.Header)
-		d := &volatileDelivery{v, lcc.Packet{Protocol: protocol, From: from, To: agent, Data: msg.Data}}
+		shared := &volatileMessage{v, pair{protocol, from, agent}}
 		if err != nil {
 			v.warn("read a message", err)
-			d.Reject(err)
+			(&volatileDelivery{shared, msg.Data}).Reject(err)
 			return
 		}
-		receive(d)
+		envelopes := unload(msg.Data)
+		deliveries := make([]volatileDelivery, len(envelopes))
+		for i, data := range envelopes {
+			deliveries[i] = volatileDelivery{shared, data}
+			receive(&deliveries[i])
+		}
 	})
 	if err != nil {
 		return nil, fmt.Errorf("lccnats: subscribe: %w", err)
@@ -72,21 +79,47 @@ func (v *volatile) unsubscribe(sub *nats.Subscription) {
 	}
 }
 
+// maxUnsent is the bytes that may wait for the connection before senders wait too.
+const maxUnsent = 1 << 20
+
+// Publish waits only where the packets may well be refused, or are piling up.
 func (v *volatile) Publish(ctx context.Context, packets []lcc.Packet) error {
-	root := v.names.live()
-	return v.persist(ctx, "publish", func() error {
-		for ; len(packets) > 0; packets = packets[1:] {
-			p := packets[0]
-			subject, header := address(route(root, p.Protocol, p.To), p.From)
-			if err := v.conn.PublishMsg(&nats.Msg{Subject: subject, Header: header, Data: p.Data}); err != nil {
+	doubtful := !v.conn.IsConnected()
+	var trips []*trip
+	for i := range packets {
+		if t, unsent := v.courier.take(&packets[i]); doubtful || unsent > maxUnsent || len(packets[i].Data) > v.courier.room {
+			trips = append(trips, t)
+		}
+	}
+	return wait(ctx, trips...)
+}
+
+func (v *volatile) send(msgs ...*nats.Msg) error {
+	var refused error
+	err := v.persist(v.life, "publish", func() error {
+		for ; len(msgs) > 0; msgs = msgs[1:] {
+			switch err := v.conn.PublishMsg(msgs[0]); {
+			case err == nil:
+			case transient(err):
 				return err
+			default:
+				refused = err // the others may be of other conversations
 			}
 		}
-		return nil
+		return refused
 	})
+	if refused != nil {
+		v.warn("publish", err)
+	}
+	return err
 }
 
 func (v *volatile) Close() error {
+	if v.conn.IsConnected() {
+		if err := v.courier.flush(requestTimeout); err != nil {
+			v.warn("flush", err)
+		}
+	}
 	for sub := range v.subscriptions.Range {
 		v.unsubscribe(sub.(*nats.Subscription))
 	}
@@ -94,17 +127,23 @@ func (v *volatile) Close() error {
 	return nil
 }
 
-type volatileDelivery struct {
+// A volatileMessage is what the packets of one message have in common.
+type volatileMessage struct {
 	network *volatile
-	packet  lcc.Packet
+	pair
 }
 
-func (d *volatileDelivery) Packet() lcc.Packet  { return d.packet }
+type volatileDelivery struct {
+	*volatileMessage
+	data []byte
+}
+
+func (d *volatileDelivery) Packet() lcc.Packet  { return d.packet(d.data) }
 func (d *volatileDelivery) Done()               {}
 func (d *volatileDelivery) Retry(time.Duration) {}
 
 func (d *volatileDelivery) Reject(reason error) {
-	if err := d.network.conn.PublishMsg(d.network.rejection(d.packet, reason)); err != nil {
+	if err := d.network.conn.PublishMsg(d.network.rejection(d.Packet(), reason)); err != nil {
 		d.network.warn("set a message aside", err)
 	}
 }

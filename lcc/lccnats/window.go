@@ -15,63 +15,65 @@ const (
 	maxHeldBytes = 256 << 20
 )
 
-// A window holds the unsettled deliveries of a listener.
+// A window holds the unsettled parcels of a listener.
 type window struct {
-	mu     sync.Mutex
-	room   sync.Cond
-	ages   map[*delivery]int // in calls of age
-	fresh  int
-	bytes  int
-	closed bool
+	mu          sync.Mutex
+	room        sync.Cond
+	ages        map[*parcel]int // in calls of age
+	held, fresh int             // packets
+	bytes       int
+	closed      bool
 }
 
 func newWindow() *window {
-	w := &window{ages: map[*delivery]int{}}
+	w := &window{ages: map[*parcel]int{}}
 	w.room.L = &w.mu
 	return w
 }
 
-// admit waits for room and adds d, or reports false if the window is closed.
-func (w *window) admit(d *delivery) bool {
+// admit waits for room and adds p, or reports false if the window is closed.
+func (w *window) admit(p *parcel) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for !w.closed && (w.fresh >= maxFresh || len(w.ages) >= maxHeld || w.bytes >= maxHeldBytes) {
+	for !w.closed && (w.fresh >= maxFresh || w.held >= maxHeld || w.bytes >= maxHeldBytes) {
 		w.room.Wait()
 	}
 	if w.closed {
 		return false
 	}
-	w.ages[d] = 0
-	w.fresh++
-	w.bytes += len(d.packet.Data)
+	w.ages[p] = 0
+	w.held += len(p.deliveries)
+	w.fresh += len(p.deliveries)
+	w.bytes += len(p.msg.Data())
 	return true
 }
 
-// remove reports whether d was held.
-func (w *window) remove(d *delivery) bool {
+// remove reports whether p was held.
+func (w *window) remove(p *parcel) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	age, held := w.ages[d]
+	age, held := w.ages[p]
 	if !held {
 		return false
 	}
 	if age == 0 {
-		w.fresh--
+		w.fresh -= len(p.deliveries)
 	}
-	delete(w.ages, d)
-	w.bytes -= len(d.packet.Data)
+	delete(w.ages, p)
+	w.held -= len(p.deliveries)
+	w.bytes -= len(p.msg.Data())
 	w.room.Broadcast()
 	return true
 }
 
-// age makes every delivery one tick older, and returns those whose age is a multiple of every.
-func (w *window) age(every int) (due []*delivery) {
+// age makes every parcel one tick older, and returns those whose age is a multiple of every.
+func (w *window) age(every int) (due []*parcel) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for d, age := range w.ages {
-		w.ages[d] = age + 1
+	for p, age := range w.ages {
+		w.ages[p] = age + 1
 		if (age+1)%every == 0 {
-			due = append(due, d)
+			due = append(due, p)
 		}
 	}
 	w.fresh = 0
@@ -93,7 +95,7 @@ func (w *window) isClosed() bool {
 	return w.closed
 }
 
-func (w *window) all() []*delivery {
+func (w *window) all() []*parcel {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Collect(maps.Keys(w.ages))
