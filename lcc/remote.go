@@ -37,11 +37,15 @@ type remote struct {
 	ctx     context.Context // of calls to the network and the store
 	abort   context.CancelFunc
 
-	halted    atomic.Bool  // Close has been called
-	draining  atomic.Bool  // Shutdown or Close has been called
+	halted   atomic.Bool // Close has been called
+	draining atomic.Bool // Shutdown or Close has been called
+
+	_         cacheLine
 	lastBegan atomic.Int64 // an instant
 	strays    atomic.Int64 // bytes held in memory for conversations whose opening has not come
+	_         cacheLine
 	crew      crew
+	_         cacheLine
 
 	// postsMu is held while a post is opened or closed. It is taken before a post's
 	// lock, and that before the node's.
@@ -52,6 +56,9 @@ type remote struct {
 	released   chan struct{}  // closed when the network is
 	releaseErr error
 }
+
+// A cacheLine keeps what processors write often apart from what they only read.
+type cacheLine [64]byte
 
 // An office is a post of any message type.
 type office interface {
@@ -125,7 +132,7 @@ func withPost[M any](r *remote, p *Protocol[M], agent ID, use func(*post[M]) err
 
 func serveRemote[M any](r *remote, p *Protocol[M], s *Service) error {
 	return withPost(r, p, s.key.id, func(post *post[M]) error {
-		post.services[s.key.role] = s
+		post.services[s.key.role].Store(s)
 		return nil
 	})
 }

@@ -175,7 +175,7 @@ func (s *seat[M]) admitClaims() {
 func (s *seat[M]) admit(c *claim[M]) error {
 	if !s.durable() && s.charter != nil && s.spent() && len(s.claims) == 0 {
 		s.dismiss()
-		s.record = new(record[M])
+		s.startAfresh(0)
 	}
 	if s.charter == nil {
 		if err := s.takePlace(c.config.limits.Conversations, !c.config.attach); err != nil {

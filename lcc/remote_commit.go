@@ -107,7 +107,7 @@ func (s *seat[M]) cover() error {
 }
 
 func (s *seat[M]) setAlarm(due instant) error {
-	packet := s.packet(s.agent, s.name, s.began, nil, (&letter{timer: due}).appendBody(nil))
+	packet := s.packet(s.agent, s.name, appendLetter(nil, s.name, s.began, nil, (&letter{timer: due}).appendBody(nil)))
 	packet.Due = due.time()
 	if err := s.network.Publish(s.ctx, []Packet{packet}); err != nil {
 		return err
@@ -118,22 +118,25 @@ func (s *seat[M]) setAlarm(due instant) error {
 
 // publish sends the outbox. With again, that is one which a snapshot held.
 func (s *seat[M]) publish(again bool) error {
-	if len(s.outbox) == 0 || again && !s.resend {
+	if len(s.outbox) == 0 {
 		return nil
 	}
-	packets := make([]Packet, 0, len(s.outbox)-1+len(s.outbox[0].to))
+	d := s.desk
+	packets := d.packets[:0]
 	for _, bundle := range s.outbox {
 		var opening []byte
 		if bundle.opens {
 			opening = s.charter.text
 		}
+		start := len(d.text)
+		d.text = appendLetter(d.text, s.name, s.began, opening, bundle.body)
 		for _, to := range bundle.to {
 			if agent := s.charter.search(to); !again || agent < 0 || agent == s.charter.starter || !s.gone(agent) {
-				packets = append(packets, s.packet(to, s.name, s.began, opening, bundle.body))
+				packets = append(packets, s.packet(to, s.name, d.text[start:]))
 			}
 		}
 	}
-	s.outbox, s.resend = emptied(s.outbox), false
+	s.outbox, s.resend, d.packets = emptied(s.outbox), false, packets
 	if len(packets) == 0 {
 		return nil
 	}
@@ -154,7 +157,7 @@ func (s *seat[M]) finish() error {
 				return err
 			}
 		}
-		s.endCalled = true
+		s.endCalled, s.scope.callName = true, afterEnd{} // the record may be in use elsewhere when that is asked
 		s.show()
 		s.announce()
 	}
@@ -186,6 +189,7 @@ func (s *seat[M]) releaseHand(keep int) {
 	n := max(len(s.hand)-keep, 0)
 	for _, a := range s.hand[:n] {
 		a.done()
+		a.recycle()
 	}
 	if s.hand = slices.Delete(s.hand, 0, n); len(s.hand) == 0 {
 		s.hand, s.lingering = emptied(s.hand), 0
@@ -201,6 +205,7 @@ func (s *seat[M]) restUnopened() error {
 	}
 	s.releaseHand(0)
 	s.leavePlace()
+	s.leaveDesk()
 	if giveUp := s.used.add(s.patience()); len(s.early) > 0 && !s.durable() && timeNow() < giveUp && !s.halted.Load() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -218,7 +223,7 @@ func (s *seat[M]) restUnopened() error {
 
 // rest ends a turn, and arranges for the next.
 func (s *seat[M]) rest() error {
-	s.returnBlanks()
+	s.leaveDesk()
 	s.setbacks, s.asked = 0, s.asked&requestCancel
 	if s.spent() {
 		s.releaseHand(0)
@@ -231,7 +236,6 @@ func (s *seat[M]) rest() error {
 		}
 		return nil
 	}
-	now := timeNow()
 	if s.runnable() || s.again || len(s.pending) > 0 && !s.heldBack() {
 		s.again = true
 		s.releaseHand(1)
@@ -252,7 +256,7 @@ func (s *seat[M]) rest() error {
 		if len(s.links) > 1 {
 			next = min(next, s.nextTick)
 		}
-	} else if look, err := s.restStored(now, next); err != nil || s.disposable {
+	} else if look, err := s.restStored(timeNow(), next); err != nil || s.disposable {
 		return err
 	} else {
 		next = look

@@ -129,7 +129,7 @@ func (s *seat[M]) notifyEnd() {
 	}
 	for agent, l := range s.links {
 		if l != nil && l.sent > 0 && agent != c.starter && !s.leads && !s.over {
-			s.draftReport(timeNow())
+			s.draftReport(s.now)
 			break
 		}
 	}

@@ -17,7 +17,7 @@ func (s *seat[M]) takeIn() error {
 		budget = min(budget, s.store.MaxSnapshot()/8)
 	}
 	behind := s.behind(budget)
-	s.pending = nil
+	s.pending = pending[:0]
 	for i, a := range pending {
 		if a.seq != 0 && (budget < 0 || behind && !s.heldBackBy(a.from)) {
 			s.pending, s.again = append(s.pending, a), s.again || !behind
@@ -26,11 +26,14 @@ func (s *seat[M]) takeIn() error {
 		if behind && a.count > 0 && s.core.mail.size > s.stage.limits.Mailbox {
 			s.draftTo(s.charter.search(a.from)).full = true // each holds the other back
 		}
+		budget -= len(a.messages)
 		if err := s.takeOne(a); err != nil {
 			s.pending = append(s.pending, pending[i:]...)
 			return err
 		}
-		budget -= len(a.messages)
+	}
+	if len(s.pending) == 0 {
+		s.pending = emptied(pending)
 	}
 	return nil
 }
@@ -67,7 +70,7 @@ func (s *seat[M]) takeOne(a *arrival) error {
 		revision := s.revision // the id is being used again
 		s.releaseHand(0)
 		s.dismiss()
-		s.record = &record[M]{revision: revision}
+		s.startAfresh(revision)
 	}
 	switch {
 	case s.charter == nil && opening == nil:
@@ -104,7 +107,7 @@ var (
 func (s *seat[M]) join(a *arrival, c *charter) error {
 	self := c.search(s.agent)
 	service, limits := s.service(c.roleOf[self]), &c.applyTo(s.node.config, false).limits
-	switch now := timeNow(); {
+	switch now := s.now; {
 	case self == c.starter:
 		s.setAside(a, errors.New("it names its receiver as the starter"))
 		return nil
@@ -129,7 +132,8 @@ func (s *seat[M]) join(a *arrival, c *charter) error {
 	s.begin(c, a.began, context.WithoutCancel(service.ctx), s.node.config)
 	s.made, s.unreported = c.eager(self), true
 	if !s.takeFromPeer(a) {
-		s.record = &record[M]{revision: s.revision, early: strays, dirty: dirty}
+		s.startAfresh(s.revision)
+		s.early, s.dirty = strays, dirty
 		return nil
 	}
 	s.dirty, s.early = true, append(s.early, strays...)
@@ -280,7 +284,7 @@ func (s *seat[M]) apply(a *arrival, from int, mail envelopeQueue[M]) {
 	l := s.link(from)
 	if a.seq != 0 {
 		l.received, l.gap = l.received+a.items(), 0
-		s.moved, s.dirty, s.unreported = timeNow(), true, true
+		s.moved, s.dirty, s.unreported = s.now, true, true
 	}
 	if a.count > 0 && !s.ended() {
 		l.unread += int(a.count)

@@ -4,7 +4,7 @@ import "testing"
 
 func TestCallAfterAWaitHasOneKeyHoweverOftenItPolled(t *testing.T) {
 	count := func(polls uint64) uint64 {
-		r := &record[struct{}]{callBase: 7}
+		r := &record[struct{}]{identity: new(identity), callBase: 7}
 		r.context.calls = r.callBase + polls
 		r.movedOn()
 		return r.context.calls

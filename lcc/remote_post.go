@@ -23,17 +23,19 @@ type post[M any] struct {
 	lastRead, lastWritten atomic.Pointer[charter] // most conversations have the cast of the last
 	contested             atomic.Int64            // until this instant, another process is thought to share the agent
 
-	spares sync.Pool // of *envelopeStock[M]
+	services []atomic.Pointer[Service] // by role; a stopped one still serves its live conversations
 
+	spareDesks, spareRecords sync.Pool // of *desk[M] and *record[M]
+
+	_        cacheLine
 	mu       sync.Mutex
 	state    postState
 	unlisten func()
 	waiting  []*arrival // that came while the post was opening
-	services []*Service // by role; a stopped one still serves its live conversations
 	seats    map[string]*seat[M]
-	// graves holds when the conversations of the last seats to close began, newest first.
-	graves  [2]map[string]instant
-	sweeper *time.Timer // nil unless a sweep is due
+	graves   graveyard
+	sweeper  *time.Timer // nil unless a sweep is due
+	_        cacheLine
 }
 
 type postState uint8
@@ -59,6 +61,16 @@ func (a *arrival) done() {
 	}
 }
 
+var spareArrivals = sync.Pool{New: func() any { return new(arrival) }}
+
+// recycle ends the use of an arrival that has been taken in and settled.
+func (a *arrival) recycle() {
+	if !a.probe { // which another goroutine may be answering
+		*a = arrival{}
+		spareArrivals.Put(a)
+	}
+}
+
 func (a *arrival) retry(after time.Duration) {
 	if a.delivery != nil {
 		a.delivery.Retry(after)
@@ -69,7 +81,7 @@ func (a *arrival) retry(after time.Duration) {
 func newPost[M any](r *remote, p *Protocol[M], agent ID) *post[M] {
 	return &post[M]{
 		remote: r, protocol: p, agent: agent,
-		services: make([]*Service, len(p.Roles)), seats: make(map[string]*seat[M]),
+		services: make([]atomic.Pointer[Service], len(p.Roles)), seats: make(map[string]*seat[M]),
 	}
 }
 
@@ -92,7 +104,8 @@ func (p *post[M]) open() {
 
 func (p *post[M]) receive(d Delivery) {
 	packet := d.Packet()
-	a := &arrival{from: packet.From, data: packet.Data, delivery: d}
+	a := spareArrivals.Get().(*arrival)
+	a.from, a.data, a.delivery = packet.From, packet.Data, d
 	if limit := p.network.MaxPacket(); len(a.data) > limit {
 		p.setAside(a, fmt.Errorf("it has %d bytes, and the limit is %d", len(a.data), limit))
 	} else if err := a.parse(a.data); err != nil {
@@ -113,7 +126,7 @@ func (p *post[M]) route(a *arrival) {
 		p.waiting = append(p.waiting, a)
 	case p.state == postShut:
 		then = func() { a.retry(0) }
-	case s == nil && p.buried(a):
+	case s == nil && p.graves.holds(a.conversation, a.began, !p.durable()):
 		if then = a.done; a.ask || a.probe {
 			p.crew.add(jobFunc(func() { p.answerForClosed(a) }))
 			then = nil
@@ -134,6 +147,7 @@ func (p *post[M]) seatFor(conversation string) *seat[M] {
 	s := p.seats[conversation]
 	if s == nil {
 		s = &seat[M]{post: p, name: conversation}
+		s.queue, s.pending, s.hand = s.slots[0:0:1], s.slots[1:1:2], s.slots[2:2:3]
 		p.seats[conversation] = s
 	}
 	return s
@@ -149,12 +163,11 @@ func (p *post[M]) answerForClosed(a *arrival) {
 
 // reply sends a letter that no machine accounts for.
 func (p *post[M]) reply(a *arrival, to ID, l letter) error {
-	return p.network.Publish(p.ctx, []Packet{p.packet(to, a.conversation, a.began, nil, l.appendBody(nil))})
+	return p.network.Publish(p.ctx, []Packet{p.packet(to, a.conversation, appendLetter(nil, a.conversation, a.began, nil, l.appendBody(nil)))})
 }
 
-func (p *post[M]) packet(to ID, conversation string, began instant, opening, body []byte) Packet {
-	packet := Packet{Protocol: p.protocol.Name, From: p.agent, To: to, Conversation: conversation}
-	packet.Data = sealLetter(conversation, began, opening, body)
+func (p *post[M]) packet(to ID, conversation string, data []byte) Packet {
+	packet := Packet{Protocol: p.protocol.Name, From: p.agent, To: to, Conversation: conversation, Data: data}
 	if p.durable() {
 		packet.Key = p.packetKey(p.agent, to, packet.Data)
 	}
@@ -208,11 +221,7 @@ func (p *post[M]) readCharter(text []byte) (*charter, error) {
 	return c, nil
 }
 
-func (p *post[M]) service(role Role) *Service {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.services[role]
-}
+func (p *post[M]) service(role Role) *Service { return p.services[role].Load() }
 
 func (p *post[M]) snapshotKey(conversation string) SnapshotKey {
 	return SnapshotKey{p.protocol.Name, p.agent, conversation}
@@ -259,20 +268,6 @@ func (p *post[M]) storedBeginning(conversation string) (instant, error) {
 	return stored.Began, nil
 }
 
-// bury forgets a seat but for the fact that it has closed. It needs the lock.
-func (p *post[M]) bury(conversation string, began instant) {
-	if p.graves[0] == nil {
-		p.graves[0] = make(map[string]instant)
-	}
-	p.graves[0][conversation] = began
-}
-
-// buried reports whether a packet is for a seat that has closed. It needs the lock.
-func (p *post[M]) buried(a *arrival) bool {
-	began := max(p.graves[0][a.conversation], p.graves[1][a.conversation])
-	return a.began == began || a.began < began && !p.durable()
-}
-
 // sweepLater needs the lock.
 func (p *post[M]) sweepLater() {
 	if p.sweeper == nil && p.state == postOpen {
@@ -283,8 +278,9 @@ func (p *post[M]) sweepLater() {
 // sweep forgets old graves, and closes a post that has had no use for a while.
 func (p *post[M]) sweep() {
 	p.mu.Lock()
-	p.sweeper, p.graves = nil, [2]map[string]instant{1: p.graves[0]}
-	empty := p.graves[1] == nil
+	p.sweeper = nil
+	p.graves.age()
+	empty := p.graves.empty()
 	if !empty {
 		p.sweepLater()
 	}
@@ -297,13 +293,18 @@ func (p *post[M]) sweep() {
 
 // needed needs the lock.
 func (p *post[M]) needed() bool {
-	return len(p.seats) > 0 || slices.ContainsFunc(p.services, func(s *Service) bool { return s != nil && s.serving() })
+	for role := range p.services {
+		if s := p.services[role].Load(); s != nil && s.serving() {
+			return true
+		}
+	}
+	return len(p.seats) > 0
 }
 
 func (p *post[M]) shut(force bool) bool {
 	p.mu.Lock()
 	// Without its graves a volatile post could take a late packet for a new conversation.
-	if !force && (p.needed() || !p.durable() && len(p.graves[0])+len(p.graves[1]) > 0) {
+	if !force && (p.needed() || !p.durable() && !p.graves.empty()) {
 		p.mu.Unlock()
 		return false
 	}

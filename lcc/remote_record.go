@@ -6,16 +6,14 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"sync"
 )
 
 // A record is all that a seat knows of its conversation: what a snapshot holds, and
 // what follows from that. It is dropped whole when it turns out to be out of date.
 type record[M any] struct {
 	byHand[M]
-	scope   scope
-	context agentContext
-	stock   *envelopeStock[M] // that the core's blanks were borrowed from
+	*identity          // nil until the opening has come
+	desk      *desk[M] // nil between turns
 
 	revision uint64
 	dirty    bool // it must be saved
@@ -24,15 +22,16 @@ type record[M any] struct {
 		digest uint64 // of the variables
 	}
 
-	charter *charter // nil until the opening has come
-	began   instant
-	leads   bool       // the agent is the starter, whose seat decides when all is over
-	links   []*link    // by agent, nil where there has been no contact
-	early   []*arrival // that came before their turn
-	drafted []int      // agents to whom there is something to send
-	outbox  []bundle   // sealed, and perhaps not published
-	room    int        // for the messages in one packet
-	written int        // bytes of messages in this turn
+	charter    *charter // nil until the opening has come
+	began      instant
+	leads      bool       // the agent is the starter, whose seat decides when all is over
+	links      []*link    // by agent, nil where there has been no contact
+	spareLinks []*link    // blank ones
+	early      []*arrival // that came before their turn
+	drafted    []int      // agents to whom there is something to send
+	outbox     []bundle   // sealed, and perhaps not published
+	room       int        // for the messages in one packet
+	written    int        // bytes of messages in this turn
 
 	made        bool   // the machine has had a reason to run
 	values      []byte // its variables, while it is not built
@@ -68,6 +67,12 @@ type record[M any] struct {
 	nextTick  instant
 }
 
+// An identity is the part of a record that handlers can keep, and so is never used again.
+type identity struct {
+	scope   scope
+	context agentContext
+}
+
 // owedAlways makes OnEnd due for whoever loads the snapshot.
 const owedAlways = "*"
 
@@ -99,15 +104,6 @@ type draft struct {
 	opens bool
 }
 
-// spareDrafts holds blank drafts, since one lives only for a turn.
-var spareDrafts = sync.Pool{New: func() any { return new(draft) }}
-
-// recycle ends the use of a draft that has been sealed.
-func (d *draft) recycle() {
-	*d = draft{}
-	spareDrafts.Put(d)
-}
-
 // A bundle is the body of a letter, and all who are to get it.
 type bundle struct {
 	to    []ID
@@ -130,8 +126,8 @@ func (l *link) blocked() bool { return l.load >= halfWindow && l.acked < l.asked
 func (s *seat[M]) begin(c *charter, began instant, parent context.Context, cfg *config) {
 	r := s.record
 	r.charter, r.began, r.leads, r.lateEnd = c, began, c.starterID() == s.agent, true
-	r.moved, r.reportedAt = timeNow(), began
-	r.links = make([]*link, len(c.ids))
+	r.moved, r.reportedAt, r.identity = s.now, began, new(identity)
+	r.links = resized(r.links, len(c.ids))
 	r.scope.roster, r.scope.name, r.scope.callName = c.roster, s.name, r
 	r.context.scope, r.context.number = &r.scope, int32(c.search(s.agent))
 	r.stage.set(c.roster, cfg)
@@ -139,24 +135,6 @@ func (s *seat[M]) begin(c *charter, began instant, parent context.Context, cfg *
 	r.core.seat(s.protocol, &r.stage, &r.context)
 	r.core.tap, r.core.inspected, r.core.followed = r, true, true
 	r.room = s.network.MaxPacket() - len(c.text) - len(putQuoted(make([]byte, 0, 64), s.name)) - letterOverhead
-}
-
-// borrowBlanks gives the machine spare envelopes for a turn. A waiting one holds none.
-func (s *seat[M]) borrowBlanks() {
-	if s.stock == nil {
-		if s.stock, _ = s.spares.Get().(*envelopeStock[M]); s.stock == nil {
-			s.stock = new(envelopeStock[M])
-		}
-		s.core.blanks = *s.stock
-	}
-}
-
-func (s *seat[M]) returnBlanks() {
-	if s.stock != nil {
-		*s.stock, s.core.blanks = s.core.blanks, envelopeStock[M]{}
-		s.spares.Put(s.stock)
-		s.stock = nil
-	}
 }
 
 // letterOverhead is room for an envelope's keys and numbers.
@@ -172,7 +150,7 @@ func (r *record[M]) expires() instant { return r.began.add(r.stage.limits.Age) }
 
 func (r *record[M]) link(agent int) *link {
 	if r.links[agent] == nil {
-		r.links[agent] = new(link)
+		r.links[agent] = popOrNew(&r.spareLinks)
 	}
 	return r.links[agent]
 }
@@ -185,7 +163,7 @@ func (r *record[M]) gone(agent int) bool {
 func (r *record[M]) draftTo(agent int) *draft {
 	l := r.link(agent)
 	if l.draft == nil {
-		l.draft = spareDrafts.Get().(*draft)
+		l.draft = popOrNew(&r.desk.drafts)
 		r.drafted = append(r.drafted, agent)
 	}
 	return l.draft
@@ -203,8 +181,8 @@ func (r *record[M]) itemTo(agent int) *draft {
 
 func (r *record[M]) sending(e *Envelope[M]) error {
 	to, p := int(e.to), r.core.protocol
-	text, err := p.appendMessage(append(make([]byte, 0, 128), '['), e, r.charter.roleOf[to])
-	switch {
+	text, err := p.appendMessage(append(r.desk.message[:0], '['), e, r.charter.roleOf[to])
+	switch r.desk.message = text; {
 	case err != nil:
 		return err
 	case len(text) > r.room:
@@ -218,8 +196,8 @@ func (r *record[M]) sending(e *Envelope[M]) error {
 		r.sealDraft(to)
 	}
 	d := r.itemTo(to)
-	if d.messages == nil {
-		d.messages = text
+	if len(d.messages) == 0 {
+		d.messages = append(d.messages, text...)
 	} else {
 		d.messages = append(append(d.messages, ','), text[1:]...)
 	}
@@ -247,13 +225,18 @@ func (r *record[M]) movedOn() {
 	r.context.calls = r.callBase + ((r.context.calls-r.callBase)/callsPerState+1)*callsPerState
 }
 
+// afterEnd names the calls of a machine that has ended.
+type afterEnd struct{}
+
+func (afterEnd) nameCall() string { return "end" }
+
 // nameCall names a call by its cause. A count of all calls would not do, as a step
 // that is run again may find the messages of different senders in another order.
 func (r *record[M]) nameCall() string {
 	call := r.context.calls - r.callBase
 	switch {
 	case r.ended():
-		return "end"
+		return afterEnd{}.nameCall()
 	case r.core.machine == nil:
 		return "new"
 	case r.core.pending.flags&tookMessage != 0:
@@ -274,7 +257,7 @@ func (r *record[M]) sealDraft(agent int) {
 	if d == nil {
 		return
 	}
-	if d.messages != nil {
+	if len(d.messages) > 0 {
 		d.messages = append(d.messages, ']')
 		if l.load >= halfWindow && l.acked >= l.asked {
 			d.ask, l.asked, l.load = true, l.sent, 0
@@ -282,7 +265,7 @@ func (r *record[M]) sealDraft(agent int) {
 	}
 	l.draft, r.dirty = nil, true
 	opens := d.opens && !l.heard && agent != r.charter.starter
-	if d.report != nil && len(d.messages)+len(d.report.append(nil)) > r.room && d.messages != nil {
+	if d.report != nil && len(d.messages)+len(d.report.append(nil)) > r.room && len(d.messages) > 0 {
 		// The report is true only once the messages have been taken in, which its counts say.
 		rest := letter{report: d.report}
 		if d.end != "" {
@@ -291,8 +274,10 @@ func (r *record[M]) sealDraft(agent int) {
 		d.report = nil
 		defer r.pack(agent, false, rest.appendBody(nil))
 	}
-	r.pack(agent, opens, d.appendBody(make([]byte, 0, len(d.messages)+48)))
-	d.recycle()
+	start := len(r.desk.text)
+	r.desk.text = d.appendBody(r.desk.text)
+	r.pack(agent, opens, r.desk.text[start:])
+	r.desk.discard(d)
 }
 
 // pack adds a letter to the outbox. A broadcast is kept once.

@@ -14,7 +14,8 @@ import (
 // worker, only while it has something to do.
 type seat[M any] struct {
 	*post[M]
-	name string
+	name  string
+	slots [3]*arrival // the first room of queue, pending and hand
 
 	// The post's lock guards these.
 	queue     []*arrival
@@ -23,13 +24,14 @@ type seat[M any] struct {
 	stop      error // why the machine must fail
 	running   bool
 	removed   bool
-	turnBegan instant
+	turnBegan instant // zero until the worker has arrived
 	view      view
 	bell      *time.Timer
 	ringAt    instant // zero while the bell is not set
 
 	// The rest is the worker's.
 	*record[M]            // nil until loaded
+	now        instant    // as of the last thing in this turn that could take long
 	pending    []*arrival // not looked at yet
 	hand       []*arrival // taken in, and to be settled when that is on record
 	asked      request
@@ -71,7 +73,7 @@ const (
 func (s *seat[M]) request(what request) {
 	s.requests |= what
 	if !s.running && !s.removed && s.state != postShut {
-		s.running, s.turnBegan = true, timeNow()
+		s.running, s.turnBegan = true, 0
 		s.crew.add(s)
 	}
 }
@@ -103,7 +105,7 @@ func (s *seat[M]) enqueue(a *arrival) (then func()) {
 			s.interrupt(a.over.cause(v.limits))
 		}
 	}
-	if s.running && (a.probe || len(s.queue) >= stalledQueue) && timeNow().since(s.turnBegan) > min(s.tick(), time.Second) {
+	if (a.probe || len(s.queue) >= stalledQueue) && s.turnLength() > min(s.tick(), time.Second) {
 		switch {
 		case a.probe && a.began == s.view.began:
 			s.crew.add(jobFunc(func() { s.reply(a, a.from, letter{}) }))
@@ -117,12 +119,20 @@ func (s *seat[M]) enqueue(a *arrival) (then func()) {
 	if len(s.queue) > s.node.config.limits.Mailbox+maxGap {
 		return func() { a.retry(time.Second) }
 	}
-	if s.running && a.count > 0 && s.view.agent != nil && !s.view.hasMail.Load() && timeNow().since(s.turnBegan) > slowTurn {
+	if s.running && a.count > 0 && s.view.agent != nil && !s.view.hasMail.Load() && s.turnLength() > slowTurn {
 		s.view.hasMail.Store(true)
 	}
 	s.queue = append(s.queue, a)
 	s.request(0)
 	return nil
+}
+
+// turnLength returns how long the worker has been at its turn, if it is at one. It needs the lock.
+func (s *seat[M]) turnLength() time.Duration {
+	if !s.running || s.turnBegan == 0 {
+		return 0
+	}
+	return timeNow().since(s.turnBegan)
 }
 
 // ringBy has the worker look again no later than a time. It needs the lock.
@@ -144,7 +154,7 @@ func (s *seat[M]) ring() {
 	defer s.mu.Unlock()
 	s.ringAt = 0
 	if v, now := &s.view, timeNow(); s.running && v.agent != nil && !v.ended {
-		switch idle := s.turnBegan.add(v.limits.Idle); {
+		switch idle := cmp.Or(s.turnBegan, now).add(v.limits.Idle); {
 		case now >= v.expires:
 			s.interrupt(v.limits.tooOld())
 		case now >= idle:
@@ -197,23 +207,21 @@ func (s *seat[M]) gather() bool {
 	if !news && !s.again && s.requests == 0 {
 		if s.running = false; s.disposable {
 			s.remove()
+			s.recycleRecord()
 		}
 		return false
 	}
-	if s.turnBegan = timeNow(); news {
-		s.used = s.turnBegan
+	s.now = timeNow()
+	if s.turnBegan = s.now; news {
+		s.used = s.now
 	}
 	if s.view.agent != nil {
 		s.view.hasMail.Store(false)
 	}
-	if len(s.pending) == 0 {
-		s.pending = s.queue
-	} else {
-		s.pending = append(s.pending, s.queue...)
-	}
+	s.pending = append(s.pending, s.queue...)
 	s.applicants = append(s.applicants, s.newcomers...)
 	s.asked |= s.requests
-	s.queue, s.newcomers, s.requests, s.again, s.disposable = nil, nil, 0, false, false
+	s.queue, s.newcomers, s.requests, s.again, s.disposable = emptied(s.queue), nil, 0, false, false
 	return true
 }
 
@@ -223,9 +231,9 @@ func (s *seat[M]) remove() {
 		s.bell.Stop()
 	}
 	if s.buryAs != 0 {
-		s.bury(s.name, s.buryAs)
+		s.graves.bury(s.name, s.buryAs)
 	}
-	s.removed, s.view.ended = true, true
+	s.removed, s.view = true, view{ended: true}
 	delete(s.seats, s.name)
 	s.sweepLater()
 }

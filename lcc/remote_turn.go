@@ -20,7 +20,7 @@ func (s *seat[M]) turn() error {
 	if err := s.load(); err != nil {
 		return err
 	}
-	s.borrowBlanks()
+	s.takeDesk()
 	s.admitClaims()
 	if err := s.takeIn(); err != nil {
 		return err
@@ -43,8 +43,11 @@ func (s *seat[M]) play() error {
 			return err
 		}
 	}
-	if err := s.publish(true); err != nil {
-		return err
+	if s.resend {
+		if err := s.publish(true); err != nil {
+			return err
+		}
+		s.now = timeNow()
 	}
 	if err := s.advance(); err != nil {
 		return err
@@ -53,7 +56,7 @@ func (s *seat[M]) play() error {
 		return ErrClosed
 	}
 	if !s.spent() {
-		s.conclude(timeNow())
+		s.conclude(s.now)
 	}
 	if err := s.commit(); err != nil {
 		return err
@@ -76,11 +79,11 @@ func (s *seat[M]) load() error {
 			s.forget() // so that the machine is built with the caller's handler
 		}
 	} else if !s.durable() || s.brandNew() {
-		s.record = new(record[M])
+		s.startAfresh(0)
 		return nil
 	}
 	data, revision, err := s.store.Load(s.ctx, s.snapshotKey(s.name))
-	if err != nil {
+	if s.now = timeNow(); err != nil {
 		return err
 	}
 	if s.record != nil && s.revision == revision {
@@ -90,7 +93,7 @@ func (s *seat[M]) load() error {
 		s.contested.Store(int64(timeNow().add(s.patience())))
 	}
 	s.forget()
-	s.record = &record[M]{revision: revision}
+	s.startAfresh(revision)
 	if revision == 0 {
 		if len(s.claims) > 0 {
 			return fmt.Errorf("%w: it is no longer in the store", ErrBadSnapshot)
@@ -127,7 +130,7 @@ func (s *seat[M]) suspect() bool {
 
 // advance lets the machine do what it can before its output must go out.
 func (s *seat[M]) advance() error {
-	now, stop := timeNow(), s.show()
+	now, stop := s.now, s.show()
 	if !s.durable() {
 		if s.checkContact(now); s.halted.Load() {
 			s.halt(errNodeClosed)

@@ -148,9 +148,8 @@ func (l *letter) appendBody(b []byte) []byte {
 	return putText(b, "wake", l.wake)
 }
 
-// sealLetter makes a whole envelope of a body.
-func sealLetter(conversation string, began instant, opening, body []byte) []byte {
-	b := make([]byte, 0, 72+len(conversation)+len(opening)+len(body))
+// appendLetter writes the whole envelope of a body.
+func appendLetter(b []byte, conversation string, began instant, opening, body []byte) []byte {
 	b = putCount(append(b, '{'), "format", wireFormat)
 	b = putText(b, "conversation", conversation)
 	b = putCount(b, "began", began)

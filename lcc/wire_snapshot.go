@@ -137,13 +137,16 @@ var digestSeed = maphash.MakeSeed()
 // loaded runs its state again to learn what it waits for, and that is no change.
 func (s *seat[M]) noteChanges() {
 	changed := s.stepped
+	if s.stepped {
+		s.now = timeNow()
+	}
 	if s.variables, s.variablesErr = nil, nil; s.durable() && s.stepped && !s.ended() {
 		s.variables, s.variablesErr = appendVariables(make([]byte, 0, 512), s.core.machine, false)
 		digest := maphash.Bytes(digestSeed, s.variables)
 		changed, s.stored.digest = s.dirty || s.written > 0 || digest != s.stored.digest, digest
 	}
 	if s.stepped = false; changed {
-		s.moved, s.dirty, s.unreported = timeNow(), true, true
+		s.moved, s.dirty, s.unreported = s.now, true, true
 	} else {
 		s.context.calls = s.callsBefore // as whoever loads the snapshot will have it
 	}

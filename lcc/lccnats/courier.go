@@ -24,7 +24,10 @@ const (
 )
 
 // unload returns the envelopes of a message. Any beyond the limit stay with the last, which is then malformed.
-func unload(data []byte) [][]byte { return bytes.SplitN(data, []byte{separator}, maxShared) }
+func unload(data []byte) [][]byte {
+	between := []byte{separator}
+	return bytes.SplitN(data, between, min(bytes.Count(data, between)+1, maxShared))
+}
 
 // A pair is the way from one agent to another.
 type pair struct {

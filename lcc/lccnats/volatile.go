@@ -84,10 +84,11 @@ const maxUnsent = 1 << 20
 
 // Publish waits only where the packets may well be refused, or are piling up.
 func (v *volatile) Publish(ctx context.Context, packets []lcc.Packet) error {
-	doubtful := !v.conn.IsConnected()
 	var trips []*trip
 	for i := range packets {
-		if t, unsent := v.courier.take(&packets[i]); doubtful || unsent > maxUnsent || len(packets[i].Data) > v.courier.room {
+		size := len(packets[i].Data)
+		t, unsent := v.courier.take(&packets[i])
+		if first := unsent == size; first && !v.conn.IsConnected() || unsent > maxUnsent || size > v.courier.room {
 			trips = append(trips, t)
 		}
 	}
