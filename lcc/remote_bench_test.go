@@ -48,7 +48,7 @@ func (l *loopback) Load(_ context.Context, key lcc.SnapshotKey) ([]byte, uint64,
 }
 
 func (l *loopback) Save(_ context.Context, key lcc.SnapshotKey, data []byte, revision uint64, _ time.Duration) (uint64, error) {
-	l.snapshots.Store(key, snapshot{data: data, revision: revision + 1})
+	l.snapshots.Store(key, snapshot{data: slices.Clone(data), revision: revision + 1})
 	l.saves.Add(1)
 	return revision + 1, nil
 }

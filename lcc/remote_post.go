@@ -167,11 +167,7 @@ func (p *post[M]) reply(a *arrival, to ID, l letter) error {
 }
 
 func (p *post[M]) packet(to ID, conversation string, data []byte) Packet {
-	packet := Packet{Protocol: p.protocol.Name, From: p.agent, To: to, Conversation: conversation, Data: data}
-	if p.durable() {
-		packet.Key = p.packetKey(p.agent, to, packet.Data)
-	}
-	return packet
+	return Packet{Protocol: p.protocol.Name, From: p.agent, To: to, Conversation: conversation, Data: data}
 }
 
 func (p *post[M]) packetKey(from, to ID, data []byte) string {

@@ -2,11 +2,11 @@ package lcc
 
 // A desk is the scratch space of one turn, so that a seat that waits holds none.
 type desk[M any] struct {
-	blanks  envelopeStock[M]
-	message []byte
-	text    []byte // the bodies in the outbox, and then the data of packets
-	packets []Packet
-	drafts  []*draft // blank ones
+	blanks                       envelopeStock[M]
+	message, variables, snapshot []byte
+	text                         []byte // the bodies in the outbox, and then the data of packets
+	packets                      []Packet
+	drafts                       []*draft // blank ones
 }
 
 // keptText is the most bytes of a buffer that are worth keeping for another turn.
@@ -49,6 +49,7 @@ func (s *seat[M]) leaveDesk() {
 	if d := s.desk; d != nil {
 		d.blanks, s.core.blanks, s.desk = s.core.blanks, envelopeStock[M]{}, nil
 		d.message, d.text = emptiedText(d.message), emptiedText(d.text)
+		d.variables, d.snapshot, s.variables = emptiedText(d.variables), emptiedText(d.snapshot), nil
 		s.spareDesks.Put(d)
 	}
 }

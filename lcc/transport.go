@@ -30,9 +30,6 @@ type Packet struct {
 	// From is vouched for by the network, so it counts for more than anything in Data.
 	From, To     ID
 	Conversation string
-	// Key is the same each time that a packet is published again. A network may use it to drop repeats.
-	// It is empty on a network that is not durable, where nothing is published again.
-	Key string
 	// Due is the time before which it must not be delivered. Only a durable network
 	// is given such packets, and only from an agent to itself: they are its timers.
 	Due  time.Time
@@ -60,7 +57,8 @@ type Store interface {
 	Load(ctx context.Context, key SnapshotKey) (data []byte, revision uint64, err error)
 	// Save replaces the snapshot of the given revision, or creates one if that is 0, and returns
 	// the new revision. If the stored one is another, it returns [ErrConflict]. With keep
-	// above zero the snapshot is removed after that long, unless it is saved again.
+	// above zero the snapshot is removed after that long, unless it is saved again. Once it has
+	// succeeded, data is the caller's again.
 	Save(ctx context.Context, key SnapshotKey, data []byte, revision uint64, keep time.Duration) (uint64, error)
 	// MaxSnapshot is the most bytes in one snapshot.
 	MaxSnapshot() int

@@ -141,7 +141,8 @@ func (s *seat[M]) noteChanges() {
 		s.now = timeNow()
 	}
 	if s.variables, s.variablesErr = nil, nil; s.durable() && s.stepped && !s.ended() {
-		s.variables, s.variablesErr = appendVariables(make([]byte, 0, 512), s.core.machine, false)
+		s.variables, s.variablesErr = appendVariables(s.desk.variables[:0], s.core.machine, false)
+		s.desk.variables = s.variables
 		digest := maphash.Bytes(digestSeed, s.variables)
 		changed, s.stored.digest = s.dirty || s.written > 0 || digest != s.stored.digest, digest
 	}
@@ -153,7 +154,7 @@ func (s *seat[M]) noteChanges() {
 }
 
 func (s *seat[M]) snapshot() (b []byte, err error) {
-	b = putCount(append(make([]byte, 0, s.snapshotRoom()), '{'), "format", wireFormat)
+	b = putCount(append(s.desk.snapshot[:0], '{'), "format", wireFormat)
 	b = putText(b, "fingerprint", s.protocol.Fingerprint)
 	if s.charter != nil {
 		if b, err = s.appendConversation(b); err != nil {
@@ -169,23 +170,12 @@ func (s *seat[M]) snapshot() (b []byte, err error) {
 		b = append(b, ']')
 	}
 	b = append(b, '}')
+	s.desk.snapshot = b
 	if limit := s.store.MaxSnapshot(); len(b) > limit {
 		return nil, fmt.Errorf("%w: the machine, its mailbox and its output take %d bytes, and the limit is %d",
 			ErrSnapshotSize, len(b), limit)
 	}
 	return b, nil
-}
-
-// snapshotRoom guesses the size of the next snapshot.
-func (s *seat[M]) snapshotRoom() int {
-	size := 320 + len(s.variables)
-	if s.charter != nil && !s.spent() {
-		size += len(s.charter.text) + 64*min(len(s.links), 8)
-	}
-	for _, each := range s.outbox {
-		size += len(each.body) + 32
-	}
-	return size
 }
 
 func (s *seat[M]) appendConversation(b []byte) (_ []byte, err error) {

@@ -1,7 +1,6 @@
 package lccnats
 
 import (
-	"crypto/rand"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -92,7 +91,7 @@ func (d *delivery) replaceBy(doing string, replacement *nats.Msg) {
 // asTimer returns a copy of the packet for the agent's own stream.
 func (d *delivery) asTimer(due time.Time) *nats.Msg {
 	packet := d.Packet()
-	packet.Key, packet.Due = rand.Text(), due
+	packet.Due = due
 	msg := d.parcel.listener.home.timerMsg(packet)
 	msg.Header.Set(fromHeader, escape(string(packet.From)))
 	return msg

@@ -20,7 +20,7 @@ const maxToken = 100
 // tokens. Capitals are escaped because names become directories, and some file systems
 // ignore case.
 func token[T ~string](text T) string {
-	if t := escape(string(text)); t != "" && len(t) <= maxToken {
+	if t := escape(string(text[:min(len(text), maxToken+1)])); t != "" && len(t) <= maxToken {
 		return t
 	}
 	sum := sha256.Sum256([]byte(text))

@@ -29,7 +29,7 @@ func (h home) timerMsg(p lcc.Packet) *nats.Msg {
 		due = lastSchedule
 	}
 	stamp := due.Format(time.RFC3339Nano)
-	key := token(token(p.Conversation) + "~" + token(p.Key) + "~" + stamp)
+	key := token(token(p.From) + "~" + stamp + "~" + string(p.Data))
 	msg := &nats.Msg{
 		Subject: h.dueTimers(p.Protocol) + key,
 		Header:  nats.Header{dueHeader: {stamp}},
