@@ -229,6 +229,9 @@ func (w *stateWriter) exit(b *model.Branch) {
 			w.add(self("ForkFrom").Call(append([]jen.Code{jen.Lit(fork.Parent)}, lanes...)...))
 		}
 	}
+	if w.m.Lanes == 1 && expectsAnswer(b) {
+		w.add(self("ExpectAnswer").Call())
+	}
 	if exit.Joins != nil {
 		w.add(self("Join").Call())
 	}

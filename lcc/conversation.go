@@ -11,12 +11,14 @@ import (
 type conversation[M any] struct {
 	stage
 	course[M]
-	spec     *Protocol[M]
-	services []*Service // by agent
-	agents   []agent[M]
-	timers   timerHeap[M]
-	reserve  envelopeStock[M] // blanks on their way from those who receive to those who send
-	worker   func()           // work, bound once so that starting a goroutine allocates nothing
+	spec         *Protocol[M]
+	services     []*Service // by agent
+	agents       []agent[M]
+	timers       timerHeap[M]
+	reserve      envelopeStock[M] // blanks on their way from those who receive to those who send
+	worker       func()           // work, bound once so that starting a goroutine allocates nothing
+	starterEnded chan struct{}    // tells a Run on a Node, and has room for that
+	pool         *conversationPool
 }
 
 // course is the part of a conversation that starts afresh each time.
@@ -25,8 +27,8 @@ type course[M any] struct {
 	mailboxLimit int
 
 	first, last *agent[M] // the queue of agents that have a step to take
-	workers     int       // goroutines that run the queue, or are about to
-	workerDue   bool      // one of them has not arrived yet
+	users       int       // goroutines that run the queue or are about to, and a Run that waits
+	workerDue   bool      // a worker has not arrived yet
 
 	steps, stepsSeen uint32 // begun so far, and at the lookout's last visit
 	watchedOver      bool   // by the lookout
@@ -88,15 +90,6 @@ const (
 	closed
 )
 
-func (p *Protocol[M]) spareConversation() *conversation[M] {
-	if c, ok := p.pool.Get().(*conversation[M]); ok {
-		return c
-	}
-	c := &conversation[M]{spec: p}
-	c.worker = c.work
-	return c
-}
-
 // resolve checks a cast and finds its services, unless the last conversation
 // in this memory had the same. Nobody else knows of c yet.
 func (c *conversation[M]) resolve(n *Node, role Role, id ID, cast []Part) (*roster, error) {
@@ -118,7 +111,7 @@ func (c *conversation[M]) resolve(n *Node, role Role, id ID, cast []Part) (*rost
 func (c *conversation[M]) begin(s *scope, cfg *config) {
 	r := s.roster
 	c.set(r, cfg)
-	c.scope, c.mailboxLimit, c.workers, c.workerDue = s, cfg.limits.Mailbox, 1, true
+	c.scope, c.mailboxLimit, c.users, c.workerDue = s, cfg.limits.Mailbox, 1, true
 	c.mu, c.clock = &s.mu, clock{virtual: s.inline}
 	if s.inline {
 		c.mu = nil
@@ -138,6 +131,7 @@ func (c *conversation[M]) begin(s *scope, cfg *config) {
 		ctx := &s.agents[i]
 		ctx.scope, ctx.number = s, int32(i)
 		c.agents[i].seat(c.spec, &c.stage, ctx)
+		c.agents[i].mayDoze = len(cfg.observers) == 0
 	}
 	c.schedule(&c.agents[r.starter])
 	if s.parent.Err() != nil {
@@ -148,22 +142,6 @@ func (c *conversation[M]) begin(s *scope, cfg *config) {
 			c.schedule(&c.agents[i])
 		}
 	}
-}
-
-// keptBlanks is the most spare envelopes that are worth keeping in a pool.
-const keptBlanks = 4096
-
-// recycle returns the memory of a retired conversation that has no worker left.
-func (c *conversation[M]) recycle() {
-	for i := range c.agents {
-		a := &c.agents[i]
-		a.standing, a.agent, a.ctx = standing[M]{}, nil, nil
-	}
-	if c.reserve.size > keptBlanks {
-		c.reserve = envelopeStock[M]{}
-	}
-	c.course, c.mu, c.config = course[M]{}, nil, nil
-	c.spec.pool.Put(c)
 }
 
 // schedule queues an agent that is neither queued nor running.
@@ -264,6 +242,10 @@ func (c *conversation[M]) reviewWaits(a *agent[M]) error {
 		a.unpark()
 	}
 	o, err := a.review()
+	if o.kind == waitDoze && c.ended > 0 {
+		a.mayDoze = false
+		return c.waitInEarnest(a)
+	}
 	if o.kind == waitRetry && a.endsSeen != c.ended {
 		a.unpark()
 	}

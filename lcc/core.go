@@ -17,10 +17,13 @@ type Core[M any] struct {
 	protocol *Protocol[M]
 	self     int
 	role     Role
-	ids      []ID // the stage's
-	agent    *agentContext
-	ctx      context.Context // what handlers get
-	machine  machine
+	// The stage's, one pointer nearer.
+	ids    []ID
+	roleOf []Role
+
+	agent   *agentContext
+	ctx     context.Context // what handlers get
+	machine machine
 	// memory is where the machine lies, and spare the cleared memory of an earlier one.
 	memory, spare interface{ clear() }
 	tap           tap[M] // nil unless messages travel as packets
@@ -48,10 +51,11 @@ type progress struct {
 	fuel      int // states left before the machine must yield
 	finished  bool
 	forked    bool
+	mayDoze   bool // the driver can put off a state that would only wait
 	observed  bool
-	followed  bool   // states are observed or tapped
+	followed  bool   // states and messages are observed or tapped
 	inState   bool   // if followed: a state has begun, and has not waited or yielded
-	inspected bool   // messages are measured, observed or tapped
+	measured  bool   // messages can differ in size
 	seenState string // the last that observers were told of
 	leftState string // if observed: the last transition, until it is reported
 	leftBy    string
@@ -63,6 +67,8 @@ type progress struct {
 	pending   pending
 	watching  int // the number of ends, plus one, up to which the last review holds
 	lastPeer  int
+	sole      ID // what Other returned last
+	soleRole  Role
 	others    [][]ID // by role plus one, made on demand
 }
 
@@ -74,10 +80,10 @@ const fuelPerStep = 64
 func (c *Core[M]) seat(p *Protocol[M], s *stage, agent *agentContext) {
 	c.progress = progress{live: 1, observed: len(s.observers) > 0}
 	c.followed = c.observed
-	c.inspected = c.observed || p.Size != nil
+	c.measured = p.Size != nil
 	c.protocol, c.stage, c.self = p, s, int(agent.number)
 	c.agent, c.ctx = agent, agent
-	c.role, c.ids = s.roleOf[c.self], s.ids
+	c.role, c.ids, c.roleOf = s.roleOf[c.self], s.ids, s.roleOf
 	if c.lanes == nil {
 		c.lanes = make([]lane, 1)
 	}
@@ -222,8 +228,8 @@ func (c *Core[M]) Others(role Role) []ID {
 
 // Other returns the one other agent who plays a role.
 func (c *Core[M]) Other(role Role) (ID, error) {
-	if c.stage.roleOf[c.lastPeer] == role && role != c.role && c.stage.roles[role].Max == 1 {
-		return c.ids[c.lastPeer], nil
+	if c.sole != "" && c.soleRole == role {
+		return c.sole, nil
 	}
 	return c.searchOther(role)
 }
@@ -234,16 +240,21 @@ func (c *Core[M]) searchOther(role Role) (ID, error) {
 		return "", fmt.Errorf("%w: exactly one other agent must play %s, and %d do",
 			ErrCast, c.stage.roles.name(role), len(others))
 	}
-	return others[0], nil
+	c.sole, c.soleRole = others[0], role
+	return c.sole, nil
 }
 
 // find returns the number of an agent, or -1. A machine mostly deals with the
 // peer that it dealt with last, or goes through a family in order.
 func (c *Core[M]) find(id ID) int {
-	ids := c.ids
-	if ids[c.lastPeer] == id {
+	if c.ids[c.lastPeer] == id {
 		return c.lastPeer
 	}
+	return c.findAnother(id)
+}
+
+func (c *Core[M]) findAnother(id ID) int {
+	ids := c.ids
 	agent := c.lastPeer + 1
 	if agent == len(ids) || ids[agent] != id {
 		if agent = c.stage.search(id); agent < 0 {
@@ -263,6 +274,14 @@ func Blank[T, M any](c *Core[M]) *T {
 	}
 	c.spare, c.memory = nil, memory
 	return &memory.machine
+}
+
+// spareMachine keeps the memory of a machine that nobody refers to any more, for the next.
+func (c *Core[M]) spareMachine() {
+	if c.memory != nil {
+		c.memory.clear()
+		c.spare, c.memory = c.memory, nil
+	}
 }
 
 type machineMemory[T any] struct{ machine T }

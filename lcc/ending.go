@@ -71,6 +71,9 @@ func (c *conversation[M]) end(a *agent[M], err error) {
 
 // publishEnd records an end, and wakes only those to whom it matters.
 func (c *conversation[M]) publishEnd(a *agent[M], failed bool) {
+	if c.waiters[waitDoze] > 0 {
+		c.rouseDozers()
+	}
 	c.recordEnd(a.self, failed)
 	if c.over {
 		return
@@ -94,6 +97,9 @@ func (c *conversation[M]) wakeAll(set *agentSet) {
 
 // settle decides what becomes of a conversation in which nobody can move now.
 func (c *conversation[M]) settle() {
+	if c.rouseDozers(); c.active > 0 {
+		return
+	}
 	busy := c.waiters[waitMail] + c.waiters[waitEvent] + c.waiters[waitRetry]
 	hasTimer := len(c.timers) > 0
 	switch {
@@ -172,11 +178,10 @@ func (c *conversation[M]) close(a *agent[M], crash error) {
 	if a.err != nil && c.scheduler != nil {
 		c.scheduler.Failed(a.Self(), a.self != c.starter, a.err)
 	}
-	if a.memory != nil && a.self != c.starter { // the starter's result has yet to be read
-		a.memory.clear()
-		a.spare = a.memory
+	if a.self != c.starter { // whose result has yet to be read
+		a.spareMachine()
 	}
-	a.status, a.machine, a.memory = closed, nil, nil
+	a.status, a.machine = closed, nil
 	if c.open--; c.open == 0 {
 		c.retire()
 	}
@@ -189,6 +194,8 @@ func (c *conversation[M]) close(a *agent[M], crash error) {
 	c.scope.err = a.err
 	if c.scope.done != nil {
 		close(c.scope.done)
+	} else if !c.scope.inline {
+		c.starterEnded <- struct{}{}
 	}
 }
 

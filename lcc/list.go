@@ -14,7 +14,7 @@ type Lists[T any] struct {
 }
 
 // minListRoom spares short lists their first few reallocations.
-const minListRoom = 4
+const minListRoom = 7
 
 // Prepend returns items followed by list, with no spare capacity.
 func (l *Lists[T]) Prepend(list []T, items ...T) []T {

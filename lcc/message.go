@@ -14,17 +14,20 @@ func (c *Core[M]) Send(role Role, to ID, kind Kind, body M) error {
 
 // SendAs is Send from inside the clause of the alias as.
 func (c *Core[M]) SendAs(as, role Role, to ID, kind Kind, body M) error {
-	s, receiver := c.stage, c.lastPeer
-	if c.ids[receiver] != to {
-		receiver = c.find(to)
-	}
-	if receiver < 0 || s.roleOf[receiver] != role && !s.roles.plays(s.roleOf[receiver], role) {
-		return c.misaddressed(role, to, kind)
-	}
 	e := c.blanks.get()
-	e.Kind, e.Role, e.sentAs, e.sentTo = kind, c.role, as, role
-	e.from, e.to, e.Body = int32(c.self), int32(receiver), body
-	if c.inspected {
+	e.Kind, e.Role, e.sentAs, e.sentTo, e.Body = kind, c.role, as, role, body
+	receiver := c.lastPeer
+	if c.ids[receiver] != to {
+		receiver = c.findAnother(to)
+	}
+	if receiver < 0 || c.roleOf[receiver] != e.sentTo && !c.stage.roles.plays(c.roleOf[receiver], e.sentTo) {
+		return c.misaddressed(e.sentTo, to, e.Kind)
+	}
+	e.from, e.to = int32(c.self), int32(receiver)
+	if c.measured && c.oversized(e) {
+		return c.tooLarge(e)
+	}
+	if c.followed {
 		if err := c.inspect(e); err != nil {
 			return err
 		}
@@ -38,11 +41,8 @@ func (c *Core[M]) misaddressed(role Role, to ID, kind Kind) error {
 		ErrCast, c.protocol.Messages[kind], string(to), c.stage.roles.name(role))
 }
 
-// inspect checks and observes a message that is being sent.
+// inspect shows the tap and the observers a message that is being sent.
 func (c *Core[M]) inspect(e *Envelope[M]) error {
-	if err := c.checkSize(e); err != nil {
-		return err
-	}
 	if c.tap != nil {
 		if err := c.tap.sending(e); err != nil {
 			return err
@@ -54,23 +54,38 @@ func (c *Core[M]) inspect(e *Envelope[M]) error {
 	return nil
 }
 
-func (c *Core[M]) checkSize(e *Envelope[M]) error {
-	if c.protocol.Size == nil {
-		return nil
-	}
-	if size, limit := c.protocol.Size(e.Kind, &e.Body), c.stage.limits.MessageSize; size > limit {
-		return fmt.Errorf("%w: %s holds %d bytes, and the limit is %d",
-			ErrMessageSize, c.protocol.Messages[e.Kind], size, limit)
-	}
-	return nil
+func (c *Core[M]) oversized(e *Envelope[M]) bool {
+	return c.protocol.Size != nil && c.protocol.Size(e.Kind, &e.Body) > c.stage.limits.MessageSize
+}
+
+func (c *Core[M]) tooLarge(e *Envelope[M]) error {
+	return fmt.Errorf("%w: %s holds %d bytes, and the limit is %d",
+		ErrMessageSize, c.protocol.Messages[e.Kind], c.protocol.Size(e.Kind, &e.Body), c.stage.limits.MessageSize)
 }
 
 // Deliver puts a message in the mailbox of a machine that is driven by hand.
 // It is discarded if the machine has ended.
 func (c *Core[M]) Deliver(from ID, kind Kind, body M) error {
-	s, name := c.stage, c.protocol.Messages[kind]
-	sender := c.find(from)
-	switch {
+	e := c.blanks.get()
+	e.Kind, e.sentAs, e.sentTo, e.Body = kind, untagged, untagged, body
+	sender, fates := c.lastPeer, c.stage.fates
+	if c.ids[sender] != from {
+		sender = c.findAnother(from)
+	}
+	if sender < 0 || fates[sender] != fateOpen || fates[c.self] != fateOpen ||
+		c.mail.size >= c.stage.limits.Mailbox || c.measured && c.oversized(e) {
+		return c.undeliverable(from, e)
+	}
+	e.Role, e.from, e.to = c.roleOf[sender], int32(sender), int32(c.self)
+	c.mail.put(e)
+	c.noteMail()
+	return nil
+}
+
+// undeliverable says why Deliver does not take a message.
+func (c *Core[M]) undeliverable(from ID, e *Envelope[M]) error {
+	s, name := c.stage, c.protocol.Messages[e.Kind]
+	switch sender := c.find(from); {
 	case s.fates[c.self] != fateOpen:
 		return nil
 	case sender < 0:
@@ -80,15 +95,7 @@ func (c *Core[M]) Deliver(from ID, kind Kind, body M) error {
 	case c.mail.size >= s.limits.Mailbox:
 		return fmt.Errorf("lcc: %w", c.mailboxFull())
 	}
-	e := c.blanks.get()
-	e.Kind, e.Role, e.sentAs, e.sentTo = kind, s.roleOf[sender], untagged, untagged
-	e.from, e.to, e.Body = int32(sender), int32(c.self), body
-	if err := c.checkSize(e); err != nil {
-		return fmt.Errorf("lcc: %w", err)
-	}
-	c.inbox.push(e)
-	c.fileInbox()
-	return nil
+	return fmt.Errorf("lcc: %w", c.tooLarge(e))
 }
 
 func (c *Core[M]) mailboxFull() error {
@@ -108,6 +115,10 @@ func (c *Core[M]) fileInbox() {
 	for e := c.inbox.pop(); e != nil; e = c.inbox.pop() {
 		c.mail.put(e)
 	}
+	c.noteMail()
+}
+
+func (c *Core[M]) noteMail() {
 	c.unpark()
 	c.pending.flags |= outdated
 }
@@ -121,7 +132,7 @@ func (c *Core[M]) Oldest(kinds ...Kind) *Envelope[M] {
 	if c.mail.size == 0 {
 		return nil
 	}
-	if e := c.mail.only; e != nil && (len(kinds) == 0 || slices.Contains(kinds, e.Kind)) {
+	if e := c.mail.only; e != nil && (slices.Contains(kinds, e.Kind) || len(kinds) == 0) {
 		return e
 	}
 	return c.mail.walk(kinds)
@@ -134,14 +145,19 @@ func (c *Core[M]) Next() *Envelope[M] { return c.mail.next() }
 // envelope must not be used afterwards.
 func (c *Core[M]) Take() {
 	e := c.mail.take()
-	c.lastPeer = int(e.from)
+	if c.lastPeer = int(e.from); c.followed {
+		c.inspectTaken(e)
+	}
+	c.blanks.put(e)
+}
+
+func (c *Core[M]) inspectTaken(e *Envelope[M]) {
 	if c.tap != nil {
 		c.tap.taking(e)
 	}
 	if c.observed {
 		c.observeMessage(Received, e.from, e)
 	}
-	c.blanks.put(e)
 }
 
 // Sender returns the agent that sent a message.

@@ -3,7 +3,6 @@ package lcc
 import (
 	"context"
 	"slices"
-	"sync"
 )
 
 // GeneratedCodeVersion1 ties generated code to this package. If the compiler
@@ -71,8 +70,6 @@ type Protocol[M any] struct {
 	// Size returns the bytes of variable-size content in a message. It is nil
 	// if no message has any.
 	Size func(kind Kind, body *M) int
-
-	pool sync.Pool // of *conversation[M]
 }
 
 // A Machine is the generated state machine of one role, with a result of type

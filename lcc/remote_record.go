@@ -133,7 +133,7 @@ func (s *seat[M]) begin(c *charter, began instant, parent context.Context, cfg *
 	r.stage.set(c.roster, cfg)
 	r.adopt(parent, cfg)
 	r.core.seat(s.protocol, &r.stage, &r.context)
-	r.core.tap, r.core.inspected, r.core.followed = r, true, true
+	r.core.tap, r.core.followed = r, true
 	r.room = s.network.MaxPacket() - len(c.text) - len(putQuoted(make([]byte, 0, 64), s.name)) - letterOverhead
 }
 

@@ -70,9 +70,8 @@ func (s *seat[M]) recycleRecord() {
 		return
 	}
 	c := &r.core
-	if c.memory != nil && !r.leads { // the starter's result has yet to be read
-		c.memory.clear()
-		c.spare = c.memory
+	if !r.leads { // the starter's result has yet to be read
+		c.spareMachine()
 	}
 	for _, l := range r.links {
 		if l != nil {

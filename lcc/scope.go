@@ -35,7 +35,7 @@ type scope struct {
 	hasRequests atomic.Bool
 	turn        chan struct{} // held by whoever runs an inline conversation made by Start
 
-	done chan struct{} // closed when the starter has ended; nil if nobody waits
+	done chan struct{} // closed when the starter has ended; nil unless there is a handle
 	err  error         // the starter's
 }
 

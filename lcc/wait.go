@@ -43,6 +43,7 @@ const (
 	waitMail                  // only a message from one of the sources
 	waitEvent                 // also a timer or a peer's end
 	waitRetry                 // also a Wake
+	waitDoze                  // the state has been put off
 	waitKinds
 )
 
@@ -95,14 +96,15 @@ func (c *Core[M]) Gone(id ID) bool {
 	}
 	s := c.stage
 	s.lock()
-	defer s.unlock()
-	if s.fates[agent] != fateOpen && !c.inbox.holdsFrom(agent) {
+	gone := s.fates[agent] != fateOpen && !c.inbox.holdsFrom(agent)
+	if gone {
 		c.pending.flags |= eventCame
-		return true
+	} else {
+		s.agentWatchers[agent].add(c.self)
+		c.pending.flags |= watchesPeer
 	}
-	s.agentWatchers[agent].add(c.self)
-	c.pending.flags |= watchesPeer
-	return false
+	s.unlock()
+	return gone
 }
 
 // Await makes the current lane wait for a message from one of the sources, or

@@ -16,7 +16,7 @@ func (c *conversation[M]) work() {
 
 // runInline needs no other worker, and so leaves workerDue set.
 func (c *conversation[M]) runInline(pause context.Context) {
-	c.workers, c.pause = 1, pause
+	c.users, c.pause = 1, pause
 	c.runQueue()
 }
 
@@ -26,7 +26,7 @@ func (c *conversation[M]) needsWorker() bool {
 		return false
 	}
 	c.workerDue = true
-	c.workers++
+	c.users++
 	return true
 }
 
@@ -41,12 +41,7 @@ func (c *conversation[M]) runQueue() {
 	c.poll()
 	for !c.takeSteps() {
 	}
-	c.workers--
-	last := c.retired && c.workers == 0
-	c.unlock()
-	if last {
-		c.recycle()
-	}
+	c.leave()
 }
 
 // takeSteps is the loop of runQueue. It returns false if a panic cut it short.
@@ -65,26 +60,29 @@ func (c *conversation[M]) takeSteps() (done bool) {
 			c.runQueue() // nothing stops a Goexit, so the rest is done from here
 		}
 	}()
+	mu := c.mu
 	for a := c.nextAgent(); a != nil; {
-		c.steps++
-		ending, spare := a.status == closing, c.first != nil && !c.workerDue && c.coverQueue()
-		c.unlock()
-		if spare {
-			go c.worker()
+		ending := a.status == closing
+		if mu != nil {
+			c.steps++
+			spare := c.first != nil && !c.workerDue && c.coverQueue()
+			mu.Unlock()
+			if spare {
+				go c.worker()
+			}
 		}
 		var err error
-		stepping = a
-		if ending {
+		if stepping = a; ending {
 			c.announceEnd(a)
 		} else if a.machine == nil {
-			err = c.makeMachine(a)
-		}
-		if !ending && err == nil && a.refuel() {
+			err = c.firstStep(a)
+		} else if a.refuel() {
 			err = a.machine.Advance()
 		}
-		stepping = nil
-		c.lock()
-		if c.watched != nil || c.scope.hasRequests.Load() {
+		if stepping = nil; mu != nil {
+			mu.Lock()
+		}
+		if c.watched != nil && c.watched.Err() != nil || c.scope.hasRequests.Load() {
 			c.poll()
 		}
 		if err == nil && c.first == nil {
@@ -104,7 +102,7 @@ func (c *conversation[M]) takeSteps() (done bool) {
 // running, or nil if the step was of any other kind.
 func (c *conversation[M]) handOver(a *agent[M]) *agent[M] {
 	e := a.outbox.head
-	if e == nil || e.next != nil || a.mail.size > 0 || !a.inbox.empty() || !a.waiting() || !a.reviewed() ||
+	if e == nil || e.next != nil || a.mail.size > 0 || !a.inbox.empty() || !a.waiting() || a.watching != c.ended+1 ||
 		a.woken || a.stop != nil || len(a.holding) > 0 || a.blanks.size >= a.burst || c.pause != nil {
 		return nil
 	}
@@ -112,13 +110,15 @@ func (c *conversation[M]) handOver(a *agent[M]) *agent[M] {
 	if peer.status != waiting || peer.mail.size > 0 {
 		return nil
 	}
-	a.outbox.head, a.status, a.backlog = nil, waiting, 0
-	c.waiters[a.waitKind]++
-	c.waiters[peer.waitKind]--
-	peer.mail.put(e)
+	if a.waitKind != peer.waitKind {
+		c.waiters[a.waitKind]++
+		c.waiters[peer.waitKind]--
+	}
+	a.status, a.backlog = waiting, 0
 	peer.unpark()
 	peer.status, peer.endsSeen, peer.backlog = running, c.ended, 1
 	c.tally.moved = true
+	a.outbox.head, peer.mail.only, peer.mail.size = nil, e, 1
 	return peer
 }
 
@@ -153,13 +153,15 @@ func (c *conversation[M]) nextAgent() *agent[M] {
 	return nil
 }
 
-// makeMachine builds a served machine, without the lock.
-func (c *conversation[M]) makeMachine(a *agent[M]) error {
+// firstStep builds a served machine and runs it, without the lock.
+func (c *conversation[M]) firstStep(a *agent[M]) error {
 	m, err := c.services[a.self].factory.(factory[M])(a.Ctx(), &a.Core)
-	if err == nil {
-		a.machine = m
+	if err != nil {
+		return err
 	}
-	return err
+	a.machine = m
+	a.refuel()
+	return m.Advance()
 }
 
 // poll takes in what has happened outside the conversation.

@@ -131,6 +131,7 @@ func (m *talkerMachine) start() error {
 		}
 		m.l = l
 		m.state = TalkerStateAfterPing
+		m.ExpectAnswer()
 		return m.Took("start", "ping")
 	}
 	l, err := m.Other(roleListener)
@@ -146,6 +147,7 @@ func (m *talkerMachine) start() error {
 	m.l = l
 	m.outcome = TalkerOutcomeCatchUp
 	m.state = TalkerStateAfterStop
+	m.ExpectAnswer()
 	return m.Took("start", "catch_up")
 }
 
@@ -295,6 +297,7 @@ func (m *listenerMachine) start() error {
 			if err := m.Send(roleTalker, from, kindPong, payload{pong: NewPong(msg.Trips)}); err != nil {
 				return err
 			}
+			m.ExpectAnswer()
 			return m.Took("start", "ping")
 		case kindCatchUp:
 			if e.Role != roleTalker {

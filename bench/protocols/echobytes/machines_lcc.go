@@ -106,6 +106,7 @@ func (m *clientMachine) start() error {
 	}
 	m.s = s
 	m.state = ClientStateAfterRequest
+	m.ExpectAnswer()
 	return m.Took("start", "request")
 }
 

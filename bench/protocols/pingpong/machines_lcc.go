@@ -114,6 +114,7 @@ func (m *pingerMachine) start() error {
 	}
 	m.q = q
 	m.state = PingerStateAfterPing
+	m.ExpectAnswer()
 	return m.Took("start", "ping")
 }
 
@@ -235,6 +236,7 @@ func (m *pongerMachine) start() error {
 		if err := m.Send(rolePinger, from, kindPong, payload{pong: NewPong(msg.N)}); err != nil {
 			return err
 		}
+		m.ExpectAnswer()
 		return m.Took("start", "ping")
 	}
 	return m.AwaitIdle()

@@ -208,6 +208,7 @@ func (m *managerMachine) bestBid() error {
 		}
 		m.bestBidWaitingOwn.Release()
 		m.state = ManagerStateBestBidAfterAccept
+		m.ExpectAnswer()
 		return m.Took("best_bid", "accept")
 	}
 	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
@@ -420,6 +421,7 @@ func (m *bidderMachine) afterCFP() error {
 			return err
 		}
 		m.state = BidderStateAfterPropose
+		m.ExpectAnswer()
 		return m.Took("after_cfp", "propose")
 	}
 	if err := m.Send(roleManager, m.m, kindRefuse, payload{}); err != nil {

@@ -754,6 +754,7 @@ func (m *bidderMachine) consider() error {
 		}
 		m.considerProposal = move.proposal
 		m.state = BidderStateConsiderAfterPropose
+		m.ExpectAnswer()
 		return m.Took("consider", "propose")
 	case "refuse":
 		if err := m.Send(roleManager, m.considerManager, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {

@@ -620,11 +620,13 @@ func (m *bidderMachine) attendAfterCFP() error {
 			return err
 		}
 		m.state = BidderStateAttend
+		m.ExpectAnswer()
 		return m.Took("attend_after_cfp", "propose")
 	}
 	if err := m.Send(roleAuctioneer, m.attendAuctioneer, kindRefuse, payload{}); err != nil {
 		return err
 	}
 	m.state = BidderStateAttend
+	m.ExpectAnswer()
 	return m.Took("attend_after_cfp", "refuse")
 }

@@ -597,6 +597,7 @@ func (m *serviceMachine) consider() error {
 			return err
 		}
 		m.state = ServiceStateConsiderAfterReviseRequest
+		m.ExpectAnswer()
 		return m.Took("consider", "revise_request")
 	case "(wait)":
 		return m.AwaitRetry()

@@ -119,6 +119,7 @@ func (m *clientMachine) start() error {
 	}
 	m.matchmaker = matchmaker
 	m.state = ClientStateAfterFindService
+	m.ExpectAnswer()
 	return m.Took("start", "find_service")
 }
 

@@ -574,6 +574,7 @@ func (m *serviceMachine) consider() error {
 		m.resumeTerms = lcc.Term{}
 		m.resumeHasTerms = false
 		m.state = ServiceStateResume
+		m.ExpectAnswer()
 		return m.Took("consider", "clarify_proposal")
 	case "offer_counterproposal":
 		if err := m.Send(roleClient, m.considerClient, kindOfferCounterproposal, payload{offerCounterproposal: NewOfferCounterproposal(move.offer)}); err != nil {
@@ -581,6 +582,7 @@ func (m *serviceMachine) consider() error {
 		}
 		m.considerOffer = move.offer
 		m.state = ServiceStateConsiderAfterOfferCounterproposal
+		m.ExpectAnswer()
 		return m.Took("consider", "offer_counterproposal")
 	case "(wait)":
 		return m.AwaitRetry()

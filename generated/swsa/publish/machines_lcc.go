@@ -511,6 +511,7 @@ func (m *matchmakerMachine) consider() error {
 			return err
 		}
 		m.state = MatchmakerStateConsiderAfterReviseAdvertise
+		m.ExpectAnswer()
 		return m.Took("consider", "revise_advertise")
 	case "(wait)":
 		return m.AwaitRetry()

@@ -110,6 +110,7 @@ func (m *guestMachine) start() error {
 	}
 	m.h2 = hID
 	m.state = GuestStateAfterEnquire
+	m.ExpectAnswer()
 	return m.Took("start", "enquire")
 }
 
@@ -303,6 +304,7 @@ func (m *hotelMachine) afterEnquire() error {
 			return err
 		}
 		m.state = HotelStateAfterQuote
+		m.ExpectAnswer()
 		return m.Took("after_enquire", "quote")
 	}
 	if err := m.Send(roleGuest, m.g, kindFull, payload{}); err != nil {

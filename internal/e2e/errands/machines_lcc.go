@@ -382,6 +382,7 @@ func (m *scaleMachine) start() error {
 		if err := m.Send(roleBuyer, from, kindWeight, payload{weight: NewWeight(grams)}); err != nil {
 			return err
 		}
+		m.ExpectAnswer()
 		return m.Took("start", "weigh")
 	}
 	return m.AwaitIdle()
