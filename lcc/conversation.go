@@ -17,6 +17,7 @@ type conversation[M any] struct {
 	timers       timerHeap[M]
 	reserve      envelopeStock[M] // blanks on their way from those who receive to those who send
 	worker       func()           // work, bound once so that starting a goroutine allocates nothing
+	firstWorker  func()           // the same, for the one that mostly does it all
 	starterEnded chan struct{}    // tells a Run on a Node, and has room for that
 	pool         *conversationPool
 }

@@ -1,6 +1,7 @@
 package lcc
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 )
@@ -36,6 +37,12 @@ func spareConversation[M any](n *Node, p *Protocol[M]) *conversation[M] {
 	}
 	c := &conversation[M]{spec: p, pool: pool, starterEnded: make(chan struct{}, 1)}
 	c.worker = c.work
+	if c.firstWorker = c.worker; reflect.TypeFor[M]().Size() > lightPayload {
+		c.firstWorker = func() {
+			growStack(0)
+			c.work()
+		}
+	}
 	return c
 }
 

@@ -107,7 +107,7 @@ func (s *seat[M]) cover() error {
 }
 
 func (s *seat[M]) setAlarm(due instant) error {
-	packet := s.packet(s.agent, s.name, appendLetter(nil, s.name, s.began, nil, (&letter{timer: due}).appendBody(nil)))
+	packet := s.packet(s.agent, appendLetter(nil, s.name, s.began, nil, (&letter{timer: due}).appendBody(nil)))
 	packet.Due = due.time()
 	if err := s.network.Publish(s.ctx, []Packet{packet}); err != nil {
 		return err
@@ -132,7 +132,7 @@ func (s *seat[M]) publish(again bool) error {
 		d.text = appendLetter(d.text, s.name, s.began, opening, bundle.body)
 		for _, to := range bundle.to {
 			if agent := s.charter.search(to); !again || agent < 0 || agent == s.charter.starter || !s.gone(agent) {
-				packets = append(packets, s.packet(to, s.name, d.text[start:]))
+				packets = append(packets, s.packet(to, d.text[start:]))
 			}
 		}
 	}

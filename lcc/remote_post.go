@@ -163,11 +163,11 @@ func (p *post[M]) answerForClosed(a *arrival) {
 
 // reply sends a letter that no machine accounts for.
 func (p *post[M]) reply(a *arrival, to ID, l letter) error {
-	return p.network.Publish(p.ctx, []Packet{p.packet(to, a.conversation, appendLetter(nil, a.conversation, a.began, nil, l.appendBody(nil)))})
+	return p.network.Publish(p.ctx, []Packet{p.packet(to, appendLetter(nil, a.conversation, a.began, nil, l.appendBody(nil)))})
 }
 
-func (p *post[M]) packet(to ID, conversation string, data []byte) Packet {
-	return Packet{Protocol: p.protocol.Name, From: p.agent, To: to, Conversation: conversation, Data: data}
+func (p *post[M]) packet(to ID, data []byte) Packet {
+	return Packet{Protocol: p.protocol.Name, From: p.agent, To: to, Data: data}
 }
 
 func (p *post[M]) packetKey(from, to ID, data []byte) string {

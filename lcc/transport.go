@@ -28,8 +28,7 @@ type Network interface {
 type Packet struct {
 	Protocol string
 	// From is vouched for by the network, so it counts for more than anything in Data.
-	From, To     ID
-	Conversation string
+	From, To ID
 	// Due is the time before which it must not be delivered. Only a durable network
 	// is given such packets, and only from an agent to itself: they are its timers.
 	Due  time.Time
@@ -40,7 +39,7 @@ type Packet struct {
 // settles it. A durable network keeps it from other processes until then, and
 // delivers it again if this process dies first.
 type Delivery interface {
-	// Packet returns the packet, of which only Protocol, From, To and Data need be set.
+	// Packet returns the packet, whose Due need not be set.
 	Packet() Packet
 	// Done says that the packet has had all its effects.
 	Done()

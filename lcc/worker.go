@@ -14,6 +14,18 @@ func (c *conversation[M]) work() {
 	c.runQueue()
 }
 
+// A state keeps copies of the protocol's payload on its stack. Beyond lightPayload bytes it
+// mostly outgrows a new goroutine's, and moving a deep stack takes as long as a short conversation.
+const lightPayload = 64
+
+// growStack doubles the smallest stack while that is shallow.
+//
+//go:noinline
+func growStack(at int) byte {
+	var room [1536]byte
+	return room[at]
+}
+
 // runInline needs no other worker, and so leaves workerDue set.
 func (c *conversation[M]) runInline(pause context.Context) {
 	c.users, c.pause = 1, pause

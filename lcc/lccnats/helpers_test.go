@@ -85,7 +85,7 @@ func (in inbox) expect(t testing.TB, from lcc.ID, data string) lcc.Delivery {
 }
 
 func packet(from, to lcc.ID, data string) lcc.Packet {
-	return lcc.Packet{Protocol: "p", From: from, To: to, Conversation: "c", Data: []byte(data)}
+	return lcc.Packet{Protocol: "p", From: from, To: to, Data: []byte(data)}
 }
 
 func timer(agent lcc.ID, data string, due time.Time) lcc.Packet {
