@@ -17,8 +17,18 @@ import (
 
 const playerPath = gentest.Path + "/player"
 
+const byHandMaker = `
+ByHand: func(a *player.Agent) player.Machine { return New%[2]sMachine(%[1]q, played%[2]s{a: a}, fullCast) },
+`
+
+// inlineMakers take much longer to compile.
+const inlineMakers = `
+Serve: func(ctx context.Context, n *lcc.Node, a *player.Agent) error { _, err := Serve%[2]s(ctx, n, %[1]q, played%[2]s{a: a}); return err },
+Run: func(ctx context.Context, n *lcc.Node, a *player.Agent, o lcc.Option) error { _, err := Run%[2]s(ctx, n, %[1]q, played%[2]s{a: a}, fullCast, o); return err },
+`
+
 // handlers returns a Go file for the package generated in dir, with a handler for each role and a maker for each agent.
-func handlers(t *testing.T, dir string, s *subject) string {
+func handlers(t *testing.T, dir string, s *subject, makerText string) string {
 	var b, cast, makers strings.Builder
 	fmt.Fprintf(&b, "package %s\nimport (\"context\"; %q; %q)\n", s.name, gotypes.RuntimePath, playerPath)
 	for _, role := range s.system.Protocol.Cast() {
@@ -27,7 +37,7 @@ func handlers(t *testing.T, dir string, s *subject) string {
 		for _, a := range s.system.Agents {
 			if a.Role == role {
 				ids = append(ids, fmt.Sprintf("%q", a.Name))
-				fmt.Fprintf(&makers, "%q: func(a *player.Agent) player.Machine { return New%sMachine(%[1]q, played%[2]s{a: a}, fullCast) },\n", a.Name, name)
+				fmt.Fprintf(&makers, "%q: {"+makerText+"},\n", a.Name, name)
 			}
 		}
 		if role.Family {
@@ -36,13 +46,14 @@ func handlers(t *testing.T, dir string, s *subject) string {
 			fmt.Fprintf(&cast, "%s: lcc.ID(%s),", name, ids[0])
 		}
 		fmt.Fprintf(&b, "type played%s struct { %[1]sHooks; a *player.Agent }\n", name)
+		fmt.Fprintf(&b, "func (h played%s) OnEnd(_ context.Context, r %[1]sResult, err error) { h.a.Ended(string(r.Outcome), err) }\n", name)
 		for _, method := range methods(t, filepath.Join(dir, "roles"+output.Suffix), name+"Handler") {
 			if method.Names[0].Name != "OnEnd" {
 				fmt.Fprintf(&b, "func (h played%s) %s\n", name, implement(method))
 			}
 		}
 	}
-	fmt.Fprintf(&b, "var _ context.Context\nvar fullCast = Cast{%s}\nvar Makers = map[string]player.Maker{\n%s}\n", &cast, &makers)
+	fmt.Fprintf(&b, "var fullCast = Cast{%s}\nvar Makers = map[string]player.Maker{\n%s}\n", &cast, &makers)
 	return b.String()
 }
 

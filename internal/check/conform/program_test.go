@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,13 +57,17 @@ func play(t *testing.T, subjects []*subject, jobs []player.Job) []player.Record 
 	if err := os.CopyFS(filepath.Join(m.Dir, "player"), os.DirFS("testdata/player")); err != nil {
 		t.Fatal(err)
 	}
+	makerText := byHandMaker
+	if slices.ContainsFunc(jobs, func(job player.Job) bool { return job.Inline }) {
+		makerText += inlineMakers
+	}
 	var imports, makers strings.Builder
 	for _, s := range subjects {
 		m.Write(s.name+"/spec.lcc", s.spec)
 		if code, said := m.Generate(s.name, "-force", "-states", "1"); code != 0 {
 			t.Fatalf("exit %d\n%s%s", code, said, s)
 		}
-		m.Write(s.name+"/handlers.go", handlers(t, filepath.Join(m.Dir, s.name), s))
+		m.Write(s.name+"/handlers.go", handlers(t, filepath.Join(m.Dir, s.name), s, makerText))
 		fmt.Fprintf(&imports, "import %q\n", gentest.Path+"/"+s.name)
 		fmt.Fprintf(&makers, "%q: %[1]s.Makers,\n", s.name)
 	}

@@ -22,7 +22,15 @@ func TestRandomRunsAreThoseOfTheModel(t *testing.T) {
 			jobs = append(jobs, player.Job{Protocol: s.name, Agents: s.system.Names(), Seed: (*firstSeed+i)*runsPerProtocol + run})
 		}
 	}
+	byHand := len(jobs)
+	for _, job := range jobs[:byHand] {
+		observed := job
+		job.Inline, observed.Inline, observed.Observed = true, true, true
+		jobs = append(jobs, job, observed)
+	}
 	records := play(t, subjects, jobs)
+	jobs = jobs[:byHand]
+	t.Run("an observer changes nothing inline", func(t *testing.T) { comparePairs(t, subjects, records[byHand:]) })
 
 	conversations, safe, hung := map[string]bool{}, 0, 0
 	for i, s := range subjects {
@@ -47,6 +55,18 @@ func TestRandomRunsAreThoseOfTheModel(t *testing.T) {
 	atLeast(t, "different conversations", len(conversations), len(jobs)/5)
 	atLeast(t, "whole runs of protocols that passed", safe, len(jobs)/4)
 	atLeast(t, "runs that hang or fail", hung, len(jobs)/50)
+}
+
+// comparePairs holds the driver's short cuts, which an observer rules out, to the long way.
+func comparePairs(t *testing.T, subjects []*subject, records []player.Record) {
+	conversations := map[string]bool{}
+	for i := 0; i < len(records); i += 2 {
+		plain, observed := transcript(records[i]), transcript(records[i+1])
+		if conversations[plain] = true; plain != observed {
+			t.Fatalf("got\n%sbut with an observer\n%s%s", plain, observed, subjects[i/2/runsPerProtocol])
+		}
+	}
+	atLeast(t, "different conversations", len(conversations), len(records)/20)
 }
 
 var verbs = map[explore.EventKind]player.Verb{explore.Sends: player.Sends, explore.Takes: player.Takes, explore.Decides: player.Decides}

@@ -36,6 +36,7 @@ const wait = "(wait)"
 
 // Ask answers a goal.
 func (a *Agent) Ask(goal string) bool {
+	a.c.noteCall()
 	holds := a.c.random.IntN(2) == 0
 	if a.c.scripted {
 		holds = a.prompt(Topic(goal)).Verb == Affirms
@@ -46,6 +47,7 @@ func (a *Agent) Ask(goal string) bool {
 
 // Decide returns the result of one of the methods of state.
 func Decide[Move, State any](a *Agent, state State) Move {
+	a.c.noteCall()
 	moves := map[string]Move{}
 	for _, method := range reflect.ValueOf(state).Methods() {
 		move := method.Call(nil)[0]
@@ -74,6 +76,7 @@ func Topic(names ...string) string {
 
 // Took records a message that the machine has received.
 func (a *Agent) Took(from lcc.ID, message lcc.Message) {
+	a.c.noteCall()
 	a.record(Takes, message.String(), string(from))
 }
 

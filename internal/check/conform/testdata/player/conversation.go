@@ -20,6 +20,9 @@ type conversation struct {
 	random  *rand.Rand
 	transit map[link][]lcc.Message // nil is the notice of the sender's end
 
+	calls    int    // of handlers
+	cutShort func() // nil unless the conversation is inline
+
 	scripted bool
 	cues     []Cue // of the script, less the answers that have been given
 	moment   Moment
@@ -29,7 +32,7 @@ func newConversation(job Job, makers map[string]Maker) *conversation {
 	c := &conversation{random: rand.New(rand.NewPCG(job.Seed, 0)), transit: map[link][]lcc.Message{}}
 	for _, name := range job.Agents {
 		a := &Agent{name: name, c: c, now: time.Unix(0, 0)}
-		a.machine = makers[name](a)
+		a.machine = makers[name].ByHand(a)
 		c.agents = append(c.agents, a)
 	}
 	return c

@@ -1,8 +1,9 @@
-// Package player drives generated machines by hand. It is linked with them into one
+// Package player drives generated machines, by hand or inline. It is linked with them into one
 // program, which reads a list of jobs and writes a record of each, both as JSON.
 package player
 
 import (
+	"context"
 	"encoding/json"
 	"log"
 	"os"
@@ -16,6 +17,8 @@ type Job struct {
 	Agents   []string
 	Seed     uint64
 	Script   []Turn
+	// Inline leaves the schedule to an inline node, which is Observed or not.
+	Inline, Observed bool
 }
 
 // A Verb says what an agent does.
@@ -27,6 +30,7 @@ const (
 	Takes    Verb = "takes"
 	Decides  Verb = "decides"
 	SeesEnd  Verb = "sees the end of"
+	Ends     Verb = "ends"
 	Affirms  Verb = "affirms"
 	Denies   Verb = "denies"
 	TimesOut Verb = "times out"
@@ -54,8 +58,12 @@ type Record struct {
 	Abandoned bool
 }
 
-// A Maker makes the machine of an agent.
-type Maker func(*Agent) Machine
+// A Maker brings an agent to life under each driver.
+type Maker struct {
+	ByHand func(*Agent) Machine
+	Serve  func(context.Context, *lcc.Node, *Agent) error
+	Run    func(context.Context, *lcc.Node, *Agent, lcc.Option) error
+}
 
 // Main runs the jobs, given a maker for each agent of each protocol.
 func Main(protocols map[string]map[string]Maker) {
@@ -65,6 +73,10 @@ func Main(protocols map[string]map[string]Maker) {
 	}
 	var records []Record
 	for _, job := range jobs {
+		if job.Inline {
+			records = append(records, playInline(job, protocols[job.Protocol]))
+			continue
+		}
 		c := newConversation(job, protocols[job.Protocol])
 		c.follow(job.Script)
 		c.Scripted, c.Statuses = len(c.Actions), c.statuses()
