@@ -8,7 +8,7 @@ import (
 	"github.com/lccgen/lccgen/lcc"
 )
 
-// A driver is lcc.NewInline or lcc.NewNode.
+// A driver makes a node, as lcc.NewInline and lcc.NewNode do.
 type driver func(...lcc.Option) *lcc.Node
 
 // open returns a node with default options, which is closed when ctx ends.

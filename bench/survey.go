@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lccgen/lccgen/bench/library"
+	"github.com/lccgen/lccgen/bench/natsrows"
 	"github.com/lccgen/lccgen/lcc"
 )
 
@@ -31,8 +33,18 @@ func survey(ctx context.Context, checkout string, selected *regexp.Regexp, e eff
 	defer func() { err = errors.Join(err, w.close()) }()
 
 	e.samples, e.sample = e.samples/2, e.sample/4 // there are many cases
-	all := append(driverSeries("inline", lcc.NewInline, e), driverSeries("node", lcc.NewNode, e)...)
-	for _, s := range append(all, commandSeries(w, e)...) {
+	server, err := natsrows.StartServer()
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	all := slices.Concat(
+		driverSeries("inline", lcc.NewInline, e, 512<<10, 10_000), driverSeries("node", lcc.NewNode, e, 512<<10, 10_000),
+		driverSeries("volatile", server.Volatile, e, 512<<10, 1000),
+		// A snapshot holds a payload twice, as a variable and in its outbox, within the server's 1 MiB.
+		driverSeries("durable", server.Durable, e, 256<<10, 100),
+		commandSeries(w, e))
+	for _, s := range all {
 		if !selected.MatchString(s.name) {
 			continue
 		}
@@ -58,7 +70,7 @@ func survey(ctx context.Context, checkout string, selected *regexp.Regexp, e eff
 	return nil
 }
 
-func driverSeries(name string, d driver, e effort) []series {
+func driverSeries(name string, d driver, e effort, mostBytes, mostBidders int) []series {
 	var all []series
 	add := func(what string, sizes []int, at func(size int) setup) {
 		all = append(all, series{name + " " + what, sizes, func(ctx context.Context, size int) (nanos, error) {
@@ -83,13 +95,14 @@ func driverSeries(name string, d driver, e effort) []series {
 			}
 		})
 	}
-	payloads, counts := []int{16, 1 << 10, 32 << 10, 512 << 10}, []int{1, 100, 1000, 10_000}
+	payloads, counts := []int{16, 1 << 10, 32 << 10, mostBytes}, []int{1, 100, 1000, 10_000}
 	add("request, string of bytes", payloads, func(n int) setup { return requests(d, strings.Repeat("x", n)) })
 	add("request, slice of bytes", payloads, func(n int) setup { return byteRequests(d, n) })
 	add("request, Term of items", counts, func(n int) setup { return termRequests(d, n) })
 	add("round trip, past unmatched messages", counts, func(n int) setup { return tripsPastBacklog(d, n) })
 	add("fill and drain, unmatched messages", counts, func(n int) setup { return drainedBacklogs(d, n) })
-	add("contract net, bidders", []int{10, 100, 1000, 10_000}, func(n int) setup { return tender{bidders: n}.on(d) })
+	add("contract net, bidders", slices.DeleteFunc([]int{10, 100, 1000, 10_000}, func(n int) bool { return n > mostBidders }),
+		func(n int) setup { return tender{bidders: n}.on(d) })
 	return all
 }
 

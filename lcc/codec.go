@@ -3,6 +3,7 @@ package lcc
 import (
 	"bytes"
 	"encoding"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -32,6 +33,10 @@ func appendValue(dst []byte, pointer any) ([]byte, error) {
 	case *time.Time:
 		text, err := p.AppendText(append(dst, '"'))
 		return append(text, '"'), err
+	case *[]byte:
+		if *p != nil {
+			return append(base64.StdEncoding.AppendEncode(append(dst, '"'), *p), '"'), nil
+		}
 	case *[]ID:
 		return appendArray(dst, *p, func(dst []byte, id ID) ([]byte, error) { return appendString(dst, string(id)) })
 	}
@@ -70,10 +75,17 @@ func appendString(dst []byte, s string) ([]byte, error) {
 // isPlainText reports whether JSON spells the text as it is.
 func isPlainText[T string | []byte](text T) bool { return plainPrefix(text) == len(text) }
 
+var isPlainByte = func() (plain [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		plain[c] = c != '"' && c != '\\'
+	}
+	return plain
+}()
+
 // plainPrefix counts the bytes at the start of text that JSON spells as they are.
 func plainPrefix[T string | []byte](text T) int {
 	for i := range len(text) {
-		if c := text[i]; c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
+		if !isPlainByte[text[i]] {
 			return i
 		}
 	}
@@ -110,6 +122,12 @@ func decodeValue(data []byte, pointer any) error {
 		if text, ok := plainString(data); ok {
 			*p = ID(text)
 			return nil
+		}
+	case *[]byte:
+		if text, ok := plainString(data); ok {
+			var err error
+			*p, err = base64.StdEncoding.AppendDecode([]byte{}, text)
+			return err
 		}
 	case *Term:
 		return p.UnmarshalJSON(data)

@@ -1,13 +1,12 @@
 package lcc
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -102,89 +101,93 @@ func (t *Term) UnmarshalJSON(data []byte) error {
 		*t = Int(n)
 		return nil
 	}
-	if inner, ok := bytes.CutPrefix(data, []byte(`{"atom":`)); ok && bytes.HasSuffix(inner, []byte("}")) {
-		if text, ok := plainString(inner[:len(inner)-1]); ok {
-			*t = Atom(string(text))
-			return nil
-		}
-	}
 	if !utf8.Valid(data) || !json.Valid(data) {
 		return errors.New("a term is not valid JSON")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	term, err := readTerm(decoder, 0)
-	if err == nil {
+	s := scanner{data: data}
+	if term := scanTerm(&s, 0); s.finish() == nil {
 		*t = term
 	}
-	return err
+	return s.err
 }
 
-func readTerm(d *json.Decoder, depth int) (Term, error) {
-	token, err := d.Token()
-	if err != nil || depth > maxTermDepth {
-		return Term{}, cmp.Or(err, errTermDepth)
+// scanTerm reads from JSON that is known to be valid.
+func scanTerm(s *scanner, depth int) Term {
+	if depth > maxTermDepth {
+		s.fail("%w", errTermDepth)
 	}
-	switch token := token.(type) {
-	case string:
-		return String(token), nil
-	case json.Number:
-		n, err := token.Int64()
-		return Int(n), err
-	case json.Delim:
-		if token == '{' {
-			return readObjectTerm(d, depth)
-		}
-		var items []Term
-		for d.More() {
-			item, err := readTerm(d, depth+1)
-			if err != nil {
-				return Term{}, err
-			}
-			items = append(items, item)
-		}
-		_, err := d.Token()
-		return adopt(ListTerm, "", items), err
+	switch s.peek() {
+	case '"':
+		return String(string(s.text()))
+	case '[':
+		return adopt(ListTerm, "", scanTerms(s, depth))
+	case '{':
+		return scanObjectTerm(s, depth)
 	}
-	return Term{}, fmt.Errorf("%v is not a term", token)
+	word := s.value()
+	n, err := strconv.ParseInt(string(word), 10, 64)
+	if err != nil {
+		s.fail("%.40s is not a term", word)
+	}
+	return Int(n)
 }
 
-func readObjectTerm(d *json.Decoder, depth int) (Term, error) {
+func scanTerms(s *scanner, depth int) []Term {
+	items := make([]Term, 0, 8)
+	for range s.elements() {
+		items = append(items, scanTerm(s, depth+1))
+	}
+	return slices.Clone(items)
+}
+
+func scanObjectTerm(s *scanner, depth int) Term {
+	const (
+		hasAtom = 1 << iota
+		hasFloat
+		hasFunctor
+		hasArgs
+		hasType
+		hasValue
+	)
 	var (
-		keys   = map[json.Token]bool{}
+		keys   int
 		name   string
 		number float64
-		args   Term
-		value  json.RawMessage
+		args   []Term
+		value  []byte
 	)
-	for d.More() {
-		key, err := d.Token()
-		switch key {
-		case "atom", "functor", "type":
-			err = d.Decode(&name)
-		case "float":
-			err = d.Decode(&number)
-		case "value":
-			err = d.Decode(&value)
+	for key := range s.keys() {
+		switch string(key) {
+		case "atom":
+			keys, name = keys|hasAtom, string(s.text())
+		case "functor":
+			keys, name = keys|hasFunctor, string(s.text())
+		case "type":
+			keys, name = keys|hasType, string(s.text())
 		case "args":
-			args, err = readTerm(d, depth)
+			keys, args = keys|hasArgs, scanTerms(s, depth)
+		case "value":
+			keys, value = keys|hasValue, s.value()
+		case "float":
+			var err error
+			if number, err = strconv.ParseFloat(string(s.value()), 64); err != nil {
+				s.fail("want a number that fits a float before byte %d", s.at)
+			}
+			keys |= hasFloat
 		default:
-			err = errors.Join(err, fmt.Errorf("a term has no key %q", key))
-		}
-		if keys[key] = true; err != nil {
-			return Term{}, err
+			s.fail("a term has no key %.40q", key)
 		}
 	}
-	_, err := d.Token()
-	switch {
-	case len(keys) == 1 && keys["atom"]:
-		return Atom(name), err
-	case len(keys) == 1 && keys["float"]:
-		return Float(number), err
-	case len(keys) == 2 && keys["functor"] && args.Kind() == ListTerm:
-		return Compound(name, args.args()...), err
-	case len(keys) == 2 && keys["type"] && keys["value"]:
-		return opaque(travelled{name, string(value)}), err
+	switch keys {
+	case hasAtom:
+		return Atom(name)
+	case hasFloat:
+		return Float(number)
+	case hasFunctor | hasArgs:
+		return Compound(name, args...)
+	case hasType | hasValue:
+		return opaque(travelled{name, string(value)})
 	}
-	return Term{}, errors.New("an object is not a term: want atom, float, functor with args, or type with value")
+	s.fail("an object is not a term: want atom, float, functor with args, or type with value")
+	return Term{}
 }

@@ -1,6 +1,7 @@
 package lcc
 
 import (
+	"encoding/json"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -121,4 +122,42 @@ func TestPortableTypes(t *testing.T) {
 			t.Errorf("%v: got %v, want %q", reflect.TypeOf(pointer).Elem(), err, want)
 		}
 	}
+}
+
+func TestBytesAreSpeltAsEncodingJSONSpellsThem(t *testing.T) {
+	for _, b := range [][]byte{nil, {}, {0xff}, {0xfb, 0xff}, []byte(`"tea"\`)} {
+		want, _ := json.Marshal(b)
+		if got, err := appendValue(nil, &b); err != nil || string(got) != string(want) {
+			t.Errorf("got %s and %v, want %s", got, err, want)
+		}
+		if back := trip(t, b); !reflect.DeepEqual(back, b) {
+			t.Errorf("%#v came back as %#v", b, back)
+		}
+	}
+	if decodeValue([]byte(`"*"`), new([]byte)) == nil {
+		t.Error("text that is not base64 was read as bytes")
+	}
+}
+
+func FuzzTermJSON(f *testing.F) {
+	for _, seed := range []string{
+		` -7 `, `[ 1 , "a\\" , { "args" : [ { "float" : 1e3 } ] , "functor" : "f\"" } ]`, `{"type":"t","value":{"a":["\\\"}"]}}`,
+	} {
+		if err := decodeValue([]byte(seed), new(Term)); err != nil {
+			f.Errorf("%s: %v", seed, err)
+		}
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if s := (scanner{data: data}); json.Valid(data) && (!json.Valid(s.value()) || s.finish() != nil) {
+			t.Errorf("the scanner does not find the end of %s", data)
+		}
+		new(letter).parse(data)
+		var term Term
+		if decodeValue(data, &term) == nil {
+			if back := trip(t, term); back.String() != term.String() {
+				t.Errorf("%v came back as %v", term, back)
+			}
+		}
+	})
 }

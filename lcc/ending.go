@@ -154,18 +154,24 @@ func (c *conversation[M]) announceEnd(a *agent[M]) {
 	if a.err != nil && a.self != c.starter {
 		// Deferred, so that neither End nor the logger can keep the other from running.
 		defer a.end(ctx, a.err)
-		logFailure(ctx, cmp.Or(c.services[a.self].config.logger, c.logger), c.protocol, a.err)
+		what := servedFailure
+		if _, foreign := a.machine.(*standIn[M]); foreign {
+			what = "lcc: contact with a foreign agent was lost"
+		}
+		logFailure(ctx, cmp.Or(c.services[a.self].config.logger, c.logger), what, c.protocol, a.err)
 		return
 	}
 	a.end(ctx, a.err)
 }
 
-func logFailure(ctx context.Context, logger *slog.Logger, protocol string, err error) {
+const servedFailure = "lcc: a served machine failed"
+
+func logFailure(ctx context.Context, logger *slog.Logger, what, protocol string, err error) {
 	attrs := []slog.Attr{slog.String("protocol", protocol), slog.Any("error", err)}
 	if crash, ok := errors.AsType[*PanicError](err); ok {
 		attrs = append(attrs, slog.String("stack", string(crash.Stack)))
 	}
-	cmp.Or(logger, slog.Default()).LogAttrs(ctx, slog.LevelError, "lcc: a served machine failed", attrs...)
+	cmp.Or(logger, slog.Default()).LogAttrs(ctx, slog.LevelError, what, attrs...)
 }
 
 // close follows announceEnd, which returns an error only if it crashed.

@@ -167,7 +167,7 @@ func (s *seat[M]) finish() error {
 			if service := s.service(s.core.role); service != nil {
 				logger = cmp.Or(service.config.logger, logger)
 			}
-			logFailure(context.WithoutCancel(&s.context), logger, s.protocol.Name, s.err)
+			logFailure(context.WithoutCancel(&s.context), logger, servedFailure, s.protocol.Name, s.err)
 		}
 		s.dirty, s.owed = s.owed == owedAlways, ""
 		if s.durable() {

@@ -1,6 +1,7 @@
 package lcc
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"strconv"
@@ -153,11 +154,7 @@ func (s *scanner) value() []byte {
 	for i := start; i < len(data); i++ {
 		switch data[i] {
 		case '"':
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
+			i = closingQuote(data, i)
 		case '{', '[':
 			depth++
 			continue
@@ -180,8 +177,30 @@ func (s *scanner) value() []byte {
 			return data[start:s.at]
 		}
 	}
+	if depth == 0 && start < len(data) && data[start] != '"' {
+		s.at = len(data)
+		return data[start:]
+	}
 	s.fail("the text ends too soon")
 	return nil
+}
+
+// closingQuote returns where the string that opens at start ends, or the length of data.
+func closingQuote(data []byte, start int) int {
+	for at := start + 1; ; at++ {
+		n := bytes.IndexByte(data[at:], '"')
+		if n < 0 {
+			return len(data)
+		}
+		at += n
+		slashes := 0
+		for data[at-slashes-1] == '\\' {
+			slashes++
+		}
+		if slashes%2 == 0 {
+			return at
+		}
+	}
 }
 
 // An instant is a time in microseconds since 1970. Zero is no time.

@@ -15,12 +15,12 @@ import (
 
 type nodeMaker func(context.Context, *nats.Conn, ...lccnats.Option) (*lcc.Node, error)
 
-func (r *rig) node(newNode nodeMaker) (*lcc.Node, error) {
+func (r *rig) node(newNode nodeMaker, opts ...lccnats.Option) (*lcc.Node, error) {
 	conn, err := r.connect()
 	if err != nil {
 		return nil, err
 	}
-	node, err := newNode(context.Background(), conn)
+	node, err := newNode(context.Background(), conn, opts...)
 	if err == nil {
 		r.onStop(func() { node.Close() })
 	}

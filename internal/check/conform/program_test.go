@@ -43,7 +43,7 @@ func newSubject(t *testing.T, seed uint64) *subject {
 	if err != nil || pkg == nil {
 		t.Fatalf("does not compile: %v %v\n%s", err, faults.Sorted(), s)
 	}
-	s.system = explore.NewSystem(pkg.Protocol, explore.Options{AllValues: true, Mailbox: 1000})
+	s.system = explore.NewSystem(pkg.Protocol, explore.Options{AllValues: true, Mailbox: 1 << 16})
 	s.result = check.Protocol(pkg.Protocol, check.Options{States: 5000}, faults)
 	s.passed = s.result.Complete && !faults.HasErrors()
 	return s
