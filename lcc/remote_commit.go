@@ -132,7 +132,9 @@ func (s *seat[M]) publish(again bool) error {
 		d.text = appendLetter(d.text, s.name, s.began, opening, bundle.body)
 		for _, to := range bundle.to {
 			if agent := s.charter.search(to); !again || agent < 0 || agent == s.charter.starter || !s.gone(agent) {
-				packets = append(packets, s.packet(to, d.text[start:]))
+				packet := s.packet(to, d.text[start:])
+				packet.Final = s.ended()
+				packets = append(packets, packet)
 			}
 		}
 	}

@@ -14,9 +14,9 @@ type Network interface {
 	// called. Packets may come more than once, in any order and at the same time.
 	// receive does not block; the network bounds how many deliveries are unsettled.
 	Listen(protocol string, agent ID, receive func(Delivery)) (stop func(), err error)
-	// Publish returns once all packets are handed over, which on a durable network
-	// means stored. It blocks while the network is full. After an error any of them
-	// may have been sent. The packets and their data are the caller's again when it returns.
+	// Publish returns once all packets are stored or, on a network that is not durable, once the
+	// final ones have left and the others are on their way. It blocks while the network is full.
+	// After an error any of them may have been sent. It keeps nothing of the packets or their data.
 	Publish(ctx context.Context, packets []Packet) error
 	// MaxPacket is the most bytes of data in one packet.
 	MaxPacket() int
@@ -31,15 +31,17 @@ type Packet struct {
 	From, To ID
 	// Due is the time before which it must not be delivered. Only a durable network
 	// is given such packets, and only from an agent to itself: they are its timers.
-	Due  time.Time
-	Data []byte
+	Due time.Time
+	// Final is set if the sender's machine has ended, so that its program may be about to exit.
+	Final bool
+	Data  []byte
 }
 
 // A Delivery is one arrival of a packet. Exactly one of Done, Retry and Reject
 // settles it. A durable network keeps it from other processes until then, and
 // delivers it again if this process dies first.
 type Delivery interface {
-	// Packet returns the packet, whose Due need not be set.
+	// Packet returns the packet, whose Due and Final need not be set.
 	Packet() Packet
 	// Done says that the packet has had all its effects.
 	Done()

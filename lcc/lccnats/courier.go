@@ -3,7 +3,6 @@ package lccnats
 import (
 	"bytes"
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -39,114 +38,45 @@ func (p pair) packet(data []byte) lcc.Packet {
 	return lcc.Packet{Protocol: p.protocol, From: p.from, To: p.to, Data: data}
 }
 
-// A cargo is one message that is being filled.
+// A cargo is one message that is being filled or sent.
 type cargo struct {
 	pair
-	data    []byte
+	msg     nats.Msg
 	packets int
+	receipt *receipt // nil unless a sender waits
 }
 
 var spareCargoes = sync.Pool{New: func() any { return new(cargo) }}
 
-// A trip is the messages that are sent together.
-type trip struct {
-	cargoes []*cargo
-	bytes   int
-	done    chan struct{}
-	err     error
+// finish tells the senders what has come of a cargo, and ends its use.
+func (c *cargo) finish(err error) {
+	if r := c.receipt; r != nil {
+		r.err = err
+		close(r.done)
+	}
+	// After a failure the client may still hold the message.
+	if err == nil && cap(c.msg.Data) <= 2*maxSharedBytes {
+		*c = cargo{msg: nats.Msg{Data: c.msg.Data[:0]}}
+		spareCargoes.Put(c)
+	}
 }
 
-// A courier sends packets in the background, one trip at a time in each lane.
-type courier struct {
-	root string // of the subjects
-	room int    // the bytes in a shared message
-	// apart gives each pair a lane of its own, so that one whose messages are refused holds up no other.
-	apart bool
-	send  func(...*nats.Msg) error
-
-	mu      sync.Mutex
-	lanes   map[pair]*lane // that have a goroutine
-	filling map[pair]*cargo
+// A receipt says whether a cargo was sent.
+type receipt struct {
+	done chan struct{}
+	err  error
 }
 
-type lane struct{ current, next *trip }
-
-func newCourier(root string, room int, apart bool, send func(...*nats.Msg) error) *courier {
-	return &courier{root: root, room: room, apart: apart, send: send, lanes: map[pair]*lane{}, filling: map[pair]*cargo{}}
-}
-
-// take copies a packet, and returns the trip that it is on and the bytes of that so far.
-func (c *courier) take(p *lcc.Packet) (*trip, int) {
-	way, key := pair{p.Protocol, p.From, p.To}, pair{}
-	if c.apart {
-		key = way
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	in := c.lanes[key]
-	if in == nil {
-		in = new(lane)
-		c.lanes[key] = in
-		go c.serve(key, in)
-	}
-	if in.next == nil {
-		in.next = &trip{done: make(chan struct{})}
-	}
-	l := c.filling[way]
-	if l != nil && l.packets < maxShared && len(l.data)+len(p.Data) < c.room {
-		l.data = append(l.data, separator)
-	} else {
-		l = spareCargoes.Get().(*cargo)
-		l.pair, l.data, l.packets = way, l.data[:0], 0
-		c.filling[way], in.next.cargoes = l, append(in.next.cargoes, l)
-	}
-	l.data = append(l.data, p.Data...)
-	l.packets++
-	in.next.bytes += len(p.Data)
-	return in.next, in.next.bytes
-}
-
-// serve makes the trips of a lane until there are none.
-func (c *courier) serve(key pair, in *lane) {
-	for t := c.depart(key, in); t != nil; t = c.depart(key, in) {
-		msgs := make([]*nats.Msg, len(t.cargoes))
-		for i, l := range t.cargoes {
-			subject, header := address(route(c.root, l.protocol, l.to), l.from)
-			msgs[i] = &nats.Msg{Subject: subject, Header: header, Data: l.data}
+// wait returns once all the receipts that are not nil are in.
+func wait(ctx context.Context, receipts ...*receipt) error {
+	for _, r := range receipts {
+		if r == nil {
+			continue
 		}
-		t.err = c.send(msgs...)
-		for _, l := range t.cargoes {
-			// After a failure the client may still hold the message.
-			if t.err == nil && cap(l.data) <= 2*maxSharedBytes {
-				spareCargoes.Put(l)
-			}
-		}
-		t.cargoes = nil
-		close(t.done)
-	}
-}
-
-// depart returns the next trip of a lane, or gives the lane up.
-func (c *courier) depart(key pair, in *lane) *trip {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if in.current, in.next = in.next, nil; in.current == nil {
-		delete(c.lanes, key)
-		return nil
-	}
-	for _, l := range in.current.cargoes {
-		delete(c.filling, l.pair)
-	}
-	return in.current
-}
-
-// wait returns once the trips are over.
-func wait(ctx context.Context, trips ...*trip) error {
-	for _, t := range slices.Compact(trips) {
 		select {
-		case <-t.done:
-			if t.err != nil {
-				return t.err
+		case <-r.done:
+			if r.err != nil {
+				return r.err
 			}
 		case <-ctx.Done():
 			return ctx.Err()
@@ -155,15 +85,98 @@ func wait(ctx context.Context, trips ...*trip) error {
 	return nil
 }
 
-// flush waits, for a limited time, until all that has been taken is sent.
+// A courier sends packets in the background. Each lane has one batch on its way at a time.
+type courier struct {
+	root string // of the subjects
+	room int    // the bytes in a shared message
+	// apart gives each pair a lane of its own, so that one whose messages time out holds up no other.
+	apart bool
+	// send must see to it that each cargo is finished.
+	send func([]*cargo)
+
+	mu      sync.Mutex
+	lanes   map[pair]*lane // that have a goroutine
+	filling map[pair]*cargo
+}
+
+type lane struct {
+	waiting []*cargo
+	bytes   int
+	gone    receipt
+}
+
+// maxUnsent is the bytes that may wait in a lane before every sender has to wait too.
+const maxUnsent = 1 << 20
+
+func newCourier(root string, room int, apart bool, send func([]*cargo)) *courier {
+	return &courier{root: root, room: room, apart: apart, send: send, lanes: map[pair]*lane{}, filling: map[pair]*cargo{}}
+}
+
+// take copies a packet. It returns a receipt if one is wanted, or if packets are piling up.
+func (c *courier) take(p *lcc.Packet, wanted bool) *receipt {
+	way, key := pair{p.Protocol, p.From, p.To}, pair{}
+	if c.apart {
+		key = way
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	in := c.lanes[key]
+	if in == nil {
+		in = &lane{gone: receipt{done: make(chan struct{})}}
+		c.lanes[key] = in
+		go c.serve(key, in)
+	}
+	l := c.filling[way]
+	if l != nil && l.packets < maxShared && len(l.msg.Data)+len(p.Data) < c.room {
+		l.msg.Data = append(l.msg.Data, separator)
+	} else {
+		l = spareCargoes.Get().(*cargo)
+		l.pair, c.filling[way], in.waiting = way, l, append(in.waiting, l)
+	}
+	l.msg.Data = append(l.msg.Data, p.Data...)
+	l.packets++
+	if in.bytes += len(p.Data); !wanted && in.bytes <= maxUnsent {
+		return nil
+	}
+	if l.receipt == nil {
+		l.receipt = &receipt{done: make(chan struct{})}
+	}
+	return l.receipt
+}
+
+// serve sends the batches of a lane until there are none.
+func (c *courier) serve(key pair, in *lane) {
+	defer close(in.gone.done)
+	for batch := c.depart(key, in); batch != nil; batch = c.depart(key, in) {
+		for _, l := range batch {
+			l.msg.Subject, l.msg.Header = address(route(c.root, l.protocol, l.to), l.from)
+		}
+		c.send(batch)
+	}
+}
+
+// depart returns what waits in a lane, or gives the lane up.
+func (c *courier) depart(key pair, in *lane) (batch []*cargo) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if batch, in.waiting, in.bytes = in.waiting, nil, 0; batch == nil {
+		delete(c.lanes, key)
+	}
+	for _, l := range batch {
+		delete(c.filling, l.pair)
+	}
+	return batch
+}
+
+// flush waits, for a limited time, until the lanes are empty.
 func (c *courier) flush(limit time.Duration) error {
-	var trips []*trip
+	var lanes []*receipt
 	c.mu.Lock()
 	for _, in := range c.lanes {
-		trips = append(trips, in.current, in.next)
+		lanes = append(lanes, &in.gone)
 	}
 	c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	return wait(ctx, slices.DeleteFunc(trips, func(t *trip) bool { return t == nil })...)
+	return wait(ctx, lanes...)
 }

@@ -18,17 +18,17 @@ import (
 func TestPacketsShareAMessageWhileTheLastIsSent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sent, resume := make(chan string, 10), make(chan struct{})
-		c := newCourier("lcc.", 12, true, func(msgs ...*nats.Msg) error {
-			for _, msg := range msgs {
-				sent <- msg.Subject + " " + strings.ReplaceAll(string(msg.Data), "\x1e", "|")
+		c := newCourier("lcc.", 12, true, func(batch []*cargo) {
+			for _, c := range batch {
+				sent <- c.msg.Subject + " " + strings.ReplaceAll(string(c.msg.Data), "\x1e", "|")
+				c.finish(nil)
 			}
 			<-resume
-			return nil
 		})
 		for _, p := range []lcc.Packet{
 			packet("a", "b", "one"), packet("a", "b", "two"), packet("a", "c", "other"), packet("a", "b", "three"), packet("a", "b", "four"),
 		} {
-			c.take(&p)
+			c.take(&p, false)
 			synctest.Wait()
 		}
 		close(resume)
@@ -98,4 +98,76 @@ func TestAMessageHoldsALimitedNumberOfPackets(t *testing.T) {
 	if got := len(unload([]byte(strings.Repeat("\x1e", 1<<20)))); got != maxShared {
 		t.Errorf("got %d packets, want %d", got, maxShared)
 	}
+}
+
+func TestAPacketThatDoesNotFitHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	d := openDurable(t, natstest.Start(t).Connect(t), WithMaxBytes(10_000))
+	in := listen(t, d, "b")
+	large := packet("a", "b", strings.Repeat("x", 20_000))
+	d.courier.take(&large, false)
+	for _, small := range []string{"with it", "after it"} {
+		publish(t, d, packet("a", "b", small))
+		in.expect(t, "a", small).Done()
+	}
+}
+
+func TestOnlyTheSenderOfARefusedPacketIsTold(t *testing.T) {
+	t.Parallel()
+	d := openDurable(t, natstest.StartWith(t, "max_payload: 20000").Connect(t))
+	var receipts []*receipt
+	for i := range 20 {
+		p := packet("a", "b", strings.Repeat("x", 1+i%2*20_000))
+		receipts = append(receipts, d.courier.take(&p, true))
+	}
+	for i, r := range receipts {
+		if err, want := wait(t.Context(), r), []error{nil, nats.ErrMaxPayload}[i%2]; !errors.Is(err, want) {
+			t.Errorf("packet %d: got %v, want %v", i, err, want)
+		}
+	}
+}
+
+func TestAFinalPacketSurvivesTheClosingOfTheConnection(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	in, conn := listen(t, openVolatile(t, server.Connect(t)), "b"), server.Connect(t)
+	sender, last := openVolatile(t, conn), packet("a", "b", "last")
+	last.Final = true
+	publish(t, sender, packet("a", "b", "first"))
+	publish(t, sender, last)
+	conn.Close()
+	in.expect(t, "a", "first")
+	in.expect(t, "a", "last")
+	if err := sender.Publish(t.Context(), []lcc.Packet{packet("a", "b", "too late")}); !errors.Is(err, nats.ErrConnectionClosed) {
+		t.Errorf("got %v, want %v", err, nats.ErrConnectionClosed)
+	}
+}
+
+func TestWhatWasSettledBesideASlowPacketDoesNotComeAgain(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	doomed, successor := server.Connect(t), openDurable(t, server.Connect(t))
+	first := openDurable(t, doomed)
+	in := listen(t, first, "b")
+	must(first.js.Publish(t.Context(), "lcc.msg.p.b.a", []byte("quick\x1eslow\x1ebrisk")))
+	quick, _, brisk := in.next(t), in.next(t), in.next(t)
+	quick.Done()
+	brisk.Done()
+	w := first.allListeners()[0].window
+	w.mu.Lock()
+	if w.held != 1 || w.fresh > 1 {
+		t.Errorf("the window counts %d packets, %d of them fresh, want one", w.held, w.fresh)
+	}
+	w.mu.Unlock()
+	eventually(t, "there is a note of both", func() bool {
+		h := must(successor.ensureHome(t.Context(), "b"))
+		return string(must(successor.last(t.Context(), h, h.root+"settled.*")).Data) == "101"
+	})
+	doomed.Close()
+
+	in = listen(t, successor, "b")
+	in.expect(t, "a", "slow").Done()
+	publish(t, successor, packet("a", "b", "next"))
+	in.expect(t, "a", "next").Done()
+	eventually(t, "the stream is empty", func() bool { return stored(t, successor, "lcc~messages") == 0 })
 }

@@ -18,7 +18,8 @@ type parcel struct {
 	listener   *listener
 	msg        jetstream.Msg
 	deliveries []delivery
-	unsettled  atomic.Int32
+	unsettled  int         // the window's lock guards it
+	noted      atomic.Bool // there may be a note of its progress
 	// movable is set while a sound message takes up room in the shared stream.
 	movable atomic.Bool
 }
@@ -28,8 +29,15 @@ func newParcel(l *listener, msg jetstream.Msg, from lcc.ID, envelopes ...[]byte)
 	for i, data := range envelopes {
 		p.deliveries[i].parcel, p.deliveries[i].data = p, data
 	}
-	p.unsettled.Store(int32(len(envelopes)))
+	p.unsettled = len(envelopes)
 	return p
+}
+
+func (p *parcel) acknowledge() {
+	p.report(p.msg.Ack())
+	if p.noted.Load() {
+		p.noteProgress(spentNoteLife)
+	}
 }
 
 // handBack has the whole message delivered again.
@@ -55,8 +63,8 @@ type delivery struct {
 func (d *delivery) Packet() lcc.Packet { return d.parcel.packet(d.data) }
 
 func (d *delivery) Done() {
-	if p := d.parcel; !d.settled.Swap(true) && p.unsettled.Add(-1) == 0 && p.listener.window.remove(p) {
-		p.report(p.msg.Ack())
+	if p := d.parcel; !d.settled.Swap(true) && p.listener.window.settle(p) {
+		p.acknowledge()
 	}
 }
 

@@ -82,9 +82,21 @@ func (l *listener) onMessage(msg jetstream.Msg) {
 		l.reject(msg, "read a message", err)
 		return
 	}
-	if p := newParcel(l, msg, from, unload(msg.Data())...); l.admit(p) {
-		p.movable.Store(true)
-		for i := range p.deliveries {
+	p := newParcel(l, msg, from, unload(msg.Data())...)
+	digits, err := p.settledBefore()
+	if err != nil {
+		l.network.warn("read how far a message has been dealt with", err)
+		p.report(msg.NakWithDelay(tick))
+		return
+	}
+	if !l.admit(p) {
+		return
+	}
+	p.movable.Store(true)
+	for i := range p.deliveries {
+		if i < len(digits) && digits[i] == settledDigit {
+			p.deliveries[i].Done()
+		} else {
 			l.receive(&p.deliveries[i])
 		}
 	}
@@ -197,6 +209,7 @@ func (d *durable) keepAlive() {
 			for _, held := range l.window.age(ticksPerRenewal) {
 				if d.conn.IsConnected() {
 					held.report(held.msg.InProgress())
+					held.noteProgress(noteLife)
 				}
 			}
 		}

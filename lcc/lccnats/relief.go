@@ -55,7 +55,7 @@ func (l *listener) moveHome() error {
 		return err
 	}
 	for _, p := range moving {
-		p.report(p.msg.Ack())
+		p.acknowledge()
 	}
 	return nil
 }

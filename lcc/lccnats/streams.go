@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/lccgen/lccgen/lcc"
@@ -43,7 +42,7 @@ func (d *durable) ensureShared(ctx context.Context) error {
 			room = min(room, limit/8)
 		}
 	}
-	d.courier = newCourier(d.names.messages(), int(room), true, func(msgs ...*nats.Msg) error { return d.store(d.life, msgs...) })
+	d.courier = newCourier(d.names.messages(), int(room), true, d.send)
 	_, err = d.ensureStream(ctx, jetstream.StreamConfig{
 		Name:              d.names.rejectedStream(),
 		Subjects:          []string{d.names.rejected() + "*.*.*"},

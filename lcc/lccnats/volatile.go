@@ -79,40 +79,25 @@ func (v *volatile) unsubscribe(sub *nats.Subscription) {
 	}
 }
 
-// maxUnsent is the bytes that may wait for the connection before senders wait too.
-const maxUnsent = 1 << 20
-
-// Publish waits only where the packets may well be refused, or are piling up.
+// Publish waits only for packets that are final or may well be refused, or when they pile up.
 func (v *volatile) Publish(ctx context.Context, packets []lcc.Packet) error {
-	var trips []*trip
+	doubtful := !v.conn.IsConnected()
+	receipts := make([]*receipt, 0, 16)
 	for i := range packets {
-		size := len(packets[i].Data)
-		t, unsent := v.courier.take(&packets[i])
-		if first := unsent == size; first && !v.conn.IsConnected() || unsent > maxUnsent || size > v.courier.room {
-			trips = append(trips, t)
-		}
+		p := &packets[i]
+		receipts = append(receipts, v.courier.take(p, p.Final || doubtful || len(p.Data) > v.courier.room))
 	}
-	return wait(ctx, trips...)
+	return wait(ctx, receipts...)
 }
 
-func (v *volatile) send(msgs ...*nats.Msg) error {
-	var refused error
-	err := v.persist(v.life, "publish", func() error {
-		for ; len(msgs) > 0; msgs = msgs[1:] {
-			switch err := v.conn.PublishMsg(msgs[0]); {
-			case err == nil:
-			case transient(err):
-				return err
-			default:
-				refused = err // the others may be of other conversations
-			}
+func (v *volatile) send(batch []*cargo) {
+	for _, c := range batch {
+		err := v.persist(v.life, "publish", func() error { return v.conn.PublishMsg(&c.msg) })
+		if err != nil && c.receipt == nil {
+			v.warn("publish", err)
 		}
-		return refused
-	})
-	if refused != nil {
-		v.warn("publish", err)
+		c.finish(err)
 	}
-	return err
 }
 
 func (v *volatile) Close() error {

@@ -42,28 +42,41 @@ func (w *window) admit(p *parcel) bool {
 		return false
 	}
 	w.ages[p] = 0
-	w.held += len(p.deliveries)
-	w.fresh += len(p.deliveries)
+	w.held += p.unsettled
+	w.fresh += p.unsettled
 	w.bytes += len(p.msg.Data())
 	return true
+}
+
+// settle counts one packet of p less. It reports whether that was the last, and p was held.
+func (w *window) settle(p *parcel) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.release(p, 1)
 }
 
 // remove reports whether p was held.
 func (w *window) remove(p *parcel) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	return w.release(p, p.unsettled)
+}
+
+func (w *window) release(p *parcel, packets int) bool {
 	age, held := w.ages[p]
 	if !held {
 		return false
 	}
 	if age == 0 {
-		w.fresh -= len(p.deliveries)
+		w.fresh -= packets
 	}
-	delete(w.ages, p)
-	w.held -= len(p.deliveries)
-	w.bytes -= len(p.msg.Data())
+	w.held -= packets
+	if p.unsettled -= packets; p.unsettled == 0 {
+		delete(w.ages, p)
+		w.bytes -= len(p.msg.Data())
+	}
 	w.room.Broadcast()
-	return true
+	return p.unsettled == 0
 }
 
 // age makes every parcel one tick older, and returns those whose age is a multiple of every.
