@@ -133,7 +133,7 @@ func (s *seat[M]) publish(again bool) error {
 		for _, to := range bundle.to {
 			if agent := s.charter.search(to); !again || agent < 0 || agent == s.charter.starter || !s.gone(agent) {
 				packet := s.packet(to, d.text[start:])
-				packet.Final = s.ended()
+				packet.Final = s.leads && s.ended()
 				packets = append(packets, packet)
 			}
 		}

@@ -32,7 +32,7 @@ type Packet struct {
 	// Due is the time before which it must not be delivered. Only a durable network
 	// is given such packets, and only from an agent to itself: they are its timers.
 	Due time.Time
-	// Final is set if the sender's machine has ended, so that its program may be about to exit.
+	// Final is set if the sender is a starter that has ended, so that its program may be about to exit.
 	Final bool
 	Data  []byte
 }
