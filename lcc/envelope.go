@@ -68,7 +68,12 @@ func (s *envelopeStock[M]) get() *Envelope[M] {
 // put takes an envelope back, and lets go of what its message refers to.
 func (s *envelopeStock[M]) put(e *Envelope[M]) {
 	var blank M
-	e.Body, e.next, s.top = blank, s.top, e
+	e.Body = blank
+	s.putBlank(e)
+}
+
+func (s *envelopeStock[M]) putBlank(e *Envelope[M]) {
+	e.next, s.top = s.top, e
 	s.size++
 }
 
@@ -82,9 +87,9 @@ func (s *envelopeStock[M]) trim(size int) {
 // level moves envelopes between s and a reserve, to bring s to a size.
 func (s *envelopeStock[M]) level(size int, reserve *envelopeStock[M]) {
 	for s.size > size {
-		reserve.put(s.get())
+		reserve.putBlank(s.get())
 	}
 	for s.size < size && reserve.size > 0 {
-		s.put(reserve.get())
+		s.putBlank(reserve.get())
 	}
 }

@@ -13,8 +13,14 @@ type Lists[T any] struct {
 	lo, hi int // results cover buf[lo:hi]; the rest is free
 }
 
-// minListRoom spares short lists their first few reallocations.
-const minListRoom = 7
+// roomToGrow returns the spare room for a list of n items. Many lists stay at one item,
+// and the others are spared their first few reallocations.
+func roomToGrow(n int) int {
+	if n == 1 {
+		return 0
+	}
+	return max(n, 6)
+}
 
 // Prepend returns items followed by list, with no spare capacity.
 func (l *Lists[T]) Prepend(list []T, items ...T) []T {
@@ -23,7 +29,7 @@ func (l *Lists[T]) Prepend(list []T, items ...T) []T {
 	}
 	n := len(items) + len(list)
 	if len(items) > l.lo || !l.holdsAt(list, l.lo) {
-		l.restart(list, len(items)+max(n, minListRoom), 0)
+		l.restart(list, len(items)+roomToGrow(n), 0)
 	}
 	l.lo -= len(items)
 	copy(l.buf[l.lo:], items)
@@ -37,7 +43,7 @@ func (l *Lists[T]) Append(list []T, items ...T) []T {
 	}
 	n := len(list) + len(items)
 	if len(items) > len(l.buf)-l.hi || !l.holdsAt(list, l.hi-len(list)) {
-		l.restart(list, 0, len(items)+max(n, minListRoom))
+		l.restart(list, 0, len(items)+roomToGrow(n))
 	}
 	l.hi += copy(l.buf[l.hi:], items)
 	return slices.Clip(l.buf[l.hi-n : l.hi])
