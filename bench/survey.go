@@ -72,7 +72,7 @@ func survey(ctx context.Context, checkout string, selected *regexp.Regexp, e eff
 
 func driverSeries(name string, d driver, e effort, mostBytes, mostBidders int) []series {
 	var all []series
-	add := func(what string, sizes []int, at func(size int) setup) {
+	addLong := func(least int, what string, sizes []int, at func(size int) setup) {
 		all = append(all, series{name + " " + what, sizes, func(ctx context.Context, size int) (nanos, error) {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
@@ -80,13 +80,14 @@ func driverSeries(name string, d driver, e effort, mostBytes, mostBidders int) [
 			if err != nil {
 				return 0, err
 			}
-			medians, err := interleave(e, wallTime, 1, s)
+			medians, err := interleave(e, wallTime, least, s)
 			if err != nil {
 				return 0, err
 			}
 			return medians[0], nil
 		}})
 	}
+	add := func(what string, sizes []int, at func(size int) setup) { addLong(1, what, sizes, at) }
 	for _, p := range library.Protocols {
 		add(p.Name, []int{1}, func(int) setup {
 			return func(ctx context.Context) (side, error) {
@@ -99,7 +100,8 @@ func driverSeries(name string, d driver, e effort, mostBytes, mostBidders int) [
 	add("request, string of bytes", payloads, func(n int) setup { return requests(d, strings.Repeat("x", n)) })
 	add("request, slice of bytes", payloads, func(n int) setup { return byteRequests(d, n) })
 	add("request, Term of items", counts, func(n int) setup { return termRequests(d, n) })
-	add("round trip, past unmatched messages", counts, func(n int) setup { return tripsPastBacklog(d, n) })
+	// Enough trips that filling the mailbox does not count for much.
+	addLong(500, "round trip, past unmatched messages", counts, func(n int) setup { return tripsPastBacklog(d, n) })
 	add("fill and drain, unmatched messages", counts, func(n int) setup { return drainedBacklogs(d, n) })
 	add("contract net, bidders", slices.DeleteFunc([]int{10, 100, 1000, 10_000}, func(n int) bool { return n > mostBidders }),
 		func(n int) setup { return tender{bidders: n}.on(d) })
