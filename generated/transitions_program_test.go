@@ -64,7 +64,8 @@ func playLibrary(t *testing.T, library map[string][]roleFile, count int) (map[st
 		var protocols = map[string][]player.Role{}
 		func main() { player.Main(protocols) }`, playerPath))
 	program, counters, profile := filepath.Join(m.Dir, "program.exe"), t.TempDir(), filepath.Join(m.Dir, "profile")
-	m.Go("build", "-cover", "-coverpkg=.,"+libraryPath+"/...", "-ldflags=-w", "-o", program, ".")
+	// Each protocol instantiates the whole runtime, which takes long to optimise.
+	m.Go("build", "-gcflags="+libraryPath+"/...=-N -l", "-cover", "-coverpkg=.,"+libraryPath+"/...", "-ldflags=-w", "-o", program, ".")
 
 	cmd := m.Command(program, fmt.Sprint("-runs=", count))
 	cmd.Env, cmd.Stderr = append(cmd.Env, "GOCOVERDIR="+counters), os.Stderr
