@@ -94,11 +94,14 @@ func (l *link) persist(ctx context.Context, doing string, try func() error) erro
 		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):
+			continue
 		case <-ctx.Done():
-			return fmt.Errorf("lccnats: %s: %w (last error: %v)", doing, ctx.Err(), err)
 		case <-l.life.Done():
+		}
+		if l.life.Err() != nil {
 			return fmt.Errorf("lccnats: %s: %w", doing, lcc.ErrClosed)
 		}
+		return fmt.Errorf("lccnats: %s: %w (last error: %v)", doing, ctx.Err(), err)
 	}
 }
 
