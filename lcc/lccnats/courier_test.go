@@ -108,7 +108,12 @@ func TestAPacketThatDoesNotFitHoldsUpNoOther(t *testing.T) {
 	d.courier.take(&large, false)
 	for _, small := range []string{"with it", "after it"} {
 		publish(t, d, packet("a", "b", small))
-		in.expect(t, "a", small).Done()
+		// A full stream makes the listener move what it holds, so a packet may come twice.
+		for got := ""; got != small; {
+			delivery := in.next(t)
+			got = string(delivery.Packet().Data)
+			delivery.Done()
+		}
 	}
 }
 
