@@ -10,8 +10,7 @@ import (
 // and that either is idle or would take a message from that agent.
 func expectsAnswer(b *model.Branch) bool {
 	next := b.Exit.Next
-	if next == nil || len(next.Moves) > 0 ||
-		slices.ContainsFunc(next.Tries, func(try *model.Branch) bool { return try.Receive == nil || len(try.Guard) > 0 }) {
+	if next == nil || !next.OnlyReceives() || slices.ContainsFunc(next.Tries, func(try *model.Branch) bool { return len(try.Guard) > 0 }) {
 		return false
 	}
 	return slices.ContainsFunc(b.Body, func(send *model.Op) bool {

@@ -3,6 +3,7 @@ package lcc
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 )
 
@@ -19,7 +20,7 @@ type conversation[M any] struct {
 	worker       func()           // work, bound once so that starting a goroutine allocates nothing
 	firstWorker  func()           // the same, for the one that mostly does it all
 	starterEnded chan struct{}    // tells a Run on a Node, and has room for that
-	pool         *conversationPool
+	pool         *sync.Pool
 }
 
 // course is the part of a conversation that starts afresh each time.

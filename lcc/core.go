@@ -55,7 +55,6 @@ type progress struct {
 	observed  bool
 	followed  bool   // states and messages are observed or tapped
 	inState   bool   // if followed: a state has begun, and has not waited or yielded
-	measured  bool   // messages can differ in size
 	seenState string // the last that observers were told of
 	leftState string // if observed: the last transition, until it is reported
 	leftBy    string
@@ -80,7 +79,6 @@ const fuelPerStep = 64
 func (c *Core[M]) seat(p *Protocol[M], s *stage, agent *agentContext) {
 	c.progress = progress{live: 1, observed: len(s.observers) > 0}
 	c.followed = c.observed
-	c.measured = p.Size != nil
 	c.protocol, c.stage, c.self = p, s, int(agent.number)
 	c.agent, c.ctx = agent, agent
 	c.role, c.ids, c.roleOf = s.roleOf[c.self], s.ids, s.roleOf

@@ -71,9 +71,7 @@ func (c *conversation[M]) end(a *agent[M], err error) {
 
 // publishEnd records an end, and wakes only those to whom it matters.
 func (c *conversation[M]) publishEnd(a *agent[M], failed bool) {
-	if c.waiters[waitDoze] > 0 {
-		c.rouseDozers()
-	}
+	c.rouseDozers()
 	c.recordEnd(a.self, failed)
 	if c.over {
 		return

@@ -24,8 +24,10 @@ func (c *Core[M]) SendAs(as, role Role, to ID, kind Kind, body M) error {
 		return c.misaddressed(e.sentTo, to, e.Kind)
 	}
 	e.from, e.to = int32(c.self), int32(receiver)
-	if c.measured && c.oversized(e) {
-		return c.tooLarge(e)
+	if c.protocol.Size != nil { // spares most small messages a call
+		if err := c.checkSize(e); err != nil {
+			return err
+		}
 	}
 	if c.followed {
 		if err := c.inspect(e); err != nil {
@@ -54,38 +56,23 @@ func (c *Core[M]) inspect(e *Envelope[M]) error {
 	return nil
 }
 
-func (c *Core[M]) oversized(e *Envelope[M]) bool {
-	return c.protocol.Size != nil && c.protocol.Size(e.Kind, &e.Body) > c.stage.limits.MessageSize
-}
-
-func (c *Core[M]) tooLarge(e *Envelope[M]) error {
-	return fmt.Errorf("%w: %s holds %d bytes, and the limit is %d",
-		ErrMessageSize, c.protocol.Messages[e.Kind], c.protocol.Size(e.Kind, &e.Body), c.stage.limits.MessageSize)
+func (c *Core[M]) checkSize(e *Envelope[M]) error {
+	if c.protocol.Size == nil {
+		return nil
+	}
+	if size, limit := c.protocol.Size(e.Kind, &e.Body), c.stage.limits.MessageSize; size > limit {
+		return fmt.Errorf("%w: %s holds %d bytes, and the limit is %d",
+			ErrMessageSize, c.protocol.Messages[e.Kind], size, limit)
+	}
+	return nil
 }
 
 // Deliver puts a message in the mailbox of a machine that is driven by hand.
 // It is discarded if the machine has ended.
 func (c *Core[M]) Deliver(from ID, kind Kind, body M) error {
-	e := c.blanks.get()
-	e.Kind, e.sentAs, e.sentTo, e.Body = kind, untagged, untagged, body
-	sender, fates := c.lastPeer, c.stage.fates
-	if c.ids[sender] != from {
-		sender = c.findAnother(from)
-	}
-	if sender < 0 || fates[sender] != fateOpen || fates[c.self] != fateOpen ||
-		c.mail.size >= c.stage.limits.Mailbox || c.measured && c.oversized(e) {
-		return c.undeliverable(from, e)
-	}
-	e.Role, e.from, e.to = c.roleOf[sender], int32(sender), int32(c.self)
-	c.mail.put(e)
-	c.noteMail()
-	return nil
-}
-
-// undeliverable says why Deliver does not take a message.
-func (c *Core[M]) undeliverable(from ID, e *Envelope[M]) error {
-	s, name := c.stage, c.protocol.Messages[e.Kind]
-	switch sender := c.find(from); {
+	s, name := c.stage, c.protocol.Messages[kind]
+	sender := c.find(from)
+	switch {
 	case s.fates[c.self] != fateOpen:
 		return nil
 	case sender < 0:
@@ -95,7 +82,15 @@ func (c *Core[M]) undeliverable(from ID, e *Envelope[M]) error {
 	case c.mail.size >= s.limits.Mailbox:
 		return fmt.Errorf("lcc: %w", c.mailboxFull())
 	}
-	return fmt.Errorf("lcc: %w", c.tooLarge(e))
+	e := c.blanks.get()
+	e.Kind, e.Role, e.sentAs, e.sentTo = kind, c.roleOf[sender], untagged, untagged
+	e.from, e.to, e.Body = int32(sender), int32(c.self), body
+	if err := c.checkSize(e); err != nil {
+		return fmt.Errorf("lcc: %w", err)
+	}
+	c.mail.put(e)
+	c.noteMail()
+	return nil
 }
 
 func (c *Core[M]) mailboxFull() error {

@@ -2,37 +2,18 @@ package lcc
 
 import (
 	"reflect"
-	"slices"
 	"sync"
 )
 
-// A conversationPool holds the memory of a node's past conversations in one protocol. It is the
-// node's own since that memory has a channel, which must stay in its testing/synctest bubble.
-type conversationPool struct {
-	protocol any       // a *Protocol[M]
-	spares   sync.Pool // of *conversation[M]
-}
-
-func (n *Node) poolOf(protocol any) *conversationPool {
-	for {
-		known := n.pools.Load()
-		var pools []*conversationPool
-		if known != nil {
-			pools = *known
-		}
-		for _, pool := range pools {
-			if pool.protocol == protocol {
-				return pool
-			}
-		}
-		more := append(slices.Clip(pools), &conversationPool{protocol: protocol})
-		n.pools.CompareAndSwap(known, &more)
-	}
-}
-
+// spareConversation takes the memory of one of the node's past conversations, if there is any.
+// The pools are the node's own since that memory has a channel, which must stay in its testing/synctest bubble.
 func spareConversation[M any](n *Node, p *Protocol[M]) *conversation[M] {
-	pool := n.poolOf(p)
-	if c, ok := pool.spares.Get().(*conversation[M]); ok {
+	known, ok := n.pools.Load(p)
+	if !ok {
+		known, _ = n.pools.LoadOrStore(p, new(sync.Pool))
+	}
+	pool := known.(*sync.Pool)
+	if c, ok := pool.Get().(*conversation[M]); ok {
 		return c
 	}
 	c := &conversation[M]{spec: p, pool: pool, starterEnded: make(chan struct{}, 1)}
@@ -65,5 +46,5 @@ func (c *conversation[M]) leave() {
 		c.reserve = envelopeStock[M]{}
 	}
 	c.course, c.mu, c.config = course[M]{}, nil, nil
-	c.pool.spares.Put(c)
+	c.pool.Put(c)
 }

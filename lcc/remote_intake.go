@@ -276,10 +276,7 @@ func (s *seat[M]) scanMail(text *scanner, from int) (*Envelope[M], error) {
 	if s.protocol.scanMessage(text, e, s.charter.roleOf[from], s.core.role); text.err != nil {
 		return nil, text.err
 	}
-	if s.core.oversized(e) {
-		return nil, s.core.tooLarge(e)
-	}
-	return e, nil
+	return e, s.core.checkSize(e)
 }
 
 // apply carries out a packet whose turn has come.

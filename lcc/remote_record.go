@@ -235,8 +235,6 @@ func (afterEnd) nameCall() string { return "end" }
 func (r *record[M]) nameCall() string {
 	call := r.context.calls - r.callBase
 	switch {
-	case r.ended():
-		return afterEnd{}.nameCall()
 	case r.core.machine == nil:
 		return "new"
 	case r.core.pending.flags&tookMessage != 0:

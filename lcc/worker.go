@@ -114,7 +114,7 @@ func (c *conversation[M]) takeSteps() (done bool) {
 // running, or nil if the step was of any other kind.
 func (c *conversation[M]) handOver(a *agent[M]) *agent[M] {
 	e := a.outbox.head
-	if e == nil || e.next != nil || a.mail.size > 0 || !a.inbox.empty() || !a.waiting() || a.watching != c.ended+1 ||
+	if e == nil || e.next != nil || a.mail.size > 0 || !a.inbox.empty() || !a.waiting() || !a.reviewed() ||
 		a.woken || a.stop != nil || len(a.holding) > 0 || a.blanks.size >= a.burst || c.pause != nil {
 		return nil
 	}

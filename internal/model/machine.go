@@ -168,6 +168,11 @@ func (s *State) Retries() bool {
 	return len(s.Moves) > 0 || s.guardsHave(func(op *Op) bool { return op.Kind == Ask || op.Kind == Now })
 }
 
+// OnlyReceives reports whether every way out of s takes a message.
+func (s *State) OnlyReceives() bool {
+	return len(s.Moves) == 0 && !slices.ContainsFunc(s.Tries, func(b *Branch) bool { return b.Receive == nil })
+}
+
 // HasTimer reports whether s waits for a time or for the end of a peer.
 func (s *State) HasTimer() bool { return s.guardsHave((*Op).IsTimer) }
 
@@ -284,8 +289,7 @@ func (m *Machine) Eager() bool {
 		}
 		s = s.Tries[0].Exit.Next // a state that only calls a helper
 	}
-	onlyReceives := !slices.ContainsFunc(s.Tries, func(b *Branch) bool { return b.Receive == nil })
-	return !s.Idle || !onlyReceives || s.Retries() || s.HasTimer()
+	return !s.Idle || !s.OnlyReceives() || s.Retries() || s.HasTimer()
 }
 
 // Hears reports whether the machine may wait for the end of an agent cast as role.
