@@ -12,8 +12,9 @@ import (
 // A receive is a branch with a receive, whose guard has been written.
 type receive struct {
 	*model.Branch
-	enabled *value // nil if the guard is always true
-	locals  map[*model.Var]value
+	enabled      *value // nil if the guard is always true
+	locals       map[*model.Var]value
+	senderTested bool // by the loop, for all the receives
 }
 
 // receives writes the guards of the state's receives and then the search of the mailbox.
@@ -44,11 +45,34 @@ func (w *stateWriter) receives() []*receive {
 		w.offer(loop, all, takesAny || all[0].Receive.Peer == nil)
 		return all
 	}
+	w.testCommonSender(loop, all)
 	cases := loop.nest(func(cases []jen.Code) jen.Code { return jen.Switch(jen.Id("e").Dot("Kind")).Block(cases...) })
 	for _, m := range messages {
 		w.offer(cases.nest(func(body []jen.Code) jen.Code { return jen.Case(w.kind(m)).Block(body...) }), byMessage[m], false)
 	}
 	return all
+}
+
+// testCommonSender tests the sender once, at the top of the loop, if all the receives want the same.
+func (w *stateWriter) testCommonSender(loop *block, all []*receive) {
+	first := all[0].Receive
+	if slices.ContainsFunc(all, func(r *receive) bool { return r.Receive.Peer != first.Peer || !sameSender(r.Receive.From, first.From) }) {
+		return
+	}
+	defer w.enter(loop)()
+	outer := w.otherwise
+	w.otherwise, w.check = jen.Continue(), nil
+	w.requireSender(first)
+	w.otherwise, w.check = outer, nil
+	for _, r := range all {
+		r.senderTested = true
+	}
+}
+
+// sameSender reports whether two patterns both take any sender, or both the one in a slot.
+func sameSender(a, b *model.Expr) bool {
+	isOpen := func(e *model.Expr) bool { return e.Kind == model.Bind || e.Kind == model.Ignore }
+	return isOpen(a) && isOpen(b) || a.Kind == model.Use && b.Kind == model.Use && a.Var == b.Var && isSettledID(a)
 }
 
 // enable writes the guard of a receive.
@@ -110,27 +134,26 @@ func (w *stateWriter) offer(into *block, receives []*receive, testKind bool) {
 }
 
 func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
-	e, message := jen.Id("e"), r.Receive.Message
+	message := r.Receive.Message
 	if r.enabled != nil {
 		w.require(truth(r.enabled.code()))
 	}
 	if message != nil && testKind {
 		w.require(envelopeHas("Kind", w.kind(message)))
 	}
-	w.requireAddress(&r.Receive.Route)
-	sender := plain(self("Sender").Call(e), model.ID, "sender")
-	if r.Receive.From.Kind != model.Bind {
-		w.match(sender, r.Receive.From)
+	if !r.senderTested {
+		w.requireSender(r.Receive)
 	}
+	w.requireClause(&r.Receive.Route)
 
 	from, msg := w.fixed("from"), w.fixed("msg")
 	from.typ = model.ID
 	var hook jen.Code
 	if message == nil {
-		w.define(jen.List(sender.code(), jen.Id(w.names.unpack).Call(jen.Id("e").Dot("Kind"), jen.Op("&").Id("e").Dot("Body"))), from, msg)
+		w.define(jen.List(sender().code(), jen.Id(w.names.unpack).Call(jen.Id("e").Dot("Kind"), jen.Op("&").Id("e").Dot("Body"))), from, msg)
 		hook = self("notify").Call(from.value().code(), msg.value().code())
 	} else {
-		w.define(jen.List(sender.code(), w.body(message, jen.Id("e").Dot("Body"))), from, msg)
+		w.define(jen.List(sender().code(), w.body(message, jen.Id("e").Dot("Body"))), from, msg)
 		hook = self("h").Dot(w.hookMethods[message]).Call(handlerContext(), from.value().code(), msg.value().code())
 	}
 	if r.Receive.From.Kind == model.Bind {
@@ -159,20 +182,28 @@ func envelopeHas(field string, want *jen.Statement) cond {
 	return compare(built(jen.Id("e").Dot(field), model.Int), "==", built(want, model.Int))
 }
 
-// requireAddress tests the sender's role, and that the message is not meant for another clause.
-func (w *stateWriter) requireAddress(route *model.Route) {
-	e := jen.Id("e")
+func sender() value { return plain(self("Sender").Call(jen.Id("e")), model.ID, "sender") }
+
+// requireSender tests the sender's role and, unless the receive binds it, its id.
+func (w *stateWriter) requireSender(r *model.Receive) {
 	switch {
-	case route.Peer == nil:
-	case route.Peer.IsAlias():
-		w.require(truth(self("SentAs").Call(e, w.role(route.Peer))))
+	case r.Peer == nil:
+	case r.Peer.IsAlias():
+		w.require(truth(self("SentAs").Call(jen.Id("e"), w.role(r.Peer))))
 	default:
-		w.require(envelopeHas("Role", w.role(route.Peer)))
+		w.require(envelopeHas("Role", w.role(r.Peer)))
 	}
+	if r.From.Kind != model.Bind {
+		w.match(sender(), r.From)
+	}
+}
+
+// requireClause tests that the message is not meant for another clause.
+func (w *stateWriter) requireClause(route *model.Route) {
 	misdirected := func(peer *model.Role) bool { return peer.PlayedBy(w.m.Role) && !peer.Names(w.m.Role, route.Clause) }
 	for message, peers := range w.addressees {
 		if (message == route.Message || message == nil || route.Message == nil) && slices.ContainsFunc(peers, misdirected) {
-			w.require(truth(self("AddressedTo").Call(e, w.role(route.Clause))))
+			w.require(truth(self("AddressedTo").Call(jen.Id("e"), w.role(route.Clause))))
 			return
 		}
 	}

@@ -284,11 +284,11 @@ func (m *listenerMachine) End(ctx context.Context, err error) {
 //	catch_up <= a(talker, T)
 func (m *listenerMachine) start() error {
 	for e := m.Oldest(kindPing, kindCatchUp); e != nil; e = m.Next() {
+		if e.Role != roleTalker {
+			continue
+		}
 		switch e.Kind {
 		case kindPing:
-			if e.Role != roleTalker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.ping
 			m.Take()
 			if err := m.h.OnPing(m.Ctx(), from, msg); err != nil {
@@ -300,9 +300,6 @@ func (m *listenerMachine) start() error {
 			m.ExpectAnswer()
 			return m.Took("start", "ping")
 		case kindCatchUp:
-			if e.Role != roleTalker {
-				continue
-			}
 			from, msg := m.Sender(e), CatchUp{}
 			m.Take()
 			if err := m.h.OnCatchUp(m.Ctx(), from, msg); err != nil {
@@ -321,11 +318,11 @@ func (m *listenerMachine) start() error {
 //	stop <= a(talker, T)
 func (m *listenerMachine) reader() error {
 	for e := m.Oldest(kindNote, kindStop); e != nil; e = m.Next() {
+		if e.Role != roleTalker {
+			continue
+		}
 		switch e.Kind {
 		case kindNote:
-			if e.Role != roleTalker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.note
 			m.Take()
 			if err := m.h.OnNote(m.Ctx(), from, msg); err != nil {
@@ -333,9 +330,6 @@ func (m *listenerMachine) reader() error {
 			}
 			return m.Took("reader", "note")
 		case kindStop:
-			if e.Role != roleTalker {
-				continue
-			}
 			from, msg := m.Sender(e), Stop{}
 			m.Take()
 			if err := m.h.OnStop(m.Ctx(), from, msg); err != nil {

@@ -217,11 +217,11 @@ func (m *managerMachine) collect() error {
 		return m.Took("collect", "decide")
 	}
 	for e := m.Oldest(kindPropose, kindRefuse, kindNotUnderstood); e != nil; e = m.Next() {
+		if e.Role != roleBidder {
+			continue
+		}
 		switch e.Kind {
 		case kindPropose:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.propose
 			m.Take()
 			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
@@ -237,9 +237,6 @@ func (m *managerMachine) collect() error {
 			m.collectBids = more
 			return m.Took("collect", "propose")
 		case kindRefuse:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
@@ -253,9 +250,6 @@ func (m *managerMachine) collect() error {
 			m.collectSilent = rest
 			return m.Took("collect", "refuse")
 		case kindNotUnderstood:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
@@ -369,11 +363,11 @@ func (m *managerMachine) supervise() error {
 		return m.Took("supervise", "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindCancelled, kindTooLate); e != nil; e = m.Next() {
+		if e.Role != roleBidder {
+			continue
+		}
 		switch e.Kind {
 		case kindInform:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.inform
 			m.Take()
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
@@ -388,9 +382,6 @@ func (m *managerMachine) supervise() error {
 			m.superviseWorking, m.superviseDone = rest, done
 			return m.Took("supervise", "inform")
 		case kindFailure:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
@@ -405,9 +396,6 @@ func (m *managerMachine) supervise() error {
 			m.superviseMissed = true
 			return m.Took("supervise", "failure")
 		case kindCancelled:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
@@ -422,9 +410,6 @@ func (m *managerMachine) supervise() error {
 			m.superviseMissed = true
 			return m.Took("supervise", "cancelled")
 		case kindTooLate:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
@@ -709,11 +694,11 @@ func (m *bidderMachine) start() error {
 //	not_understood(Reason) => a(manager, Manager)
 func (m *bidderMachine) consider() error {
 	for e := m.Oldest(kindRejectProposal, kindCancel); e != nil; e = m.Next() {
+		if e.Role != roleManager || m.Sender(e) != m.considerManager {
+			continue
+		}
 		switch e.Kind {
 		case kindRejectProposal:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.rejectProposal
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
@@ -724,9 +709,6 @@ func (m *bidderMachine) consider() error {
 			m.Finish()
 			return m.Took("consider", "reject_proposal")
 		case kindCancel:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), Cancel{}
 			m.Take()
 			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
@@ -785,11 +767,11 @@ func (m *bidderMachine) consider() error {
 //	cancel <= a(manager, Manager)
 func (m *bidderMachine) considerAfterPropose() error {
 	for e := m.Oldest(kindAcceptProposal, kindRejectProposal, kindCancel); e != nil; e = m.Next() {
+		if e.Role != roleManager || m.Sender(e) != m.considerManager {
+			continue
+		}
 		switch e.Kind {
 		case kindAcceptProposal:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.acceptProposal
 			m.Take()
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
@@ -801,9 +783,6 @@ func (m *bidderMachine) considerAfterPropose() error {
 			m.state = BidderStateWork
 			return m.Took("consider_after_propose", "accept_proposal")
 		case kindRejectProposal:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.rejectProposal
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
@@ -814,9 +793,6 @@ func (m *bidderMachine) considerAfterPropose() error {
 			m.Finish()
 			return m.Took("consider_after_propose", "reject_proposal")
 		case kindCancel:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), Cancel{}
 			m.Take()
 			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {

@@ -154,11 +154,11 @@ func (m *managerMachine) firstBid() error {
 		return m.Took("first_bid", "no_bids")
 	}
 	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
+		if e.Role != roleBidder {
+			continue
+		}
 		switch e.Kind {
 		case kindRefuse:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), Refuse{}
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
@@ -172,9 +172,6 @@ func (m *managerMachine) firstBid() error {
 			m.firstBidWaiting = rest
 			return m.Took("first_bid", "refuse")
 		case kindPropose:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.propose
 			m.Take()
 			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
@@ -212,11 +209,11 @@ func (m *managerMachine) bestBid() error {
 		return m.Took("best_bid", "accept")
 	}
 	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
+		if e.Role != roleBidder {
+			continue
+		}
 		switch e.Kind {
 		case kindRefuse:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), Refuse{}
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
@@ -230,9 +227,6 @@ func (m *managerMachine) bestBid() error {
 			m.bestBidWaiting = rest
 			return m.Took("best_bid", "refuse")
 		case kindPropose:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.propose
 			m.Take()
 			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
@@ -439,11 +433,11 @@ func (m *bidderMachine) afterCFP() error {
 //	reject <= a(manager, M)
 func (m *bidderMachine) afterPropose() error {
 	for e := m.Oldest(kindAccept, kindReject); e != nil; e = m.Next() {
+		if e.Role != roleManager || m.Sender(e) != m.m {
+			continue
+		}
 		switch e.Kind {
 		case kindAccept:
-			if e.Role != roleManager || m.Sender(e) != m.m {
-				continue
-			}
 			from, msg := m.Sender(e), Accept{}
 			m.Take()
 			if err := m.h.OnAccept(m.Ctx(), from, msg); err != nil {
@@ -461,9 +455,6 @@ func (m *bidderMachine) afterPropose() error {
 			m.Finish()
 			return m.Took("after_propose", "accept")
 		case kindReject:
-			if e.Role != roleManager || m.Sender(e) != m.m {
-				continue
-			}
 			from, msg := m.Sender(e), Reject{}
 			m.Take()
 			if err := m.h.OnReject(m.Ctx(), from, msg); err != nil {

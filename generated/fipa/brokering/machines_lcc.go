@@ -133,11 +133,11 @@ func (m *initiatorMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAgree, kindReport, kindSetback, kindTooLate, kindFinished, kindAllFailed, kindNoMatch, kindRefuse, kindCancelled); e != nil; e = m.Next() {
+		if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
+			continue
+		}
 		switch e.Kind {
 		case kindAgree:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), Agree{}
 			m.Take()
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
@@ -145,9 +145,6 @@ func (m *initiatorMachine) await() error {
 			}
 			return m.Took("await", "agree")
 		case kindReport:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.report
 			m.Take()
 			if err := m.h.OnReport(m.Ctx(), from, msg); err != nil {
@@ -157,9 +154,6 @@ func (m *initiatorMachine) await() error {
 			m.awaitDone = done
 			return m.Took("await", "report")
 		case kindSetback:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.setback
 			m.Take()
 			if err := m.h.OnSetback(m.Ctx(), from, msg); err != nil {
@@ -167,9 +161,6 @@ func (m *initiatorMachine) await() error {
 			}
 			return m.Took("await", "setback")
 		case kindTooLate:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
@@ -177,9 +168,6 @@ func (m *initiatorMachine) await() error {
 			}
 			return m.Took("await", "too_late")
 		case kindFinished:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), Finished{}
 			m.Take()
 			if err := m.h.OnFinished(m.Ctx(), from, msg); err != nil {
@@ -190,9 +178,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "finished")
 		case kindAllFailed:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), AllFailed{}
 			m.Take()
 			if err := m.h.OnAllFailed(m.Ctx(), from, msg); err != nil {
@@ -203,9 +188,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "all_failed")
 		case kindNoMatch:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), NoMatch{}
 			m.Take()
 			if err := m.h.OnNoMatch(m.Ctx(), from, msg); err != nil {
@@ -216,9 +198,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "no_match")
 		case kindRefuse:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
@@ -229,9 +208,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "refuse")
 		case kindCancelled:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {

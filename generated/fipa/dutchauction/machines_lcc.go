@@ -287,99 +287,86 @@ func (m *auctioneerMachine) callEach() error {
 //	null <- deadline(Close) and First = Accepted and Others = Refused
 func (m *auctioneerMachine) listen() error {
 	for e := m.Oldest(kindPropose, kindRefuse); e != nil; e = m.Next() {
+		if e.Role != roleBidder {
+			continue
+		}
 		switch e.Kind {
 		case kindPropose:
 			matched := false
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), Propose{}
-				if !matched {
-					matched = true
-					if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
-				i := slices.Index(m.listenSilent, from)
-				if i >= 0 {
-					rest := lcc.Without(m.listenSilent, i)
-					if len(m.listenAccepted) == 0 {
-						m.Take()
-						if err := m.Send(roleBidder, from, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.listenAsking)}); err != nil {
-							return err
-						}
-						accepted := []lcc.ID{from}
-						m.listenSilent, m.listenAccepted = rest, accepted
-						return m.Took("listen", "propose_then_accept_proposal")
-					}
+			from, msg := m.Sender(e), Propose{}
+			if !matched {
+				matched = true
+				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+					return err
 				}
 			}
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), Propose{}
-				if !matched {
-					matched = true
-					if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
-				i := slices.Index(m.listenSilent, from)
-				if i >= 0 {
-					rest := lcc.Without(m.listenSilent, i)
+			i := slices.Index(m.listenSilent, from)
+			if i >= 0 {
+				rest := lcc.Without(m.listenSilent, i)
+				if len(m.listenAccepted) == 0 {
 					m.Take()
-					if err := m.Send(roleBidder, from, kindRejectProposal, payload{}); err != nil {
+					if err := m.Send(roleBidder, from, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.listenAsking)}); err != nil {
 						return err
 					}
-					m.listenSilent = rest
-					return m.Took("listen", "propose")
+					accepted := []lcc.ID{from}
+					m.listenSilent, m.listenAccepted = rest, accepted
+					return m.Took("listen", "propose_then_accept_proposal")
 				}
 			}
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), Propose{}
-				if !matched {
-					matched = true
-					if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
-						return err
-					}
+			from, msg = m.Sender(e), Propose{}
+			if !matched {
+				matched = true
+				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+					return err
 				}
+			}
+			i2 := slices.Index(m.listenSilent, from)
+			if i2 >= 0 {
+				rest := lcc.Without(m.listenSilent, i2)
 				m.Take()
-				m.skipLateAnswerBidder = from
-				m.state = AuctioneerStateSkipLateAnswerAfterPropose
-				return m.Took("listen", "propose_2")
+				if err := m.Send(roleBidder, from, kindRejectProposal, payload{}); err != nil {
+					return err
+				}
+				m.listenSilent = rest
+				return m.Took("listen", "propose")
 			}
-			if matched {
-				return m.Unmet("(select(Bidder, Silent, Rest) and Accepted = [] <- propose <= a(bidder, Bidder) then ...) or (select(Bidder, Silent, Rest) <- propose <= a(bidder, Bidder) then ...")
+			from, msg = m.Sender(e), Propose{}
+			if !matched {
+				matched = true
+				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+					return err
+				}
 			}
+			m.Take()
+			m.skipLateAnswerBidder = from
+			m.state = AuctioneerStateSkipLateAnswerAfterPropose
+			return m.Took("listen", "propose_2")
 		case kindRefuse:
 			matched := false
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), Refuse{}
-				if !matched {
-					matched = true
-					if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
-				i := slices.Index(m.listenSilent, from)
-				if i >= 0 {
-					rest := lcc.Without(m.listenSilent, i)
-					m.Take()
-					refused := m.refusedRoom.Prepend(m.listenRefused, from)
-					m.listenSilent, m.listenRefused = rest, refused
-					return m.Took("listen", "refuse_then_listen")
+			from, msg := m.Sender(e), Refuse{}
+			if !matched {
+				matched = true
+				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+					return err
 				}
 			}
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), Refuse{}
-				if !matched {
-					matched = true
-					if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
+			i := slices.Index(m.listenSilent, from)
+			if i >= 0 {
+				rest := lcc.Without(m.listenSilent, i)
 				m.Take()
-				return m.Took("listen", "refuse")
+				refused := m.refusedRoom.Prepend(m.listenRefused, from)
+				m.listenSilent, m.listenRefused = rest, refused
+				return m.Took("listen", "refuse_then_listen")
 			}
-			if matched {
-				return m.Unmet("(select(Bidder, Silent, Rest) and Accepted = [] <- propose <= a(bidder, Bidder) then ...) or (select(Bidder, Silent, Rest) <- propose <= a(bidder, Bidder) then ...")
+			from, msg = m.Sender(e), Refuse{}
+			if !matched {
+				matched = true
+				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+					return err
+				}
 			}
+			m.Take()
+			return m.Took("listen", "refuse")
 		}
 	}
 	if len(m.listenSilent) == 0 {
@@ -529,11 +516,11 @@ func (m *bidderMachine) start() error {
 //	unsold <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) attend() error {
 	for e := m.Oldest(kindCFP, kindAcceptProposal, kindRejectProposal, kindSold, kindUnsold); e != nil; e = m.Next() {
+		if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
+			continue
+		}
 		switch e.Kind {
 		case kindCFP:
-			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.cfp
 			m.Take()
 			if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
@@ -543,9 +530,6 @@ func (m *bidderMachine) attend() error {
 			m.state = BidderStateAttendAfterCFP
 			return m.Took("attend", "cfp")
 		case kindAcceptProposal:
-			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.acceptProposal
 			m.Take()
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
@@ -553,9 +537,6 @@ func (m *bidderMachine) attend() error {
 			}
 			return m.Took("attend", "accept_proposal")
 		case kindRejectProposal:
-			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
-				continue
-			}
 			from, msg := m.Sender(e), RejectProposal{}
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
@@ -563,23 +544,18 @@ func (m *bidderMachine) attend() error {
 			}
 			return m.Took("attend", "reject_proposal")
 		case kindSold:
-			if e.Role == roleAuctioneer && m.Sender(e) == m.attendAuctioneer {
-				from, msg := m.Sender(e), e.Body.sold
-				if msg.Winner == m.Self() {
-					m.Take()
-					if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-					m.result = BidderResult{Outcome: BidderOutcomeWon}
-					m.state = BidderStateEnded
-					m.Finish()
-					return m.Took("attend", "sold_then_won")
-				}
-			}
-			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.sold
+			if msg.Winner == m.Self() {
+				m.Take()
+				if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
+					return err
+				}
+				m.result = BidderResult{Outcome: BidderOutcomeWon}
+				m.state = BidderStateEnded
+				m.Finish()
+				return m.Took("attend", "sold_then_won")
+			}
+			from, msg = m.Sender(e), e.Body.sold
 			m.Take()
 			if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
 				return err
@@ -589,9 +565,6 @@ func (m *bidderMachine) attend() error {
 			m.Finish()
 			return m.Took("attend", "sold_then_outbid")
 		case kindUnsold:
-			if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
-				continue
-			}
 			from, msg := m.Sender(e), Unsold{}
 			m.Take()
 			if err := m.h.OnUnsold(m.Ctx(), from, msg); err != nil {

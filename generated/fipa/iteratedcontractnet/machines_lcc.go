@@ -236,105 +236,87 @@ func (m *managerMachine) collect() error {
 		return m.Took("collect", "decide")
 	}
 	for e := m.Oldest(kindPropose, kindRefuse, kindNotUnderstood); e != nil; e = m.Next() {
+		if e.Role != roleBidder {
+			continue
+		}
 		switch e.Kind {
 		case kindPropose:
 			matched := false
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), e.Body.propose
-				if !matched {
-					matched = true
-					if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
-				i := slices.Index(m.collectSilent, from)
-				if i >= 0 {
-					rest := lcc.Without(m.collectSilent, i)
-					more := m.bidsRoom.Append(m.collectBids, NewBid(from, msg.Proposal))
-					m.Take()
-					m.collectSilent = rest
-					m.collectBids = more
-					return m.Took("collect", "propose_then_collect")
+			from, msg := m.Sender(e), e.Body.propose
+			if !matched {
+				matched = true
+				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+					return err
 				}
 			}
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), e.Body.propose
-				if !matched {
-					matched = true
-					if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
+			i := slices.Index(m.collectSilent, from)
+			if i >= 0 {
+				rest := lcc.Without(m.collectSilent, i)
+				more := m.bidsRoom.Append(m.collectBids, NewBid(from, msg.Proposal))
 				m.Take()
-				return m.Took("collect", "propose")
+				m.collectSilent = rest
+				m.collectBids = more
+				return m.Took("collect", "propose_then_collect")
 			}
-			if matched {
-				return m.Unmet("a(decide(Task, Bids, Reports), Manager) <- Silent = [] or (select(Bidder, Silent, Rest) and append(Bids, [bid(Bidder, Proposal)], More) <- propose(Proposal) <= ...")
+			from, msg = m.Sender(e), e.Body.propose
+			if !matched {
+				matched = true
+				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+					return err
+				}
 			}
+			m.Take()
+			return m.Took("collect", "propose")
 		case kindRefuse:
 			matched := false
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), e.Body.refuse
-				if !matched {
-					matched = true
-					if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
-				i := slices.Index(m.collectSilent, from)
-				if i >= 0 {
-					rest := lcc.Without(m.collectSilent, i)
-					m.Take()
-					m.collectSilent = rest
-					return m.Took("collect", "refuse_then_collect")
+			from, msg := m.Sender(e), e.Body.refuse
+			if !matched {
+				matched = true
+				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+					return err
 				}
 			}
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), e.Body.refuse
-				if !matched {
-					matched = true
-					if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
+			i := slices.Index(m.collectSilent, from)
+			if i >= 0 {
+				rest := lcc.Without(m.collectSilent, i)
 				m.Take()
-				return m.Took("collect", "refuse")
+				m.collectSilent = rest
+				return m.Took("collect", "refuse_then_collect")
 			}
-			if matched {
-				return m.Unmet("a(decide(Task, Bids, Reports), Manager) <- Silent = [] or (select(Bidder, Silent, Rest) and append(Bids, [bid(Bidder, Proposal)], More) <- propose(Proposal) <= ...")
+			from, msg = m.Sender(e), e.Body.refuse
+			if !matched {
+				matched = true
+				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+					return err
+				}
 			}
+			m.Take()
+			return m.Took("collect", "refuse")
 		case kindNotUnderstood:
 			matched := false
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), e.Body.notUnderstood
-				if !matched {
-					matched = true
-					if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
-				i := slices.Index(m.collectSilent, from)
-				if i >= 0 {
-					rest := lcc.Without(m.collectSilent, i)
-					m.Take()
-					m.collectSilent = rest
-					return m.Took("collect", "not_understood_then_collect")
+			from, msg := m.Sender(e), e.Body.notUnderstood
+			if !matched {
+				matched = true
+				if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
+					return err
 				}
 			}
-			if e.Role == roleBidder {
-				from, msg := m.Sender(e), e.Body.notUnderstood
-				if !matched {
-					matched = true
-					if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
-						return err
-					}
-				}
+			i := slices.Index(m.collectSilent, from)
+			if i >= 0 {
+				rest := lcc.Without(m.collectSilent, i)
 				m.Take()
-				return m.Took("collect", "not_understood")
+				m.collectSilent = rest
+				return m.Took("collect", "not_understood_then_collect")
 			}
-			if matched {
-				return m.Unmet("a(decide(Task, Bids, Reports), Manager) <- Silent = [] or (select(Bidder, Silent, Rest) and append(Bids, [bid(Bidder, Proposal)], More) <- propose(Proposal) <= ...")
+			from, msg = m.Sender(e), e.Body.notUnderstood
+			if !matched {
+				matched = true
+				if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
+					return err
+				}
 			}
+			m.Take()
+			return m.Took("collect", "not_understood")
 		}
 	}
 	if m.Passed(m.collectDeadline) {
@@ -483,11 +465,11 @@ func (m *managerMachine) supervise() error {
 		return m.Took("supervise", "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindCancelled, kindTooLate); e != nil; e = m.Next() {
+		if e.Role != roleBidder {
+			continue
+		}
 		switch e.Kind {
 		case kindInform:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.inform
 			m.Take()
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
@@ -502,9 +484,6 @@ func (m *managerMachine) supervise() error {
 			m.superviseWorking, m.superviseDone = rest, done
 			return m.Took("supervise", "inform")
 		case kindFailure:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
@@ -519,9 +498,6 @@ func (m *managerMachine) supervise() error {
 			m.superviseMissed = true
 			return m.Took("supervise", "failure")
 		case kindCancelled:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
@@ -536,9 +512,6 @@ func (m *managerMachine) supervise() error {
 			m.superviseMissed = true
 			return m.Took("supervise", "cancelled")
 		case kindTooLate:
-			if e.Role != roleBidder {
-				continue
-			}
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
@@ -823,11 +796,11 @@ func (m *bidderMachine) start() error {
 //	not_understood(Reason) => a(manager, Manager)
 func (m *bidderMachine) consider() error {
 	for e := m.Oldest(kindRejectProposal, kindCancel); e != nil; e = m.Next() {
+		if e.Role != roleManager || m.Sender(e) != m.considerManager {
+			continue
+		}
 		switch e.Kind {
 		case kindRejectProposal:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.rejectProposal
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
@@ -838,9 +811,6 @@ func (m *bidderMachine) consider() error {
 			m.Finish()
 			return m.Took("consider", "reject_proposal")
 		case kindCancel:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), Cancel{}
 			m.Take()
 			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
@@ -900,11 +870,11 @@ func (m *bidderMachine) consider() error {
 //	cancel <= a(manager, Manager)
 func (m *bidderMachine) considerAfterPropose() error {
 	for e := m.Oldest(kindAcceptProposal, kindCFP, kindRejectProposal, kindCancel); e != nil; e = m.Next() {
+		if e.Role != roleManager || m.Sender(e) != m.considerManager {
+			continue
+		}
 		switch e.Kind {
 		case kindAcceptProposal:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.acceptProposal
 			m.Take()
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
@@ -916,9 +886,6 @@ func (m *bidderMachine) considerAfterPropose() error {
 			m.state = BidderStateWork
 			return m.Took("consider_after_propose", "accept_proposal")
 		case kindCFP:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.cfp
 			m.Take()
 			if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
@@ -929,9 +896,6 @@ func (m *bidderMachine) considerAfterPropose() error {
 			m.state = BidderStateConsider
 			return m.Took("consider_after_propose", "cfp")
 		case kindRejectProposal:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.rejectProposal
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
@@ -942,9 +906,6 @@ func (m *bidderMachine) considerAfterPropose() error {
 			m.Finish()
 			return m.Took("consider_after_propose", "reject_proposal")
 		case kindCancel:
-			if e.Role != roleManager || m.Sender(e) != m.considerManager {
-				continue
-			}
 			from, msg := m.Sender(e), Cancel{}
 			m.Take()
 			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {

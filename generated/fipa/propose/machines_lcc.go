@@ -123,11 +123,11 @@ func (m *initiatorMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAcceptProposal, kindRejectProposal, kindNotUnderstood, kindCancelled); e != nil; e = m.Next() {
+		if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
+			continue
+		}
 		switch e.Kind {
 		case kindAcceptProposal:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.acceptProposal
 			m.Take()
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
@@ -138,9 +138,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "accept_proposal")
 		case kindRejectProposal:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.rejectProposal
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
@@ -151,9 +148,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "reject_proposal")
 		case kindNotUnderstood:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
@@ -164,9 +158,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "not_understood")
 		case kindCancelled:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {

@@ -153,11 +153,11 @@ func (m *initiatorMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAgree, kindInform, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled, kindTooLate); e != nil; e = m.Next() {
+		if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
+			continue
+		}
 		switch e.Kind {
 		case kindAgree:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), Agree{}
 			m.Take()
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
@@ -165,9 +165,6 @@ func (m *initiatorMachine) await() error {
 			}
 			return m.Took("await", "agree")
 		case kindInform:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.inform
 			m.Take()
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
@@ -178,9 +175,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "inform")
 		case kindFailure:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
@@ -191,9 +185,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "failure")
 		case kindRefuse:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
@@ -204,9 +195,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "refuse")
 		case kindNotUnderstood:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
@@ -217,9 +205,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "not_understood")
 		case kindCancelled:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
@@ -230,9 +215,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "cancelled")
 		case kindTooLate:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
@@ -375,11 +357,11 @@ func (m *participantMachine) End(ctx context.Context, err error) {
 //	query_ref(Question) <= a(initiator, Initiator)
 func (m *participantMachine) start() error {
 	for e := m.Oldest(kindQueryIf, kindQueryRef); e != nil; e = m.Next() {
+		if e.Role != roleInitiator {
+			continue
+		}
 		switch e.Kind {
 		case kindQueryIf:
-			if e.Role != roleInitiator {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.queryIf
 			m.Take()
 			if err := m.h.OnQueryIf(m.Ctx(), from, msg); err != nil {
@@ -391,9 +373,6 @@ func (m *participantMachine) start() error {
 			m.state = ParticipantStateConsider
 			return m.Took("start", "query_if")
 		case kindQueryRef:
-			if e.Role != roleInitiator {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.queryRef
 			m.Take()
 			if err := m.h.OnQueryRef(m.Ctx(), from, msg); err != nil {

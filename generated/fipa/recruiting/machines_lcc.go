@@ -166,11 +166,11 @@ func (m *initiatorMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAgree, kindRecruited, kindNoMatch, kindRefuse, kindCancelled); e != nil; e = m.Next() {
+		if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
+			continue
+		}
 		switch e.Kind {
 		case kindAgree:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), Agree{}
 			m.Take()
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
@@ -178,9 +178,6 @@ func (m *initiatorMachine) await() error {
 			}
 			return m.Took("await", "agree")
 		case kindRecruited:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.recruited
 			m.Take()
 			if err := m.h.OnRecruited(m.Ctx(), from, msg); err != nil {
@@ -190,9 +187,6 @@ func (m *initiatorMachine) await() error {
 			m.state = InitiatorStateAwaitAfterRecruited
 			return m.Took("await", "recruited")
 		case kindNoMatch:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), NoMatch{}
 			m.Take()
 			if err := m.h.OnNoMatch(m.Ctx(), from, msg); err != nil {
@@ -204,9 +198,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "no_match")
 		case kindRefuse:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
@@ -218,9 +209,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "refuse")
 		case kindCancelled:
-			if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
-				continue
-			}
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
@@ -298,11 +286,11 @@ func (m *initiatorMachine) supervise() error {
 		return m.Took("supervise", "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate); e != nil; e = m.Next() {
+		if e.Role != roleTarget {
+			continue
+		}
 		switch e.Kind {
 		case kindInform:
-			if e.Role != roleTarget {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.inform
 			m.Take()
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
@@ -317,9 +305,6 @@ func (m *initiatorMachine) supervise() error {
 			m.superviseWorking, m.superviseDone = rest, done
 			return m.Took("supervise", "inform")
 		case kindFailure:
-			if e.Role != roleTarget {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
@@ -333,9 +318,6 @@ func (m *initiatorMachine) supervise() error {
 			m.superviseWorking = rest
 			return m.Took("supervise", "failure")
 		case kindRefuse:
-			if e.Role != roleTarget {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
@@ -349,9 +331,6 @@ func (m *initiatorMachine) supervise() error {
 			m.superviseWorking = rest
 			return m.Took("supervise", "refuse")
 		case kindCancelled:
-			if e.Role != roleTarget {
-				continue
-			}
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
@@ -365,9 +344,6 @@ func (m *initiatorMachine) supervise() error {
 			m.superviseWorking = rest
 			return m.Took("supervise", "cancelled")
 		case kindTooLate:
-			if e.Role != roleTarget {
-				continue
-			}
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {

@@ -134,11 +134,11 @@ func (m *initiatorMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAgree, kindInform, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled, kindTooLate); e != nil; e = m.Next() {
+		if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
+			continue
+		}
 		switch e.Kind {
 		case kindAgree:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), Agree{}
 			m.Take()
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
@@ -146,9 +146,6 @@ func (m *initiatorMachine) await() error {
 			}
 			return m.Took("await", "agree")
 		case kindInform:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.inform
 			m.Take()
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
@@ -159,9 +156,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "inform")
 		case kindFailure:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
@@ -172,9 +166,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "failure")
 		case kindRefuse:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
@@ -185,9 +176,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "refuse")
 		case kindNotUnderstood:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
@@ -198,9 +186,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "not_understood")
 		case kindCancelled:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
@@ -211,9 +196,6 @@ func (m *initiatorMachine) await() error {
 			m.Finish()
 			return m.Took("await", "cancelled")
 		case kindTooLate:
-			if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {

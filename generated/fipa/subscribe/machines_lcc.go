@@ -138,11 +138,11 @@ func (m *initiatorMachine) follow() error {
 		}
 	}
 	for e := m.Oldest(kindInform, kindAgree, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled); e != nil; e = m.Next() {
+		if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
+			continue
+		}
 		switch e.Kind {
 		case kindInform:
-			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.inform
 			m.Take()
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
@@ -150,9 +150,6 @@ func (m *initiatorMachine) follow() error {
 			}
 			return m.Took("follow", "inform")
 		case kindAgree:
-			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), Agree{}
 			m.Take()
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
@@ -160,9 +157,6 @@ func (m *initiatorMachine) follow() error {
 			}
 			return m.Took("follow", "agree")
 		case kindFailure:
-			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
@@ -173,9 +167,6 @@ func (m *initiatorMachine) follow() error {
 			m.Finish()
 			return m.Took("follow", "failure")
 		case kindRefuse:
-			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
@@ -186,9 +177,6 @@ func (m *initiatorMachine) follow() error {
 			m.Finish()
 			return m.Took("follow", "refuse")
 		case kindNotUnderstood:
-			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
@@ -199,9 +187,6 @@ func (m *initiatorMachine) follow() error {
 			m.Finish()
 			return m.Took("follow", "not_understood")
 		case kindCancelled:
-			if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
-				continue
-			}
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {

@@ -164,11 +164,11 @@ func (m *clientMachine) follow() error {
 		return nil
 	}
 	for e := m.Oldest(kindCompletedRequest, kindRefuseRequest, kindAcceptRequest, kindRequestStatus, kindReviseRequest); e != nil; e = m.Next() {
+		if e.Role != roleService || m.Sender(e) != m.followService {
+			continue
+		}
 		switch e.Kind {
 		case kindCompletedRequest:
-			if e.Role != roleService || m.Sender(e) != m.followService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.completedRequest
 			m.Take()
 			if err := m.h.OnCompletedRequest(m.Ctx(), from, msg); err != nil {
@@ -179,9 +179,6 @@ func (m *clientMachine) follow() error {
 			m.Finish()
 			return m.Took("follow", "completed_request")
 		case kindRefuseRequest:
-			if e.Role != roleService || m.Sender(e) != m.followService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuseRequest
 			m.Take()
 			if err := m.h.OnRefuseRequest(m.Ctx(), from, msg); err != nil {
@@ -192,9 +189,6 @@ func (m *clientMachine) follow() error {
 			m.Finish()
 			return m.Took("follow", "refuse_request")
 		case kindAcceptRequest:
-			if e.Role != roleService || m.Sender(e) != m.followService {
-				continue
-			}
 			from, msg := m.Sender(e), AcceptRequest{}
 			m.Take()
 			if err := m.h.OnAcceptRequest(m.Ctx(), from, msg); err != nil {
@@ -202,9 +196,6 @@ func (m *clientMachine) follow() error {
 			}
 			return m.Took("follow", "accept_request")
 		case kindRequestStatus:
-			if e.Role != roleService || m.Sender(e) != m.followService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.requestStatus
 			m.Take()
 			if err := m.h.OnRequestStatus(m.Ctx(), from, msg); err != nil {
@@ -213,9 +204,6 @@ func (m *clientMachine) follow() error {
 			m.state = ClientStateFollowAfterRequestStatus
 			return m.Took("follow", "request_status")
 		case kindReviseRequest:
-			if e.Role != roleService || m.Sender(e) != m.followService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.reviseRequest
 			m.Take()
 			if err := m.h.OnReviseRequest(m.Ctx(), from, msg); err != nil {
@@ -335,11 +323,11 @@ func (m *clientMachine) followAfterReviseRequest() error {
 //	a(cancelled, Client) <- gone(Service)
 func (m *clientMachine) windUp() error {
 	for e := m.Oldest(kindCompletedRequest, kindRefuseRequest, kindAcceptRequest, kindRequestStatus, kindReviseRequest); e != nil; e = m.Next() {
+		if e.Role != roleService || m.Sender(e) != m.windUpService {
+			continue
+		}
 		switch e.Kind {
 		case kindCompletedRequest:
-			if e.Role != roleService || m.Sender(e) != m.windUpService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.completedRequest
 			m.Take()
 			if err := m.h.OnCompletedRequest(m.Ctx(), from, msg); err != nil {
@@ -350,9 +338,6 @@ func (m *clientMachine) windUp() error {
 			m.Finish()
 			return m.Took("wind_up", "completed_request")
 		case kindRefuseRequest:
-			if e.Role != roleService || m.Sender(e) != m.windUpService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuseRequest
 			m.Take()
 			if err := m.h.OnRefuseRequest(m.Ctx(), from, msg); err != nil {
@@ -363,9 +348,6 @@ func (m *clientMachine) windUp() error {
 			m.Finish()
 			return m.Took("wind_up", "refuse_request")
 		case kindAcceptRequest:
-			if e.Role != roleService || m.Sender(e) != m.windUpService {
-				continue
-			}
 			from, msg := m.Sender(e), AcceptRequest{}
 			m.Take()
 			if err := m.h.OnAcceptRequest(m.Ctx(), from, msg); err != nil {
@@ -373,9 +355,6 @@ func (m *clientMachine) windUp() error {
 			}
 			return m.Took("wind_up", "accept_request")
 		case kindRequestStatus:
-			if e.Role != roleService || m.Sender(e) != m.windUpService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.requestStatus
 			m.Take()
 			if err := m.h.OnRequestStatus(m.Ctx(), from, msg); err != nil {
@@ -383,9 +362,6 @@ func (m *clientMachine) windUp() error {
 			}
 			return m.Took("wind_up", "request_status")
 		case kindReviseRequest:
-			if e.Role != roleService || m.Sender(e) != m.windUpService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.reviseRequest
 			m.Take()
 			if err := m.h.OnReviseRequest(m.Ctx(), from, msg); err != nil {
@@ -536,11 +512,11 @@ func (m *serviceMachine) start() error {
 //	revise_request(Aspect, Reason) => a(client, Client)
 func (m *serviceMachine) consider() error {
 	for e := m.Oldest(kindCancelRequest, kindCancelForTimeout); e != nil; e = m.Next() {
+		if e.Role != roleClient || m.Sender(e) != m.considerClient {
+			continue
+		}
 		switch e.Kind {
 		case kindCancelRequest:
-			if e.Role != roleClient || m.Sender(e) != m.considerClient {
-				continue
-			}
 			from, msg := m.Sender(e), CancelRequest{}
 			m.Take()
 			if err := m.h.OnCancelRequest(m.Ctx(), from, msg); err != nil {
@@ -551,9 +527,6 @@ func (m *serviceMachine) consider() error {
 			m.Finish()
 			return m.Took("consider", "cancel_request")
 		case kindCancelForTimeout:
-			if e.Role != roleClient || m.Sender(e) != m.considerClient {
-				continue
-			}
 			from, msg := m.Sender(e), CancelForTimeout{}
 			m.Take()
 			if err := m.h.OnCancelForTimeout(m.Ctx(), from, msg); err != nil {
@@ -612,11 +585,11 @@ func (m *serviceMachine) consider() error {
 //	cancel_for_timeout <= a(client, Client)
 func (m *serviceMachine) considerAfterReviseRequest() error {
 	for e := m.Oldest(kindModifyRequest, kindCancelRequest, kindCancelForTimeout); e != nil; e = m.Next() {
+		if e.Role != roleClient || m.Sender(e) != m.considerClient {
+			continue
+		}
 		switch e.Kind {
 		case kindModifyRequest:
-			if e.Role != roleClient || m.Sender(e) != m.considerClient {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.modifyRequest
 			m.Take()
 			if err := m.h.OnModifyRequest(m.Ctx(), from, msg); err != nil {
@@ -626,9 +599,6 @@ func (m *serviceMachine) considerAfterReviseRequest() error {
 			m.state = ServiceStateConsider
 			return m.Took("consider_after_revise_request", "modify_request")
 		case kindCancelRequest:
-			if e.Role != roleClient || m.Sender(e) != m.considerClient {
-				continue
-			}
 			from, msg := m.Sender(e), CancelRequest{}
 			m.Take()
 			if err := m.h.OnCancelRequest(m.Ctx(), from, msg); err != nil {
@@ -639,9 +609,6 @@ func (m *serviceMachine) considerAfterReviseRequest() error {
 			m.Finish()
 			return m.Took("consider_after_revise_request", "cancel_request")
 		case kindCancelForTimeout:
-			if e.Role != roleClient || m.Sender(e) != m.considerClient {
-				continue
-			}
 			from, msg := m.Sender(e), CancelForTimeout{}
 			m.Take()
 			if err := m.h.OnCancelForTimeout(m.Ctx(), from, msg); err != nil {
@@ -668,11 +635,11 @@ func (m *serviceMachine) work() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancelRequest, kindCancelForTimeout); e != nil; e = m.Next() {
+		if e.Role != roleClient || m.Sender(e) != m.workClient {
+			continue
+		}
 		switch e.Kind {
 		case kindCancelRequest:
-			if e.Role != roleClient || m.Sender(e) != m.workClient {
-				continue
-			}
 			from, msg := m.Sender(e), CancelRequest{}
 			m.Take()
 			if err := m.h.OnCancelRequest(m.Ctx(), from, msg); err != nil {
@@ -683,9 +650,6 @@ func (m *serviceMachine) work() error {
 			m.Finish()
 			return m.Took("work", "cancel_request")
 		case kindCancelForTimeout:
-			if e.Role != roleClient || m.Sender(e) != m.workClient {
-				continue
-			}
 			from, msg := m.Sender(e), CancelForTimeout{}
 			m.Take()
 			if err := m.h.OnCancelForTimeout(m.Ctx(), from, msg); err != nil {

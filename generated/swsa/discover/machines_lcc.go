@@ -131,11 +131,11 @@ func (m *clientMachine) start() error {
 //	revise_request(Aspect, Reason) <= a(matchmaker, Matchmaker)
 func (m *clientMachine) afterFindService() error {
 	for e := m.Oldest(kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest); e != nil; e = m.Next() {
+		if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
+			continue
+		}
 		switch e.Kind {
 		case kindFoundProviders:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.foundProviders
 			m.Take()
 			if err := m.h.OnFoundProviders(m.Ctx(), from, msg); err != nil {
@@ -146,9 +146,6 @@ func (m *clientMachine) afterFindService() error {
 			m.Finish()
 			return m.Took("after_find_service", "found_providers")
 		case kindNotFound:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.notFound
 			m.Take()
 			if err := m.h.OnNotFound(m.Ctx(), from, msg); err != nil {
@@ -159,9 +156,6 @@ func (m *clientMachine) afterFindService() error {
 			m.Finish()
 			return m.Took("after_find_service", "not_found")
 		case kindRefuseFindService:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuseFindService
 			m.Take()
 			if err := m.h.OnRefuseFindService(m.Ctx(), from, msg); err != nil {
@@ -172,9 +166,6 @@ func (m *clientMachine) afterFindService() error {
 			m.Finish()
 			return m.Took("after_find_service", "refuse_find_service")
 		case kindReviseRequest:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.reviseRequest
 			m.Take()
 			if err := m.h.OnReviseRequest(m.Ctx(), from, msg); err != nil {

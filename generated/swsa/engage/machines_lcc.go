@@ -131,11 +131,11 @@ func (m *clientMachine) afterRequestForService() error {
 		return nil
 	}
 	for e := m.Oldest(kindAgreeToServiceRequest, kindRefuseServiceRequest); e != nil; e = m.Next() {
+		if e.Role != roleService || m.Sender(e) != m.service {
+			continue
+		}
 		switch e.Kind {
 		case kindAgreeToServiceRequest:
-			if e.Role != roleService || m.Sender(e) != m.service {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.agreeToServiceRequest
 			m.Take()
 			if err := m.h.OnAgreeToServiceRequest(m.Ctx(), from, msg); err != nil {
@@ -146,9 +146,6 @@ func (m *clientMachine) afterRequestForService() error {
 			m.Finish()
 			return m.Took("after_request_for_service", "agree_to_service_request")
 		case kindRefuseServiceRequest:
-			if e.Role != roleService || m.Sender(e) != m.service {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuseServiceRequest
 			m.Take()
 			if err := m.h.OnRefuseServiceRequest(m.Ctx(), from, msg); err != nil {
@@ -187,11 +184,11 @@ func (m *clientMachine) afterRequestForService() error {
 //	a(cancelled, Client) <- gone(Service)
 func (m *clientMachine) afterCancelServiceRequest() error {
 	for e := m.Oldest(kindAgreeToServiceRequest, kindRefuseServiceRequest); e != nil; e = m.Next() {
+		if e.Role != roleService || m.Sender(e) != m.service {
+			continue
+		}
 		switch e.Kind {
 		case kindAgreeToServiceRequest:
-			if e.Role != roleService || m.Sender(e) != m.service {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.agreeToServiceRequest
 			m.Take()
 			if err := m.h.OnAgreeToServiceRequest(m.Ctx(), from, msg); err != nil {
@@ -202,9 +199,6 @@ func (m *clientMachine) afterCancelServiceRequest() error {
 			m.Finish()
 			return m.Took("after_cancel_service_request", "agree_to_service_request")
 		case kindRefuseServiceRequest:
-			if e.Role != roleService || m.Sender(e) != m.service {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuseServiceRequest
 			m.Take()
 			if err := m.h.OnRefuseServiceRequest(m.Ctx(), from, msg); err != nil {

@@ -165,11 +165,11 @@ func (m *clientMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAcceptProposal, kindRefuseProposal, kindOfferCounterproposal, kindClarifyProposal); e != nil; e = m.Next() {
+		if e.Role != roleService || m.Sender(e) != m.awaitService {
+			continue
+		}
 		switch e.Kind {
 		case kindAcceptProposal:
-			if e.Role != roleService || m.Sender(e) != m.awaitService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.acceptProposal
 			m.Take()
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
@@ -180,9 +180,6 @@ func (m *clientMachine) await() error {
 			m.Finish()
 			return m.Took("await", "accept_proposal")
 		case kindRefuseProposal:
-			if e.Role != roleService || m.Sender(e) != m.awaitService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuseProposal
 			m.Take()
 			if err := m.h.OnRefuseProposal(m.Ctx(), from, msg); err != nil {
@@ -193,9 +190,6 @@ func (m *clientMachine) await() error {
 			m.Finish()
 			return m.Took("await", "refuse_proposal")
 		case kindOfferCounterproposal:
-			if e.Role != roleService || m.Sender(e) != m.awaitService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.offerCounterproposal
 			m.Take()
 			if err := m.h.OnOfferCounterproposal(m.Ctx(), from, msg); err != nil {
@@ -209,9 +203,6 @@ func (m *clientMachine) await() error {
 			m.state = ClientStateWeigh
 			return m.Took("await", "offer_counterproposal")
 		case kindClarifyProposal:
-			if e.Role != roleService || m.Sender(e) != m.awaitService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.clarifyProposal
 			m.Take()
 			if err := m.h.OnClarifyProposal(m.Ctx(), from, msg); err != nil {
@@ -323,11 +314,11 @@ func (m *clientMachine) weigh() error {
 //	a(cancelled, Client) <- gone(Service)
 func (m *clientMachine) windUp() error {
 	for e := m.Oldest(kindAcceptProposal, kindRefuseProposal, kindOfferCounterproposal, kindClarifyProposal); e != nil; e = m.Next() {
+		if e.Role != roleService || m.Sender(e) != m.windUpService {
+			continue
+		}
 		switch e.Kind {
 		case kindAcceptProposal:
-			if e.Role != roleService || m.Sender(e) != m.windUpService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.acceptProposal
 			m.Take()
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
@@ -338,9 +329,6 @@ func (m *clientMachine) windUp() error {
 			m.Finish()
 			return m.Took("wind_up", "accept_proposal")
 		case kindRefuseProposal:
-			if e.Role != roleService || m.Sender(e) != m.windUpService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.refuseProposal
 			m.Take()
 			if err := m.h.OnRefuseProposal(m.Ctx(), from, msg); err != nil {
@@ -351,9 +339,6 @@ func (m *clientMachine) windUp() error {
 			m.Finish()
 			return m.Took("wind_up", "refuse_proposal")
 		case kindOfferCounterproposal:
-			if e.Role != roleService || m.Sender(e) != m.windUpService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.offerCounterproposal
 			m.Take()
 			if err := m.h.OnOfferCounterproposal(m.Ctx(), from, msg); err != nil {
@@ -364,9 +349,6 @@ func (m *clientMachine) windUp() error {
 			m.Finish()
 			return m.Took("wind_up", "offer_counterproposal")
 		case kindClarifyProposal:
-			if e.Role != roleService || m.Sender(e) != m.windUpService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.clarifyProposal
 			m.Take()
 			if err := m.h.OnClarifyProposal(m.Ctx(), from, msg); err != nil {
@@ -597,11 +579,11 @@ func (m *serviceMachine) consider() error {
 //	cancel_proposal <= a(client, Client)
 func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 	for e := m.Oldest(kindAcceptOffer, kindProposeActivity, kindCancelProposal); e != nil; e = m.Next() {
+		if e.Role != roleClient || m.Sender(e) != m.considerClient {
+			continue
+		}
 		switch e.Kind {
 		case kindAcceptOffer:
-			if e.Role != roleClient || m.Sender(e) != m.considerClient {
-				continue
-			}
 			from, msg := m.Sender(e), AcceptOffer{}
 			m.Take()
 			if err := m.h.OnAcceptOffer(m.Ctx(), from, msg); err != nil {
@@ -612,9 +594,6 @@ func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 			m.Finish()
 			return m.Took("consider_after_offer_counterproposal", "accept_offer")
 		case kindProposeActivity:
-			if e.Role != roleClient || m.Sender(e) != m.considerClient {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.proposeActivity
 			m.Take()
 			if err := m.h.OnProposeActivity(m.Ctx(), from, msg); err != nil {
@@ -626,9 +605,6 @@ func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 			m.state = ServiceStateConsider
 			return m.Took("consider_after_offer_counterproposal", "propose_activity")
 		case kindCancelProposal:
-			if e.Role != roleClient || m.Sender(e) != m.considerClient {
-				continue
-			}
 			from, msg := m.Sender(e), CancelProposal{}
 			m.Take()
 			if err := m.h.OnCancelProposal(m.Ctx(), from, msg); err != nil {
@@ -649,11 +625,11 @@ func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 //	cancel_proposal <= a(client, Client)
 func (m *serviceMachine) resume() error {
 	for e := m.Oldest(kindProposeActivity, kindCancelProposal); e != nil; e = m.Next() {
+		if e.Role != roleClient || m.Sender(e) != m.resumeClient {
+			continue
+		}
 		switch e.Kind {
 		case kindProposeActivity:
-			if e.Role != roleClient || m.Sender(e) != m.resumeClient {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.proposeActivity
 			m.Take()
 			if err := m.h.OnProposeActivity(m.Ctx(), from, msg); err != nil {
@@ -666,9 +642,6 @@ func (m *serviceMachine) resume() error {
 			m.state = ServiceStateConsider
 			return m.Took("resume", "propose_activity")
 		case kindCancelProposal:
-			if e.Role != roleClient || m.Sender(e) != m.resumeClient {
-				continue
-			}
 			from, msg := m.Sender(e), CancelProposal{}
 			m.Take()
 			if err := m.h.OnCancelProposal(m.Ctx(), from, msg); err != nil {

@@ -145,11 +145,11 @@ func (m *serviceMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise); e != nil; e = m.Next() {
+		if e.Role != roleMatchmaker || m.Sender(e) != m.awaitMatchmaker {
+			continue
+		}
 		switch e.Kind {
 		case kindAcceptAdvert:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.awaitMatchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.acceptAdvert
 			m.Take()
 			if err := m.h.OnAcceptAdvert(m.Ctx(), from, msg); err != nil {
@@ -157,9 +157,6 @@ func (m *serviceMachine) await() error {
 			}
 			return m.Took("await", "accept_advert")
 		case kindAdvertInstalled:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.awaitMatchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.advertInstalled
 			m.Take()
 			if err := m.h.OnAdvertInstalled(m.Ctx(), from, msg); err != nil {
@@ -170,9 +167,6 @@ func (m *serviceMachine) await() error {
 			m.state = ServiceStateMaintain
 			return m.Took("await", "advert_installed")
 		case kindRejectAdvert:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.awaitMatchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.rejectAdvert
 			m.Take()
 			if err := m.h.OnRejectAdvert(m.Ctx(), from, msg); err != nil {
@@ -183,9 +177,6 @@ func (m *serviceMachine) await() error {
 			m.Finish()
 			return m.Took("await", "reject_advert")
 		case kindReviseAdvertise:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.awaitMatchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.reviseAdvertise
 			m.Take()
 			if err := m.h.OnReviseAdvertise(m.Ctx(), from, msg); err != nil {
@@ -287,11 +278,11 @@ func (m *serviceMachine) maintain() error {
 //	a(withdrawn, Service) <- gone(Matchmaker)
 func (m *serviceMachine) windUp() error {
 	for e := m.Oldest(kindRejectAdvert, kindAcceptAdvert, kindAdvertInstalled, kindReviseAdvertise); e != nil; e = m.Next() {
+		if e.Role != roleMatchmaker || m.Sender(e) != m.windUpMatchmaker {
+			continue
+		}
 		switch e.Kind {
 		case kindRejectAdvert:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.windUpMatchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.rejectAdvert
 			m.Take()
 			if err := m.h.OnRejectAdvert(m.Ctx(), from, msg); err != nil {
@@ -302,9 +293,6 @@ func (m *serviceMachine) windUp() error {
 			m.Finish()
 			return m.Took("wind_up", "reject_advert")
 		case kindAcceptAdvert:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.windUpMatchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.acceptAdvert
 			m.Take()
 			if err := m.h.OnAcceptAdvert(m.Ctx(), from, msg); err != nil {
@@ -312,9 +300,6 @@ func (m *serviceMachine) windUp() error {
 			}
 			return m.Took("wind_up", "accept_advert")
 		case kindAdvertInstalled:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.windUpMatchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.advertInstalled
 			m.Take()
 			if err := m.h.OnAdvertInstalled(m.Ctx(), from, msg); err != nil {
@@ -322,9 +307,6 @@ func (m *serviceMachine) windUp() error {
 			}
 			return m.Took("wind_up", "advert_installed")
 		case kindReviseAdvertise:
-			if e.Role != roleMatchmaker || m.Sender(e) != m.windUpMatchmaker {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.reviseAdvertise
 			m.Take()
 			if err := m.h.OnReviseAdvertise(m.Ctx(), from, msg); err != nil {
@@ -573,11 +555,11 @@ func (m *matchmakerMachine) considerAfterAdvertInstalled() error {
 //	cancel_advertise(_) <= a(service, Service)
 func (m *matchmakerMachine) considerAfterReviseAdvertise() error {
 	for e := m.Oldest(kindAdvertise, kindCancelAdvertise); e != nil; e = m.Next() {
+		if e.Role != roleService || m.Sender(e) != m.considerService {
+			continue
+		}
 		switch e.Kind {
 		case kindAdvertise:
-			if e.Role != roleService || m.Sender(e) != m.considerService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.advertise
 			m.Take()
 			if err := m.h.OnAdvertise(m.Ctx(), from, msg); err != nil {
@@ -587,9 +569,6 @@ func (m *matchmakerMachine) considerAfterReviseAdvertise() error {
 			m.state = MatchmakerStateConsider
 			return m.Took("consider_after_revise_advertise", "advertise")
 		case kindCancelAdvertise:
-			if e.Role != roleService || m.Sender(e) != m.considerService {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.cancelAdvertise
 			m.Take()
 			if err := m.h.OnCancelAdvertise(m.Ctx(), from, msg); err != nil {

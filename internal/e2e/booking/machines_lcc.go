@@ -120,11 +120,11 @@ func (m *guestMachine) start() error {
 //	full <= a(hotel, H)
 func (m *guestMachine) afterEnquire() error {
 	for e := m.Oldest(kindQuote, kindFull); e != nil; e = m.Next() {
+		if e.Role != roleHotel || m.Sender(e) != m.h2 {
+			continue
+		}
 		switch e.Kind {
 		case kindQuote:
-			if e.Role != roleHotel || m.Sender(e) != m.h2 {
-				continue
-			}
 			from, msg := m.Sender(e), e.Body.quote
 			m.Take()
 			if err := m.h.OnQuote(m.Ctx(), from, msg); err != nil {
@@ -134,9 +134,6 @@ func (m *guestMachine) afterEnquire() error {
 			m.state = GuestStateAfterQuote
 			return m.Took("after_enquire", "quote")
 		case kindFull:
-			if e.Role != roleHotel || m.Sender(e) != m.h2 {
-				continue
-			}
 			from, msg := m.Sender(e), Full{}
 			m.Take()
 			if err := m.h.OnFull(m.Ctx(), from, msg); err != nil {
@@ -322,11 +319,11 @@ func (m *hotelMachine) afterEnquire() error {
 //	pass <= a(guest, G)
 func (m *hotelMachine) afterQuote() error {
 	for e := m.Oldest(kindBook, kindPass); e != nil; e = m.Next() {
+		if e.Role != roleGuest || m.Sender(e) != m.g {
+			continue
+		}
 		switch e.Kind {
 		case kindBook:
-			if e.Role != roleGuest || m.Sender(e) != m.g {
-				continue
-			}
 			from, msg := m.Sender(e), Book{}
 			m.Take()
 			if err := m.h.OnBook(m.Ctx(), from, msg); err != nil {
@@ -340,9 +337,6 @@ func (m *hotelMachine) afterQuote() error {
 			m.Finish()
 			return m.Took("after_quote", "book")
 		case kindPass:
-			if e.Role != roleGuest || m.Sender(e) != m.g {
-				continue
-			}
 			from, msg := m.Sender(e), Pass{}
 			m.Take()
 			if err := m.h.OnPass(m.Ctx(), from, msg); err != nil {
