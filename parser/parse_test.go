@@ -268,6 +268,7 @@ func TestSavedFileVariants(t *testing.T) {
 // as LCC that reads back the same.
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
+	f.Add("'cafe\u0301'. '\uf9f8'.") // names that only quotes keep from being normalised
 	for _, c := range steps {
 		f.Add("a(x, X) :: " + c[0])
 	}

@@ -3,6 +3,8 @@ package parser
 import (
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // String returns the term on one line, in the usual spelling.
@@ -203,7 +205,9 @@ func (p *printer) operation(t *Term) {
 
 // atom quotes a name that would otherwise be read as something else.
 func atom(name string) string {
-	if _, keyword := symbols[name]; !keyword && name != "" && LeadingWord(name) == name && !IsVariable(name) {
+	// A bare name is normalised as it is read, and a quoted one is not.
+	isWord := name != "" && LeadingWord(name) == name && norm.NFC.IsNormalString(name)
+	if _, keyword := symbols[name]; isWord && !keyword && !IsVariable(name) {
 		return name
 	}
 	quoted := strconv.Quote(name)
