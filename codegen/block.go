@@ -10,23 +10,31 @@ import (
 type cond struct {
 	holds, fails jen.Code
 	// subjects are what it tests. Two tests of one subject are never joined, since go vet objects to some such pairs.
-	subjects []string
+	subjects []place
 	or       bool // holds is a chain of ||
 	and      bool // holds is a chain of &&
-	claim    claim
 }
 
-func truth(code jen.Code, subjects ...string) cond {
+func truth(code jen.Code, subjects ...place) cond {
 	return cond{holds: code, fails: jen.Op("!").Add(code), subjects: subjects}
 }
 
 func (c cond) negated() cond {
-	return cond{holds: c.fails, fails: c.holds, subjects: c.subjects, or: c.and, and: c.or, claim: c.claim.negated()}
+	return cond{holds: c.fails, fails: c.holds, subjects: c.subjects, or: c.and, and: c.or}
+}
+
+// subjectsOf returns what a comparison of a and b tests. Those of two constants all have one subject.
+func subjectsOf(a, b value) []place {
+	subjects := slices.DeleteFunc([]place{a.place, b.place}, place{}.equal)
+	if len(subjects) == 0 && a.cheap && b.cheap {
+		return []place{{}}
+	}
+	return subjects
 }
 
 func shareSubject(conds []cond, c cond) bool {
 	return slices.ContainsFunc(conds, func(other cond) bool {
-		return slices.ContainsFunc(other.subjects, func(subject string) bool { return slices.Contains(c.subjects, subject) })
+		return slices.ContainsFunc(other.subjects, func(subject place) bool { return slices.ContainsFunc(c.subjects, subject.equal) })
 	})
 }
 

@@ -52,21 +52,33 @@ func (c comment) author(lines []string) comment {
 	return c
 }
 
-// quote adds LCC as a code block.
-func (c comment) quote(steps ...string) comment { return c.code(steps, 8) }
-
-// listing adds whole clauses as a code block.
-func (c comment) listing(lines []string) comment { return c.code(lines, 40) }
-
-func (c comment) code(lines []string, most int) comment {
+// quote adds LCC as a code block. A long line goes on, indented, in the next.
+func (c comment) quote(lines ...string) comment {
+	const width = 120
 	c = c.gap()
-	for i, line := range lines {
-		if i == most {
-			return append(c, "\t...")
+	for _, line := range lines {
+		text := strings.TrimLeft(line, " \t")
+		margin := "\t" + line[:len(line)-len(text)]
+		indent := margin
+		for len(text) > width {
+			end := breakBefore(text, width)
+			if end < 0 {
+				break
+			}
+			c = append(c, indent+text[:end])
+			text, indent = text[end+1:], margin+"    "
 		}
-		c = append(c, "\t"+clip(line))
+		c = append(c, indent+text)
 	}
 	return c
+}
+
+// breakBefore returns the index of the last space before limit, or else of the first after it, or -1.
+func breakBefore(text string, limit int) int {
+	if i := strings.LastIndexByte(text[:limit], ' '); i > 0 {
+		return i
+	}
+	return strings.IndexByte(text, ' ')
 }
 
 func (c comment) gap() comment {
@@ -74,14 +86,6 @@ func (c comment) gap() comment {
 		return c
 	}
 	return append(c, "")
-}
-
-func clip(text string) string {
-	const longest = 160
-	if runes := []rune(text); len(runes) > longest {
-		return string(runes[:longest]) + "..."
-	}
-	return text
 }
 
 // defuse breaks up the words that the Go tools act on wherever they stand in a comment.
@@ -116,10 +120,6 @@ func (c comment) above() *jen.Statement {
 
 // list joins words as a sentence does.
 func list(words []string, conjunction string) string {
-	const most = 12
-	if len(words) > most {
-		words = append(words[:most:most], "more")
-	}
 	if len(words) < 2 {
 		return strings.Join(words, "")
 	}

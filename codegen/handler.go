@@ -28,7 +28,7 @@ func (h handlerMethod) signature() *jen.Statement {
 func (r *roleWriter) declareHandler() {
 	doc := prose("%s does what the role %s leaves to the application. A method may block. "+
 		"If it returns an error or panics, this agent fails and its peers are told that it has.", r.handler, r.m.Role.Name).author(r.m.Role.Doc).
-		prose("The role is:").listing(r.m.Role.Source)
+		prose("The role is:").quote(r.m.Role.Source...)
 	r.declare(doc.above().Type().Id(r.handler).InterfaceFunc(func(g *jen.Group) {
 		for i, method := range slices.Concat(r.requiredMethods(), r.hookList()) {
 			if i > 0 {
@@ -75,7 +75,7 @@ func (r *roleWriter) constraintMethod(method *model.Method) handlerMethod {
 		words = append(words, r.names.word(cmp.Or(name, "Arg"+strconv.Itoa(i+1))))
 	}
 	var declared []jen.Code
-	for i, name := range r.names.params(words) {
+	for i, name := range r.names.params(words, "ctx", "ok", "err") {
 		declared = append(declared, jen.Id(name).Add(r.typ(fields[i].Type)))
 	}
 	h := handlerMethod{
@@ -138,7 +138,7 @@ func (r *roleWriter) moveFields(s *model.State) (map[*model.Var]string, []jen.Co
 		for i, name := range r.moveParams(move) {
 			key := [2]string{name, move.Params[i].Type.String()}
 			if shared[key] == "" {
-				shared[key] = ns.claim(name, "Value")
+				shared[key] = ns.claim(unexported(r.names.word(move.Params[i].Name)), "Value")
 				declarations = append(declarations, jen.Id(shared[key]).Add(r.typ(move.Params[i].Type)))
 			}
 			fields[move.Params[i]] = shared[key]
@@ -175,7 +175,7 @@ func (r *roleWriter) declareDecision(s *model.State) {
 			params = append(params, jen.Id(name).Add(r.typ(move.Params[j].Type)))
 			values = append(values, keyed(fields[move.Params[j]], jen.Id(name)))
 		}
-		method(prose("%s takes this step:", d.moves[i]).quote(move.Text), d.moves[i], params, values)
+		method(prose("%s takes this step:", d.moves[i]).quote(move.Quote), d.moves[i], params, values)
 	}
 	if s.Waits {
 		method(prose("%s makes no move yet. The handler is asked again after a message, a timer, a peer's end or [lcc.Node.Wake].", d.wait),

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/lccgen/lccgen/internal/model"
 )
 
 var initialisms = []string{"ACL", "API", "CFP", "CPU", "DB", "HTML", "HTTP", "ID", "IP", "JSON", "SQL", "URI", "URL", "UUID", "XML"}
@@ -104,8 +106,16 @@ var vetMethods = []string{
 // vetMoves are those that it prescribes when the first parameter has a certain type.
 var vetMoves = []string{"Format", "ReadFrom", "Scan", "Seek", "WriteTo"}
 
-// fixedLocals are the variables that generated functions have whatever the spec says.
-var fixedLocals = []string{
-	"body", "cast", "core", "ctx", "e", "err", "frame", "from", "h", "id", "kind", "lane", "m", "matched",
-	"move", "msg", "newHandler", "node", "ok", "opts", "t", "to", "visit",
+// These are the variables that generated functions have whatever the spec says.
+var (
+	driverLocals = []string{"cast", "core", "ctx", "err", "h", "id", "m", "newHandler", "node", "opts"}
+	stateLocals  = []string{"body", "e", "err", "frame", "from", "kind", "m", "matched", "move", "msg", "ok", "to"}
+	fixedLocals  = slices.Concat(driverLocals, stateLocals, []string{"lane", "t", "visit"})
+)
+
+// kindWords holds what to call a value when its own name will not do.
+var kindWords = map[model.TypeKind]string{
+	model.TermType: "Term", model.IntType: "Number", model.FloatType: "Number", model.StringType: "Text",
+	model.BoolType: "Flag", model.IDType: "ID", model.DurationType: "Duration", model.TimeType: "Time",
+	model.ListType: "List", model.RecordType: "Record", model.OpaqueType: "Data",
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/dave/jennifer/jen"
 
@@ -19,7 +18,7 @@ type local struct {
 }
 
 func (l *local) value() value {
-	return value{typ: l.typ, text: l.name, code: func() *jen.Statement {
+	return value{typ: l.typ, cheap: true, place: place{local: l}, code: func() *jen.Statement {
 		l.used = true
 		return jen.Id(l.name)
 	}}
@@ -30,14 +29,30 @@ func (w *stateWriter) newLocal(word string, typ *model.Type, blocks ...*block) *
 	if word == "_" {
 		return &local{name: word, typ: typ, used: true}
 	}
-	base := w.names.local(cmp.Or(word, "Converted"))
-	if stem, mended := strings.CutSuffix(base, "Value"); mended && typ == model.ID && len(stem) == 1 {
-		base = stem + "ID"
+	kind := "Var"
+	if typ != nil {
+		kind = kindWords[typ.Kind]
+	}
+	word = cmp.Or(word, kind)
+	base := variableName(word)
+	if !w.names.isFree(base, stateLocals) {
+		base += kind
+	}
+	taken := func(name string) bool {
+		return w.block.has(name) || w.pending[name] || !w.names.isFree(name, stateLocals) ||
+			slices.ContainsFunc(blocks, func(b *block) bool { return b.has(name) })
+	}
+	others := []string{"next" + word, "other" + word}
+	if word == "I" {
+		others = []string{"j", "k"}
 	}
 	name := base
-	taken := func(b *block) bool { return b.has(name) }
-	for n := 2; taken(w.block) || slices.ContainsFunc(blocks, taken) || w.pending[name] || w.names.hidden[name] || isReserved(name); n++ {
-		name = base + strconv.Itoa(n)
+	for n := 0; taken(name); n++ {
+		if n < len(others) {
+			name = others[n]
+		} else {
+			name = base + strconv.Itoa(n+2)
+		}
 	}
 	if len(blocks) == 0 {
 		w.pending[name] = true

@@ -6,119 +6,8 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
-	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/model"
 )
-
-// layout names the fields and methods of a machine's struct.
-type layout struct {
-	members *namespace
-	fields  []jen.Code
-	methods map[*model.State]string
-	slots   map[*model.Var]string
-	stacks  map[*model.Stack]string
-	saved   map[*model.Var]string // the field of a frame that keeps a slot
-	entered map[int]string        // by lane, the field that holds when a state with a timeout was entered
-	buffers map[bufferKey]string
-	// shrinking holds, for each slot that select shortens in place, the field that knows whether it may.
-	shrinking map[*model.Var]string
-	flushes   map[*model.State]bool
-	timed     map[*model.State]bool
-	refusable map[*model.Constraint]bool
-}
-
-type bufferKey struct {
-	pos      diag.Pos
-	typeName string
-}
-
-func (r *roleWriter) planLayout() {
-	r.layout = layout{
-		members: newNamespace("h", "state", "lanes", "result", "notify"),
-		methods: map[*model.State]string{}, slots: map[*model.Var]string{}, stacks: map[*model.Stack]string{},
-		saved: map[*model.Var]string{}, entered: map[int]string{}, buffers: map[bufferKey]string{},
-		flushes: statesThatFlush(r.m), timed: map[*model.State]bool{}, refusable: map[*model.Constraint]bool{},
-	}
-	for _, method := range r.m.Methods {
-		r.refusable[method.Constraint] = method.MayRefuse
-	}
-	for _, s := range r.m.States {
-		r.methods[s] = r.members.claim(unexported(exported(s.Name)), "State")
-	}
-	for _, slot := range r.m.Slots {
-		if slot == r.m.Outcome {
-			r.slots[slot] = r.addField("outcome", jen.Id(r.outcome))
-		} else {
-			r.slots[slot] = r.addField(unexported(exported(slot.Owner+"_"+slot.Name)), r.typ(slot.Type))
-		}
-	}
-	r.planShrinking()
-	for _, stack := range r.m.Stacks {
-		r.stacks[stack] = r.addField(unexported(exported(stack.Name))+"Stack", jen.Index().Id(r.frames[stack]))
-	}
-	for s, b := range r.m.Branches() {
-		if model.HasOp(b.Ops(), model.OfKind(model.Timeout)) {
-			r.timed[s] = true
-			if r.entered[s.Lane] == "" {
-				r.entered[s.Lane] = r.addField("entered", jen.Qual("time", "Time").Comment("when the current choice was entered"))
-			}
-		}
-	}
-}
-
-func (r *roleWriter) addField(name string, typ jen.Code) string {
-	name = r.members.claim(name, "")
-	r.fields = append(r.fields, jen.Id(name).Add(typ))
-	return name
-}
-
-// buffer returns the scratch space of the place in the spec that extends a list.
-func (r *roleWriter) buffer(pos diag.Pos, list *model.Expr, elem *model.Type) *jen.Statement {
-	key := bufferKey{pos, elem.String()}
-	if r.buffers[key] == "" {
-		name := "list"
-		if list.Var != nil {
-			name = unexported(exported(list.Var.Name))
-		}
-		r.buffers[key] = r.addField(name+"Room", lcc("Lists").Types(r.typ(elem)))
-	}
-	return self(r.buffers[key])
-}
-
-// statesThatFlush finds the states that ask the handler and that a send can lead to with no
-// yield in between. They yield first, so that a handler that blocks never holds a message back.
-func statesThatFlush(m *model.Machine) map[*model.State]bool {
-	flushes, reached := map[*model.State]bool{}, map[*model.State]bool{}
-	var reach func(*model.State)
-	reach = func(s *model.State) {
-		if reached[s] {
-			return
-		}
-		reached[s] = true
-		flushes[s] = len(s.Moves) > 0 || slices.ContainsFunc(s.Tries, func(b *model.Branch) bool {
-			// The runtime shows no mail while a message is unsent, so a receive needs no care.
-			return model.HasOp(b.Guard, model.OfKind(model.Ask)) || b.Receive == nil && model.HasOp(b.Body, model.OfKind(model.Ask))
-		})
-		for _, b := range s.Tries {
-			if !flushes[s] && b.Receive == nil {
-				for _, target := range b.Exit.Targets() {
-					reach(target)
-				}
-			}
-		}
-	}
-	for s, b := range m.Branches() {
-		if s.Lane > 0 { // any other lane may just have sent
-			reach(s)
-		}
-		if s.Lane > 0 || model.HasOp(b.Body, model.OfKind(model.Send)) {
-			for _, target := range b.Exit.Targets() {
-				reach(target)
-			}
-		}
-	}
-	return flushes
-}
 
 func (r *roleWriter) declareMachine() {
 	m := r.m
@@ -126,23 +15,28 @@ func (r *roleWriter) declareMachine() {
 	for _, stack := range m.Stacks {
 		frames = append(frames, r.frameType(stack))
 	}
-	states := mapSlice(m.States, r.stateMethod) // first, since they add the fields that they need
+	states := mapSlice(m.States, r.stateMethod) // first, since they show which helpers are needed
 
 	fields := []jen.Code{r.coreType(), jen.Id("h").Id(r.handler), jen.Id("state").Id(r.state)}
 	if m.Lanes > 1 {
 		fields = append(fields, jen.Id("lanes").Index(jen.Lit(m.Lanes)).Id(r.state).Comment("the state of the role, then of each side of a par"))
 	}
 	fields = append(fields, jen.Id("result").Id(r.result))
-	if len(r.fields) > 0 {
-		fields = append(append(fields, jen.Line()), r.fields...)
+	if len(r.variables) > 0 {
+		fields = append(append(fields, jen.Line()), r.variables...)
 	}
 	r.declare(prose("%s is the state machine that every driver runs.", r.impl).above().Type().Id(r.impl).Struct(fields...))
 	for _, frame := range frames {
 		r.declare(frame)
 	}
 	r.declareBuilder()
+	r.declareReset()
 	r.declareAdvance()
-	r.declare(r.method("StateName").String().Values(jen.Return(self("state").Dot("String").Call())))
+	running := self("state")
+	if m.Lanes > 1 {
+		running = self("lanes").Index(self("Lane").Call())
+	}
+	r.declare(r.method("StateName").String().Values(jen.Return(running.Dot("String").Call())))
 	r.declare(r.method("Result").Id(r.result).Values(jen.Return(self("result"))))
 	r.declareVisit()
 	r.declare(r.method("End", ctxParam(), jen.Err().Error()).BlockFunc(func(g *jen.Group) {
@@ -153,6 +47,7 @@ func (r *roleWriter) declareMachine() {
 		}
 		g.Add(self("h")).Dot(r.onEnd).Call(jen.Id("ctx"), self("result"), jen.Err())
 	}))
+	r.declareExits()
 	for _, state := range states {
 		r.declare(state)
 	}
@@ -194,13 +89,31 @@ func (r *roleWriter) declareBuilder() {
 		jen.List(self("Core"), self("h")).Op("=").List(jen.Id("core"), jen.Id("h")),
 	}
 	for i, input := range r.m.Inputs {
-		body = append(body, self(r.slots[input]).Op("=").Id(names[i]))
+		field, value := r.m.Layout.FieldOf[input], jen.Id(names[i])
+		if r.m.Layout.Owned[field] {
+			value = lcc("Replace").Call(r.field(field), value)
+		}
+		body = append(body, r.field(field).Op("=").Add(value))
 	}
 	if r.m.Outcome != nil && r.m.States[0].IsLive(r.m.Outcome) {
-		body = append(body, self(r.slots[r.m.Outcome]).Op("=").Id(r.outcomes[model.OutcomeDone]))
+		body = append(body, r.field(r.m.Outcome).Op("=").Id(r.outcomes[model.OutcomeDone]))
 	}
 	params = append([]jen.Code{jen.Id("core").Add(r.coreType()), jen.Id("h").Id(r.handler)}, params...)
 	r.declare(jen.Func().Id(r.build).Params(params...).Op("*").Id(r.impl).Block(append(body, jen.Return(jen.Id("m")))...))
+}
+
+func (r *roleWriter) declareReset() {
+	var kept []jen.Code
+	for _, field := range r.m.Layout.Fields {
+		if r.m.Layout.Owned[field] {
+			kept = append(kept, keyed(r.fields[field], lcc("Emptied").Call(r.field(field))))
+		}
+	}
+	doc := prose("Reset makes the machine ready for another conversation.")
+	if kept != nil {
+		doc = prose("Reset makes the machine ready for another conversation. Its lists keep their memory.")
+	}
+	r.declare(doc.above().Add(r.method("Reset")).Block(jen.Op("*").Id("m").Op("=").Id(r.impl).Add(rows(kept))))
 }
 
 func (r *roleWriter) declareAdvance() {

@@ -1,9 +1,6 @@
 package codegen
 
 import (
-	"slices"
-	"strconv"
-
 	"github.com/dave/jennifer/jen"
 
 	"github.com/lccgen/lccgen/internal/model"
@@ -30,11 +27,13 @@ func (w *stateWriter) match(v value, pattern *model.Expr) {
 			w.locals[pattern.Var] = w.keep(w.convert(v, pattern.Type, word), word)
 		case v.typ.Kind == model.TermType && !pattern.Accepts(v.typ):
 			w.convert(v, pattern.Type, word)
-		case v.text == "": // it may be all that uses a local
+		case !v.cheap: // it may be all that uses a local
 			w.add(jen.Id("_").Op("=").Add(v.code()))
 		}
 	case model.List:
-		w.matchList(w.keep(w.convert(v, listType(pattern.Type), "Items"), "Items"), pattern)
+		list := w.keep(w.convert(v, pattern.Type.AsList(), "Items"), "Items")
+		w.requireLength(list, pattern)
+		w.matchItems(list, pattern)
 	case model.Compound:
 		w.matchCompound(w.keep(w.convert(v, pattern.Type, word), word), pattern)
 	default:
@@ -52,47 +51,47 @@ func (w *stateWriter) match(v value, pattern *model.Expr) {
 }
 
 func (w *stateWriter) isBool(v value, want bool) cond {
-	c := truth(v.code(), v.text)
+	c := truth(v.code(), v.place)
 	if v.typ.Go != nil {
-		c = truth(jen.Bool().Call(v.code()), v.text)
+		c = truth(jen.Bool().Call(v.code()), v.place)
 	}
-	if c.claim = claimOf("true", v); !want {
+	if !want {
 		return c.negated()
 	}
 	return c
 }
 
-func (w *stateWriter) matchList(list value, pattern *model.Expr) {
+func (w *stateWriter) requireLength(list value, pattern *model.Expr) {
 	n := len(pattern.Args)
-	length := plain(jen.Len(list.code()), model.Int, "len "+list.text)
+	length := plain(jen.Len(list.code()), model.Int, list.place.part(lengthStep))
 	switch {
 	case n == 0 && pattern.Tail == nil:
 		w.require(isEmpty(list))
 	case pattern.Tail == nil:
-		w.require(compare(length, "==", plain(jen.Lit(n), model.Int, "")))
+		w.require(compare(length, "==", plain(jen.Lit(n), model.Int, place{})))
 	case n == 1:
 		w.require(isEmpty(list).negated())
 	default:
-		w.require(compare(length, ">=", plain(jen.Lit(n), model.Int, "")))
+		w.require(compare(length, ">=", plain(jen.Lit(n), model.Int, place{})))
 	}
+}
+
+// matchItems matches a list that is known to be long enough.
+func (w *stateWriter) matchItems(list value, pattern *model.Expr) {
+	n := len(pattern.Args)
 	for i, item := range pattern.Args {
-		w.match(list.part(jen.Index(jen.Lit(i)), list.typ.Elem, "["+strconv.Itoa(i)+"]"), item)
+		w.match(list.part(jen.Index(jen.Lit(i)), list.typ.Elem, i), item)
 	}
 	if pattern.Tail != nil {
-		w.match(list.part(jen.Index(jen.Lit(n), jen.Empty()), list.typ, "["+strconv.Itoa(n)+":]"), pattern.Tail)
+		w.match(list.part(jen.Index(jen.Lit(n), jen.Empty()), list.typ, tailStep, n), pattern.Tail)
 	}
 }
 
 func isEmpty(list value) cond {
 	return cond{
 		holds: jen.Len(list.code()).Op("==").Lit(0), fails: jen.Len(list.code()).Op(">").Lit(0),
-		subjects: []string{"len " + list.text}, claim: claimOf("empty", list),
+		subjects: []place{list.place.part(lengthStep)},
 	}
-}
-
-// isEmptyList reports whether e is [] in a place that holds a slice.
-func isEmptyList(e *model.Expr, t *model.Type) bool {
-	return t.Kind == model.ListType && e.Kind == model.List && len(e.Args) == 0 && e.Tail == nil
 }
 
 func (w *stateWriter) matchCompound(v value, pattern *model.Expr) {
@@ -102,22 +101,21 @@ func (w *stateWriter) matchCompound(v value, pattern *model.Expr) {
 	}
 	w.require(truth(v.code().Dot("Is").Call(jen.Lit(pattern.Text), jen.Lit(len(pattern.Args)))))
 	for i, arg := range pattern.Args {
-		w.match(v.part(jen.Dot("Arg").Call(jen.Lit(i)), model.Term, "."+strconv.Itoa(i)), arg)
+		w.match(v.part(jen.Dot("Arg").Call(jen.Lit(i)), model.Term, i), arg)
 	}
 }
 
 func (w *stateWriter) matchFields(v value, m *model.Message, patterns []*model.Expr) {
 	for i, name := range w.names.messages[m].fields {
-		w.match(v.part(jen.Dot(name), m.Fields[i].Type, "."+name), patterns[i])
+		w.match(v.part(jen.Dot(name), m.Fields[i].Type, i), patterns[i])
 	}
 }
 
 // equal is the condition that two values of one type are the same.
 func (w *stateWriter) equal(a, b value) cond {
-	c := cond{subjects: []string{a.text, b.text}}
+	c := cond{subjects: subjectsOf(a, b)}
 	if t := w.goType(a.typ); w.values.Comparable(t) {
 		c.holds, c.fails = w.values.Equal(a.code(), b.code(), t)
-		c.claim = claimOf("==", a, b)
 	} else {
 		c.holds, c.fails = w.values.Equal(w.typed(a), w.typed(b), t)
 	}
@@ -128,15 +126,10 @@ var opposites = map[string]string{"==": "!=", "<": ">=", ">": "<=", "<=": ">", "
 
 func compare(a value, op string, b value) cond {
 	c := cond{holds: a.code().Op(op).Add(b.code()), fails: a.code().Op(opposites[op]).Add(b.code())}
-	switch {
-	case a.typ.Kind == model.FloatType: // a NaN is neither less, nor greater or equal
+	if a.typ.Kind == model.FloatType { // a NaN is neither less, nor greater or equal
 		c.fails = jen.Op("!").Parens(c.holds)
-	case op == "<=" || op == ">=":
-		c.claim = claimOf(opposites[op], a, b).negated()
-	default:
-		c.claim = claimOf(op, a, b)
 	}
-	c.subjects = slices.DeleteFunc([]string{a.text, b.text}, func(text string) bool { return text == "" })
+	c.subjects = subjectsOf(a, b)
 	return c
 }
 

@@ -130,11 +130,11 @@ func (p *Package) setTermMethod(m *model.Message) jen.Code {
 		var args []string
 		for i, field := range m.Fields {
 			args = append(args, "Arg"+strconv.Itoa(i+1))
-			arg := p.names.params(args)[i]
+			arg := p.names.params(args, "m", "t", "ok", "err")[i]
 			g.List(jen.Id(arg), jen.Id("ok")).Op(":=").Add(lcc("As")).Types(p.typ(field.Type)).Call(jen.Id("t").Dot("Arg").Call(jen.Lit(i)))
 			g.If(jen.Op("!").Id("ok")).Block(fail)
 		}
-		g.Op("*").Id("m").Op("=").Id(names.constructor).Call(ids(p.names.params(args))...)
+		g.Op("*").Id("m").Op("=").Id(names.constructor).Call(ids(p.names.params(args, "m", "t", "ok", "err"))...)
 		g.Return(jen.True())
 	})
 }

@@ -38,7 +38,7 @@ type classNames struct{ typ, marker string }
 
 func assignNames(p *model.Protocol, target Target, faults *diag.List) *names {
 	n := &names{
-		top: newNamespace(target.Declared...), hidden: map[string]bool{}, faults: faults,
+		top: newNamespace(target.Declared...), hidden: map[string]bool{"machine": true}, faults: faults,
 		renames: map[string]source.Rename{}, used: map[string]bool{},
 		roles: map[*model.Role]*roleNames{}, messages: map[*model.Message]*messageNames{}, classes: map[string]classNames{},
 	}
@@ -208,25 +208,31 @@ func (n *names) nameMessages(p *model.Protocol) {
 	}
 }
 
-// local returns the plainest name for a parameter or local that hides nothing.
-func (n *names) local(word string) string {
+// isFree reports whether a parameter or local of this name would hide nothing. The function already has the given ones.
+func (n *names) isFree(name string, locals []string) bool {
+	return !n.hidden[name] && !isReserved(name) && !slices.Contains(locals, name)
+}
+
+// variableName returns word as the name of a parameter or local.
+func variableName(word string) string {
 	name := unexported(word)
-	if n.hidden[name] || isReserved(name) || slices.Contains(fixedLocals, name) {
-		return name + "Value"
-	}
 	if strings.HasPrefix(name, "copy") || strings.HasPrefix(name, "size") && name != "size" {
 		return "the" + word // as the functions that copy and measure payloads are named
 	}
 	return name
 }
 
-// params returns a distinct parameter name for each of words.
-func (n *names) params(words []string) []string {
+// params returns a distinct parameter name for each of words, in a function that has the given locals.
+func (n *names) params(words []string, locals ...string) []string {
 	ns := newNamespace()
 	params := make([]string, len(words))
 	for i, word := range words {
-		for params[i] == "" || n.hidden[params[i]] || isReserved(params[i]) {
-			params[i] = ns.claim(n.local(word), "")
+		name := variableName(word)
+		if !n.isFree(name, locals) {
+			name += "Value"
+		}
+		for params[i] == "" || !n.isFree(params[i], locals) {
+			params[i] = ns.claim(name, "")
 		}
 	}
 	return params

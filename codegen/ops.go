@@ -31,9 +31,13 @@ func (w *stateWriter) op(op *model.Op) {
 	args := op.Args
 	switch op.Kind {
 	case model.Match:
-		w.match(w.value(args[0]), op.Results[0])
+		if op.NotEmpty {
+			w.matchItems(w.keep(w.value(args[0]), "Items"), op.Results[0])
+		} else {
+			w.match(w.value(args[0]), op.Results[0])
+		}
 	case model.Compare:
-		if op.Name == "!=" && isEmptyList(args[1], args[0].Type) {
+		if op.Name == "!=" && args[0].Type.Kind == model.ListType && args[1].IsEmptyList() {
 			w.require(isEmpty(w.value(args[0])).negated())
 			return
 		}
@@ -53,7 +57,7 @@ func (w *stateWriter) op(op *model.Op) {
 		w.any(op)
 	case model.Ask:
 		w.ask(op)
-	case model.Append, model.Length, model.Member, model.Select:
+	case model.Append, model.Length, model.Member, model.Select, model.Find:
 		w.listOp(op)
 	case model.Now:
 		w.match(built(self("Now").Call(), model.Time), op.Results[0])
@@ -77,7 +81,7 @@ func (w *stateWriter) op(op *model.Op) {
 	}
 }
 
-var never = cond{holds: jen.False(), fails: jen.True(), subjects: []string{"false"}}
+var never = cond{holds: jen.False(), fails: jen.True(), subjects: []place{{}}}
 
 // call writes a call that returns values of the given types, then ok if refusable is set, then an error.
 func (w *stateWriter) call(call jen.Code, types []*model.Type, patterns []*model.Expr, refusable bool) {
@@ -101,7 +105,7 @@ func (w *stateWriter) call(call jen.Code, types []*model.Type, patterns []*model
 	err.used = true
 	w.add(returnOnError())
 	if refusable {
-		w.require(truth(ok.value().code(), "ok"))
+		w.require(truth(ok.value().code()))
 	}
 	for i, pattern := range patterns {
 		w.match(results[i].value(), pattern)
@@ -121,19 +125,18 @@ func (w *stateWriter) ask(op *model.Op) {
 var arithmetic = map[string]string{"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "mod": "Mod"}
 
 func (w *stateWriter) compute(op *model.Op) {
-	left, right := op.Args[0], op.Args[1]
+	left, right := op.OperandTypes()
+	a, b := w.valueAs(op.Args[0], left), w.valueAs(op.Args[1], right)
 	switch {
-	case op.Type.Kind == model.TimeType:
-		t, d := w.valueAs(left, model.Time).code(), w.valueAs(right, model.Duration).code()
+	case right.Kind == model.TimeType:
+		w.match(built(a.code().Dot("Sub").Call(b.code()), model.Duration), op.Results[0])
+	case left.Kind == model.TimeType:
+		d := b.code()
 		if op.Name == "-" {
 			d = jen.Op("-").Parens(d)
 		}
-		w.match(built(t.Dot("Add").Call(d), model.Time), op.Results[0])
-	case op.Name == "-" && op.Type.Kind == model.DurationType && left.Type.Kind != model.DurationType:
-		a, b := w.valueAs(left, model.Time).code(), w.valueAs(right, model.Time).code()
-		w.match(built(a.Dot("Sub").Call(b), model.Duration), op.Results[0])
+		w.match(built(a.code().Dot("Add").Call(d), model.Time), op.Results[0])
 	default:
-		a, b := w.valueAs(left, op.Type), w.valueAs(right, op.Type)
 		first := a.code()
 		if b.untyped {
 			first = w.typed(a)
@@ -145,39 +148,33 @@ func (w *stateWriter) compute(op *model.Op) {
 func (w *stateWriter) listOp(op *model.Op) {
 	switch op.Kind {
 	case model.Length:
-		list := w.valueAs(op.Args[0], listType(op.Args[0].Type))
+		list := w.valueAs(op.Args[0], op.Args[0].Type.AsList())
 		w.match(built(jen.Int64().Call(jen.Len(list.code())), model.Int), op.Results[0])
 	case model.Append:
-		t, more := listType(op.Args[0].Type), op.Args[1]
-		args := []jen.Code{w.valueAs(op.Args[0], t).code()}
-		if more.Kind == model.List && more.Tail == nil {
-			args = append(args, w.codes(more.Args, t.Elem)...)
-		} else {
-			args = append(args, w.valueAs(more, t).code().Op("..."))
-		}
-		w.match(w.asList(w.buffer(op.Pos, op.Args[0], t.Elem).Dot("Append").Call(args...), t), op.Results[0])
+		t := op.Args[0].Type.AsList()
+		list := w.valueAs(op.Args[0], t)
+		w.match(w.asList(w.extend("Appended", op.Pos, list, w.items(op.Args[1], t)), t), op.Results[0])
 	default:
-		t := listType(op.Args[1].Type)
+		t := op.Args[1].Type.AsList()
 		list := w.keep(w.valueAs(op.Args[1], t), "Items")
 		find, item := lcc("IndexOf"), w.valueAs(op.Args[0], t.Elem).code()
 		if w.values.Comparable(w.goType(t.Elem)) {
 			if op.Kind == model.Member {
-				w.require(truth(jen.Qual("slices", "Contains").Call(list.code(), item), list.text))
+				w.require(truth(jen.Qual("slices", "Contains").Call(list.code(), item), list.place))
 				return
 			}
 			find = jen.Qual("slices", "Index")
 		}
 		at := built(find.Call(list.code(), item), model.Int)
-		if op.Kind == model.Select {
+		if op.Kind != model.Member {
 			at = w.keep(at, "I")
 		}
 		w.require(compare(at, ">=", built(jen.Lit(0), model.Int)))
-		if op.Kind == model.Select && w.wordOf(op.Results[0]) != "_" {
-			without := lcc("Without")
-			if op == w.inPlace {
-				without = self(w.shrinking[op.Args[1].Var]).Dot("Without")
-			}
-			w.match(w.asList(without.Call(list.code(), at.code()), t), op.Results[0])
+		switch {
+		case op.Kind == model.Find:
+			w.match(at, op.Results[0])
+		case op.Kind == model.Select && w.wordOf(op.Results[0]) != "_":
+			w.match(w.asList(lcc("Without").Call(list.code(), at.code()), t), op.Results[0])
 		}
 	}
 }
@@ -268,7 +265,7 @@ func (w *stateWriter) stackOp(op *model.Op) {
 		}
 		w.add(jen.Add(frames).Op("=").Add(frames).Index(jen.Empty(), depth().Op("-").Lit(1)))
 		for i, slot := range op.Frame.Saved {
-			w.match(frame.value().part(jen.Dot(w.saved[slot]), slot.Type, "."+w.saved[slot]), op.Results[i])
+			w.match(frame.value().part(jen.Dot(w.saved[slot]), slot.Type, i), op.Results[i])
 		}
 	}
 }

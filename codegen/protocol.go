@@ -177,7 +177,7 @@ func (p *Package) roleSpec(r *model.Role) jen.Code {
 }
 
 func transitionsOf(s *model.State) jen.Code {
-	return jen.Lit(s.Name + ": " + strings.Join(branchNames(s), " "))
+	return jen.Lit(s.Name + ": " + strings.Join(mapSlice(s.Branches(), func(b *model.Branch) string { return b.Name }), " "))
 }
 
 // messagesOf returns the messages that a machine can send, and those that it takes while idle. A nil one stands for any.

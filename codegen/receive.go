@@ -22,7 +22,7 @@ func (w *stateWriter) receives() []*receive {
 	var all []*receive
 	var messages []*model.Message
 	byMessage := map[*model.Message][]*receive{}
-	for _, b := range w.state.Tries {
+	for _, b := range w.state.Code.Tries {
 		if b.Receive == nil {
 			continue
 		}
@@ -165,7 +165,6 @@ func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
 		w.match(built(jen.Id("msg").Dot("Term").Call(), model.Term), whole)
 	}
 
-	w.inPlace = selectInPlace(r.Branch)
 	if fallsThrough {
 		w.add(jen.If(jen.Op("!").Id("matched")).Block(jen.Id("matched").Op("=").True(), try(hook)))
 		w.ops(r.Receive.Constraint, !r.Receive.Filters)
@@ -182,7 +181,9 @@ func envelopeHas(field string, want *jen.Statement) cond {
 	return compare(built(jen.Id("e").Dot(field), model.Int), "==", built(want, model.Int))
 }
 
-func sender() value { return plain(self("Sender").Call(jen.Id("e")), model.ID, "sender") }
+func sender() value {
+	return plain(self("Sender").Call(jen.Id("e")), model.ID, place{}.part(senderStep))
+}
 
 // requireSender tests the sender's role and, unless the receive binds it, its id.
 func (w *stateWriter) requireSender(r *model.Receive) {
@@ -209,26 +210,44 @@ func (w *stateWriter) requireClause(route *model.Route) {
 	}
 }
 
-// source returns whom a receive waits for, and a key that equal sources share.
-func (w *stateWriter) source(r *receive) (jen.Code, string) {
-	from := r.Receive.From
-	source, key := lcc("FromAny").Call(w.role(r.Receive.Peer)), "role "+r.Receive.Peer.String()
-	if bound, ok := r.locals[from.Var]; isSettledID(from) || ok && from.Kind == model.Use && from.Type.Kind == model.IDType {
-		if !ok {
-			bound = w.value(from)
+// sources returns whom the receives wait for. Those that are always enabled name each sender once.
+func (w *stateWriter) sources(receives []*receive) []jen.Code {
+	var sources []jen.Code
+	var senders []*model.Expr
+	roles := map[*model.Role]bool{}
+	for _, r := range receives {
+		from, peer := r.Receive.From, r.Receive.Peer
+		_, isBound := r.locals[from.Var]
+		w.locals = r.locals
+		var source *jen.Statement
+		repeated := false
+		if isSettledID(from) || isBound && from.Kind == model.Use && from.Type.Kind == model.IDType {
+			source, repeated = lcc("From").Call(w.value(from).code()), slices.ContainsFunc(senders, from.Same)
+			if r.enabled == nil && !repeated {
+				senders = append(senders, from)
+			}
+		} else {
+			source, repeated = lcc("FromAny").Call(w.role(peer)), roles[peer]
+			roles[peer] = repeated || r.enabled == nil
 		}
-		source, key = lcc("From").Call(bound.code()), bound.text
+		if r.enabled != nil {
+			sources = append(sources, w.ifEnabled(source, r))
+		} else if !repeated {
+			sources = append(sources, source)
+		}
 	}
-	switch {
-	case r.enabled == nil:
-		return source, key
-	case isSettledID(from) || from.Kind != model.Use:
-		return source.Dot("If").Call(r.enabled.code()), ""
+	return sources
+}
+
+// ifEnabled returns a source that counts only if the guard of r is true.
+func (w *stateWriter) ifEnabled(source *jen.Statement, r *receive) jen.Code {
+	if from := r.Receive.From; isSettledID(from) || from.Kind != model.Use {
+		return source.Dot("If").Call(r.enabled.code())
 	}
 	// The id may be a part of a list that the guard has found to be empty.
 	awaited := w.newLocal("Awaited", nil)
 	w.add(jen.Var().Id(awaited.name).Add(lcc("Source")))
 	w.declared(awaited)
 	w.add(jen.If(r.enabled.code()).Block(jen.Id(awaited.name).Op("=").Add(source)))
-	return awaited.value().code(), ""
+	return awaited.value().code()
 }

@@ -85,7 +85,7 @@ func (r *roleWriter) optionalFields(i int) (value, bound string) {
 
 // inputs returns the role's inputs as parameters and as their names.
 func (r *roleWriter) inputs() (params []jen.Code, names []string) {
-	names = r.names.params(mapSlice(r.m.Inputs, func(v *model.Var) string { return r.names.word(v.Name) }))
+	names = r.names.params(mapSlice(r.m.Inputs, func(v *model.Var) string { return r.names.word(v.Name) }), driverLocals...)
 	for i, input := range r.m.Inputs {
 		params = append(params, jen.Id(names[i]).Add(r.typ(input.Type)))
 	}

@@ -2,6 +2,7 @@ package codegen
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -57,17 +58,19 @@ func (p *Package) visitFunc() jen.Code {
 // A key of the machine's own starts with @, which no variable does.
 func (r *roleWriter) declareVisit() {
 	m, ns := r.m, newNamespace()
-	r.declare(r.method("Visit", jen.Id("visit").Add(lcc("Visitor"))).BlockFunc(func(g *jen.Group) {
+	doc := prose("Visit shows visit all that the machine keeps between steps.")
+	if len(m.Layout.LiveIn) > 0 {
+		doc = prose("Visit shows visit all that the machine keeps between steps. " +
+			"A field that holds several variables of the spec goes by the names of those that the state needs.")
+	}
+	r.declare(doc.above().Add(r.method("Visit", jen.Id("visit").Add(lcc("Visitor")))).BlockFunc(func(g *jen.Group) {
 		g.Add(visitCall("@state", self("state")))
 		if m.Lanes > 1 {
 			g.Add(visitCall("@lanes", self("lanes")))
 		}
-		for _, slot := range m.Slots {
-			key := "@outcome"
-			if slot != m.Outcome {
-				key = ns.number(strings.TrimPrefix(slot.Owner+"."+specName(slot.Name), "."))
-			}
-			g.Add(visitCall(key, self(r.slots[slot])))
+		own, shared := r.visitSlots(ns)
+		for _, code := range own {
+			g.Add(code)
 		}
 		for _, stack := range m.Stacks {
 			g.Add(visitCall(ns.number("@stack."+stack.Name), self(r.stacks[stack])))
@@ -87,7 +90,71 @@ func (r *roleWriter) declareVisit() {
 			}
 			g.Add(visitCall("@result."+out.Name, self("result").Dot(value)))
 		}
+		for _, code := range shared {
+			g.Add(code)
+		}
 	}))
+}
+
+// visitSlots returns the statements for the slots with a field of their own, and for those that share one.
+// Each slot has its own key, so that what is stored does not depend on the layout.
+func (r *roleWriter) visitSlots(keys *namespace) (own, shared []jen.Code) {
+	type sharer struct {
+		key   string
+		field *model.Var
+		live  []model.Range
+	}
+	var sharers []sharer
+	for _, slot := range r.m.Slots {
+		key := "@outcome"
+		if slot != r.m.Outcome {
+			key = keys.number(strings.TrimPrefix(slot.Owner+"."+specName(slot.Name), "."))
+		}
+		field := r.m.Layout.FieldOf[slot]
+		if live, shares := r.m.Layout.LiveIn[slot]; shares {
+			sharers = append(sharers, sharer{key, field, live})
+		} else if field != nil {
+			own = append(own, visitCall(key, r.field(field)))
+		}
+	}
+	slices.SortStableFunc(sharers, func(a, b sharer) int {
+		return slices.CompareFunc(a.live, b.live, func(x, y model.Range) int { return cmp.Or(x.First-y.First, x.Last-y.Last) })
+	})
+	for i, slot := range sharers {
+		if i == 0 {
+			shared = append(shared, jen.Line().Id("live").Op(":=").Add(r.isIn(slot.live)))
+		} else if !slices.Equal(slot.live, sharers[i-1].live) {
+			shared = append(shared, jen.Line().Id("live").Op("=").Add(r.isIn(slot.live)))
+		}
+		shared = append(shared, jen.Id("visit").Dot("When").Call(jen.Id("live"), jen.Lit(slot.key), jen.Op("&").Add(r.field(slot.field))))
+	}
+	return own, shared
+}
+
+// isIn returns the condition that the machine is in one of the given states.
+func (r *roleWriter) isIn(ranges []model.Range) jen.Code {
+	state := func(i int) jen.Code { return jen.Id(r.states[r.m.States[i]]) }
+	var tests []jen.Code
+	for _, in := range ranges {
+		if in.Last-in.First > 1 && in.First == 0 {
+			tests = append(tests, self("state").Op("<=").Add(state(in.Last)))
+		} else if in.Last-in.First > 1 {
+			tests = append(tests, self("state").Op(">=").Add(state(in.First)).Op("&&").Add(self("state")).Op("<=").Add(state(in.Last)))
+		} else {
+			for i := in.First; i <= in.Last; i++ {
+				tests = append(tests, self("state").Op("==").Add(state(i)))
+			}
+		}
+	}
+	if len(tests) == 0 {
+		return jen.False()
+	}
+	if len(tests) > 2 || len(ranges) > 1 && slices.ContainsFunc(ranges, func(in model.Range) bool { return in.Last-in.First > 1 }) {
+		for i := 1; i < len(tests); i++ {
+			tests[i] = jen.Line().Add(tests[i])
+		}
+	}
+	return joined("||", tests)
 }
 
 func (r *roleWriter) declareStateText() {

@@ -1,38 +1,61 @@
 package codegen
 
 import (
-	"fmt"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/dave/jennifer/jen"
 
+	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/model"
 )
 
 // A value is a Go expression. Its code is made on demand, which is how a local is known to be used.
 type value struct {
-	code func() *jen.Statement
-	typ  *model.Type
-	// text identifies a value that is cheap to repeat. It is empty for one that has to be built.
-	text    string
-	untyped bool // a constant that takes its type from its place
-	fresh   bool // a list that nothing else refers to
+	code    func() *jen.Statement
+	typ     *model.Type
+	cheap   bool  // it need not be built, and so may be repeated
+	place   place // of a cheap value that is not a constant
+	untyped bool  // a constant that takes its type from where it stands
+	fresh   bool  // a list that nothing else refers to
 }
+
+// A place is a field or a local, or the part of one that path leads to.
+type place struct {
+	field *model.Var
+	local *local
+	path  []int
+}
+
+func (p place) equal(q place) bool {
+	return p.field == q.field && p.local == q.local && slices.Equal(p.path, q.path)
+}
+
+// Steps of a path other than the index of an item or a field.
+const (
+	lengthStep = -1 - iota
+	tailStep
+	selfStep
+	senderStep
+)
 
 func built(code *jen.Statement, typ *model.Type) value {
 	return value{code: func() *jen.Statement { return jen.Add(code) }, typ: typ}
 }
 
-func plain(code *jen.Statement, typ *model.Type, text string) value {
+func plain(code *jen.Statement, typ *model.Type, at place) value {
 	v := built(code, typ)
-	v.text = text
+	v.cheap, v.place = true, at
 	return v
 }
 
+func (p place) part(steps ...int) place {
+	return place{p.field, p.local, slices.Concat(p.path, steps)}
+}
+
 // part returns a field, item or other part of v, which must be cheap to repeat.
-func (v value) part(suffix *jen.Statement, typ *model.Type, text string) value {
-	return value{code: func() *jen.Statement { return v.code().Add(suffix) }, typ: typ, text: v.text + text}
+func (v value) part(suffix *jen.Statement, typ *model.Type, steps ...int) value {
+	return value{code: func() *jen.Statement { return v.code().Add(suffix) }, typ: typ, cheap: true, place: v.place.part(steps...)}
 }
 
 // typed returns the code of v for a place that does not give it a type.
@@ -45,7 +68,7 @@ func (w *stateWriter) typed(v value) *jen.Statement {
 
 // keep returns v in a form that is cheap to repeat, by way of a local named after word if need be.
 func (w *stateWriter) keep(v value, word string) value {
-	if v.text != "" {
+	if v.cheap {
 		return v
 	}
 	local := w.newLocal(word, v.typ)
@@ -61,12 +84,15 @@ func (w *stateWriter) valueAs(e *model.Expr, t *model.Type) value {
 func (w *stateWriter) value(e *model.Expr) value {
 	switch e.Kind {
 	case model.Use:
+		if e.Shared {
+			return built(lcc("Share").Call(jen.Op("&").Add(w.field(e.Var))), e.Type)
+		}
 		if e.Var.Slot {
-			return plain(self(w.slots[e.Var]), e.Type, "m."+w.slots[e.Var])
+			return plain(w.field(e.Var), e.Type, place{field: e.Var})
 		}
 		return w.locals[e.Var]
 	case model.Self:
-		return plain(self("Self").Call(), model.ID, "m.Self()")
+		return plain(self("Self").Call(), model.ID, place{}.part(selfStep))
 	case model.Zero:
 		zero := w.newLocal("Zero", e.Type)
 		w.declareVar(zero)
@@ -84,7 +110,7 @@ func constant(e *model.Expr) value {
 	constructor := ""
 	switch {
 	case e.Type.Kind == model.DurationType && e.Kind == model.TextLit:
-		return plain(duration(time.Duration(e.Int)), e.Type, strconv.FormatInt(e.Int, 10))
+		return plain(duration(time.Duration(e.Int)), e.Type, place{})
 	case e.Type.Kind == model.BoolType:
 		code = jen.Id(e.Text)
 	case e.Kind == model.IntLit:
@@ -96,9 +122,9 @@ func constant(e *model.Expr) value {
 	default:
 		code, constructor = jen.Lit(e.Text), "Atom"
 	}
-	v := plain(code, e.Type, fmt.Sprintf("%q %d %g", e.Text, e.Int, e.Float))
+	v := plain(code, e.Type, place{})
 	if v.untyped = e.Type.Kind != model.TermType; !v.untyped {
-		v = plain(lcc(constructor).Call(code), e.Type, v.text)
+		v = plain(lcc(constructor).Call(code), e.Type, place{})
 	}
 	return v
 }
@@ -118,14 +144,6 @@ func duration(d time.Duration) *jen.Statement {
 	return jen.Qual("time", "Duration").Call(number(int64(d)))
 }
 
-// listType returns the type through which a value of type t is used as a list.
-func listType(t *model.Type) *model.Type {
-	if t.Kind == model.ListType {
-		return t
-	}
-	return model.ListOf(model.Term)
-}
-
 // asList gives code, a plain slice, the list type t.
 func (w *stateWriter) asList(code *jen.Statement, t *model.Type) value {
 	if t.Go != nil {
@@ -139,12 +157,11 @@ func (w *stateWriter) codes(exprs []*model.Expr, t *model.Type) []jen.Code {
 }
 
 func (w *stateWriter) list(e *model.Expr) value {
-	t := listType(e.Type)
+	t := e.Type.AsList()
 	items := w.codes(e.Args, t.Elem)
 	switch {
 	case e.Tail != nil:
-		tail := w.valueAs(e.Tail, t).code()
-		prepend := w.buffer(e.Pos, e.Tail, t.Elem).Dot("Prepend").Call(append([]jen.Code{tail}, items...)...)
+		prepend := w.extend("Prepended", e.Pos, w.valueAs(e.Tail, t), items)
 		return w.convert(w.asList(prepend, t), e.Type, "")
 	case e.Type.Kind == model.TermType:
 		return built(lcc("List").Call(items...), e.Type)
@@ -152,6 +169,23 @@ func (w *stateWriter) list(e *model.Expr) value {
 	v := built(w.typ(t).Values(items...), t)
 	v.fresh = true
 	return v
+}
+
+// extend returns a call that extends a shared list, with the buffer of the place in the spec that does so.
+func (w *stateWriter) extend(function string, pos diag.Pos, list value, items []jen.Code) *jen.Statement {
+	key := bufferKey{pos, list.typ.Elem.String()}
+	if _, ok := w.buffers[key]; !ok {
+		w.buffers[key] = len(w.buffers)
+	}
+	return lcc(function).Call(append([]jen.Code{self("Buffers").Call(), jen.Lit(w.buffers[key]), list.code()}, items...)...)
+}
+
+// items returns the items of the list e, of type t, as the last arguments of a call.
+func (w *stateWriter) items(e *model.Expr, t *model.Type) []jen.Code {
+	if e.Kind == model.List && e.Tail == nil {
+		return w.codes(e.Args, t.Elem)
+	}
+	return []jen.Code{w.valueAs(e, t).code().Op("...")}
 }
 
 func (w *stateWriter) compound(e *model.Expr) value {
@@ -165,10 +199,6 @@ func (w *stateWriter) compound(e *model.Expr) value {
 	return built(lcc("Compound").Call(append([]jen.Code{jen.Lit(e.Text)}, w.codes(e.Args, model.Term)...)...), e.Type)
 }
 
-func isNumber(t *model.Type) bool {
-	return t.Kind == model.IntType || t.Kind == model.FloatType || t.Kind == model.DurationType
-}
-
 // convert returns v as a t, and requires that it is one. A local that it needs is named after word.
 func (w *stateWriter) convert(v value, t *model.Type, word string) value {
 	switch {
@@ -178,13 +208,13 @@ func (w *stateWriter) convert(v value, t *model.Type, word string) value {
 		return built(w.toTerm(v.code(), v.typ), t)
 	case t.Kind == model.TermType:
 		return built(w.toTerm(w.typed(v), v.typ), t)
-	case isNumber(v.typ) && isNumber(t), v.typ.Kind == model.ListType && t.Kind == model.ListType && v.typ.Elem.Equal(t.Elem):
+	case v.typ.ConvertsTo(t):
 		return built(w.typ(t).Call(v.code()), t)
 	}
 	term := w.convert(v, model.Term, "").code()
 	converted, ok := w.newLocal(word, t), w.fixed("ok")
 	w.define(lcc("As").Types(w.typ(t)).Call(term), converted, ok)
-	w.require(truth(ok.value().code(), "ok"))
+	w.require(truth(ok.value().code()))
 	return converted.value()
 }
 

@@ -25,13 +25,14 @@ type Core[M any] struct {
 	ctx     context.Context // what handlers get
 	machine machine
 	// memory is where the machine lies, and spare the cleared memory of an earlier one.
-	memory, spare interface{ clear() }
+	memory, spare interface{ Reset() }
 	tap           tap[M] // nil unless messages travel as packets
 
-	mail   mailbox[M]
-	outbox envelopeQueue[M]
-	blanks envelopeStock[M]
-	lanes  []lane
+	mail    mailbox[M]
+	outbox  envelopeQueue[M]
+	blanks  envelopeStock[M]
+	lanes   []lane
+	buffers Buffers
 
 	// inbox holds what arrives while the machine runs. The stage's lock guards it.
 	inbox    envelopeQueue[M]
@@ -167,6 +168,9 @@ func (c *Core[M]) beginBusyState() bool {
 	if c.forked {
 		c.pickLane()
 	}
+	if c.observed {
+		c.leftState = c.machine.StateName()
+	}
 	return true
 }
 
@@ -263,25 +267,28 @@ func (c *Core[M]) findAnother(id ID) int {
 	return agent
 }
 
-// Blank returns a zero machine for a core, in the memory of the core's last machine
+// Buffers returns the spare room of the machine's lists.
+func (c *Core[M]) Buffers() *Buffers { return &c.buffers }
+
+// Blank returns a new or reset machine for a core, in the memory of the core's last machine
 // if that had the same type. Generated code calls this.
-func Blank[T, M any](c *Core[M]) *T {
-	memory, ok := c.spare.(*machineMemory[T])
+func Blank[T any, P interface {
+	*T
+	Reset()
+}, M any](c *Core[M]) *T {
+	memory, ok := c.spare.(P)
 	if !ok {
-		memory = new(machineMemory[T])
+		memory = new(T)
 	}
 	c.spare, c.memory = nil, memory
-	return &memory.machine
+	return memory
 }
 
 // spareMachine keeps the memory of a machine that nobody refers to any more, for the next.
 func (c *Core[M]) spareMachine() {
 	if c.memory != nil {
-		c.memory.clear()
+		c.memory.Reset()
+		c.buffers.Reset()
 		c.spare, c.memory = c.memory, nil
 	}
 }
-
-type machineMemory[T any] struct{ machine T }
-
-func (m *machineMemory[T]) clear() { *m = machineMemory[T]{} }

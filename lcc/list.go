@@ -2,15 +2,146 @@ package lcc
 
 import "slices"
 
-// Lists is scratch space for building lists, which are slices that are never
-// changed. A machine keeps one for each place in the spec that extends a list,
-// so that accumulating takes amortised constant time per item and yet every
-// earlier result stays as it was.
+// A machine has two kinds of list. An owned list is a field that is changed in place, by append
+// and by the functions up to [Share]. A shared list is never changed, so anything may refer to it.
 //
-// The zero value is ready to use. A Lists must not be copied after its first use.
-type Lists[T any] struct {
-	buf    []T
-	lo, hi int // results cover buf[lo:hi]; the rest is free
+// Copying a long list into or out of an owned field would make a cheap step costly. So the copy
+// waits until the list is changed. Until then the field borrows the items, and shows that by having
+// no spare capacity. A short list is never borrowed, and stays at the start of its memory, so that
+// the next conversation can use all of that memory again.
+
+// shortList is the most items that any step may copy or move.
+const shortList = 64
+
+func mayBeBorrowed[T any](list []T) bool { return len(list) > shortList && len(list) == cap(list) }
+
+// Emptied returns an owned list without its items. It keeps the memory of a short one, and is never nil.
+func Emptied[T any](list []T) []T {
+	if list == nil || len(list) > shortList {
+		return []T{}
+	}
+	clear(list)
+	return list[:0]
+}
+
+// Replace returns the new value of an owned list that is to hold items. They are never changed.
+func Replace[T any](list, items []T) []T {
+	if items == nil || len(items) > shortList {
+		return slices.Clip(items)
+	}
+	return append(Emptied(list), items...)
+}
+
+// RemoveFirst removes the first n items of an owned list.
+func RemoveFirst[T any](list []T, n int) []T {
+	switch {
+	case len(list) <= shortList:
+		return slices.Delete(list, 0, n)
+	case len(list)-n <= shortList:
+		return append([]T{}, list[n:]...)
+	case !mayBeBorrowed(list):
+		clear(list[:n])
+	}
+	return list[n:]
+}
+
+// RemoveAt removes the item at index i of an owned list. In a long list it moves the shorter side.
+func RemoveAt[T any](list []T, i int) []T {
+	last := len(list) - 1
+	switch {
+	case last == shortList:
+		return slices.Concat(list[:i], list[i+1:])
+	case mayBeBorrowed(list) && (i == 0 || i == last):
+		return Without(list, i)
+	case mayBeBorrowed(list):
+		return slices.Delete(slices.Clone(list), i, i+1)
+	case last > shortList && i < last/2:
+		copy(list[1:], list[:i])
+		clear(list[:1])
+		return list[1:]
+	}
+	return slices.Delete(list, i, i+1)
+}
+
+// Prepend puts items at the start of an owned list.
+func Prepend[T any](b *Buffers, field *[]T, items ...T) {
+	list := *field
+	if len(list) <= shortList {
+		*field = slices.Insert(list, 0, items...)
+		return
+	}
+	memory, _ := b.owned[field].([]T)
+	start := len(memory) - cap(list)
+	if mayBeBorrowed(list) || start < len(items) || &memory[start] != &list[0] {
+		// The room at the end shows that the list is not borrowed, and serves append.
+		start = len(items) + len(list)
+		memory = make([]T, start+len(list)+len(list)/4)
+		copy(memory[start:], list)
+		if b.owned == nil {
+			b.owned = map[any]any{}
+		}
+		b.owned[field] = memory
+	}
+	*field = memory[start-len(items) : start+len(list)]
+	copy(*field, items)
+}
+
+// Share returns the items of an owned list as a shared list.
+func Share[T any](field *[]T) []T {
+	if len(*field) <= shortList {
+		return slices.Clone(*field)
+	}
+	*field = slices.Clip(*field)
+	return *field
+}
+
+// Buffers holds the spare room around the lists of one machine, so that extending a list at
+// either end takes amortised constant time per item. The zero value is ready to use.
+type Buffers struct {
+	owned  map[any]any            // for a *[]T, the []T in which [Prepend] last put it
+	shared []interface{ reset() } // a *buffer[T] for each place in the spec that extends a shared list
+}
+
+// Reset lets go of every list.
+func (b *Buffers) Reset() {
+	b.owned = nil
+	for _, buffer := range b.shared {
+		if buffer != nil {
+			buffer.reset()
+		}
+	}
+}
+
+// A buffer holds the results of one place. They cover items[lo:hi], and the rest is free.
+type buffer[T any] struct {
+	items  []T
+	lo, hi int
+}
+
+func (b *buffer[T]) reset() { *b = buffer[T]{} }
+
+func bufferAt[T any](b *Buffers, place int) *buffer[T] {
+	for len(b.shared) <= place {
+		b.shared = append(b.shared, nil)
+	}
+	found, ok := b.shared[place].(*buffer[T])
+	if !ok {
+		found = new(buffer[T])
+		b.shared[place] = found
+	}
+	return found
+}
+
+// holdsAt reports whether list is the covered part of the buffer that starts at i.
+func (b *buffer[T]) holdsAt(list []T, i int) bool {
+	return len(list) == 0 || b.lo <= i && i+len(list) <= b.hi && &list[0] == &b.items[i]
+}
+
+// restart takes new memory that holds list, with free room before and after it.
+func (b *buffer[T]) restart(list []T, before, after int) {
+	b.items = make([]T, before+len(list)+after)
+	b.lo, b.hi = before, before+len(list)
+	copy(b.items[b.lo:], list)
 }
 
 // roomToGrow returns the spare room for a list of n items. Many lists stay at one item,
@@ -22,46 +153,34 @@ func roomToGrow(n int) int {
 	return max(n, 6)
 }
 
-// Prepend returns items followed by list, with no spare capacity.
-func (l *Lists[T]) Prepend(list []T, items ...T) []T {
+// Prepended returns items followed by a shared list. Each call in a machine has its own number as place.
+func Prepended[T any](buffers *Buffers, place int, list []T, items ...T) []T {
 	if len(items) == 0 {
 		return slices.Clip(list)
 	}
-	n := len(items) + len(list)
-	if len(items) > l.lo || !l.holdsAt(list, l.lo) {
-		l.restart(list, len(items)+roomToGrow(n), 0)
+	b, n := bufferAt[T](buffers, place), len(items)+len(list)
+	if len(items) > b.lo || !b.holdsAt(list, b.lo) {
+		b.restart(list, len(items)+roomToGrow(n), 0)
 	}
-	l.lo -= len(items)
-	copy(l.buf[l.lo:], items)
-	return slices.Clip(l.buf[l.lo : l.lo+n])
+	b.lo -= len(items)
+	copy(b.items[b.lo:], items)
+	return slices.Clip(b.items[b.lo : b.lo+n])
 }
 
-// Append returns list followed by items, with no spare capacity.
-func (l *Lists[T]) Append(list []T, items ...T) []T {
+// Appended returns a shared list followed by items. Its place is as for [Prepended].
+func Appended[T any](buffers *Buffers, place int, list []T, items ...T) []T {
 	if len(items) == 0 {
 		return slices.Clip(list)
 	}
-	n := len(list) + len(items)
-	if len(items) > len(l.buf)-l.hi || !l.holdsAt(list, l.hi-len(list)) {
-		l.restart(list, 0, len(items)+roomToGrow(n))
+	b, n := bufferAt[T](buffers, place), len(list)+len(items)
+	if len(items) > len(b.items)-b.hi || !b.holdsAt(list, b.hi-len(list)) {
+		b.restart(list, 0, len(items)+roomToGrow(n))
 	}
-	l.hi += copy(l.buf[l.hi:], items)
-	return slices.Clip(l.buf[l.hi-n : l.hi])
+	b.hi += copy(b.items[b.hi:], items)
+	return slices.Clip(b.items[b.hi-n : b.hi])
 }
 
-// holdsAt reports whether list is the covered part of the buffer that starts at i.
-func (l *Lists[T]) holdsAt(list []T, i int) bool {
-	return len(list) == 0 || l.lo <= i && i+len(list) <= l.hi && &list[0] == &l.buf[i]
-}
-
-// restart starts a new buffer that holds list, with free room before and after it.
-func (l *Lists[T]) restart(list []T, before, after int) {
-	l.buf = make([]T, before+len(list)+after)
-	l.lo, l.hi = before, before+len(list)
-	copy(l.buf[l.lo:], list)
-}
-
-// Without returns list without its item at index i, and leaves list as it is.
+// Without returns a shared list without its item at index i.
 // It copies nothing if that item is the first or the last.
 func Without[T any](list []T, i int) []T {
 	before, after := list[:i], list[i+1:]
@@ -78,30 +197,3 @@ func Without[T any](list []T, i int) []T {
 func IndexOf[T any](list []T, v T) int {
 	return slices.IndexFunc(list, func(item T) bool { return Equal(item, v) })
 }
-
-// A Shrinking list is one that a machine takes items out of, one after another, and
-// keeps nowhere else. The zero value is ready to use.
-type Shrinking[T any] struct{ own []T }
-
-// Without is like the function [Without]. If list is the result of the last call, and
-// that had been copied, it changes list in place, moving the items on the shorter side.
-func (s *Shrinking[T]) Without(list []T, i int) []T {
-	last := len(list) - 1
-	switch {
-	case len(s.own) != len(list) || &s.own[0] != &list[0]:
-		if list = Without(list, i); i == 0 || i == last {
-			return list // still a part of the caller's
-		}
-	case i <= last/2:
-		copy(list[1:], list[:i])
-		list = list[1:]
-	default:
-		copy(list[i:], list[i+1:])
-		list = list[:last:last]
-	}
-	s.own = list
-	return list
-}
-
-// Release says that the last result may now be held elsewhere too.
-func (s *Shrinking[T]) Release() { s.own = nil }

@@ -39,10 +39,10 @@ func NewSimulation(s Scheduler, opts ...Option) *Node {
 	return NewInline(slices.Concat(opts, []Option{scheduled, WithObserver(s)})...)
 }
 
-// Took notes that a state has run one of its branches to the end. It returns nil.
-func (p *progress) Took(state, branch string) error {
+// Took notes that the running state has run one of its branches to the end. It returns nil.
+func (p *progress) Took(branch string) error {
 	if p.observed {
-		p.leftState, p.leftBy = state, branch
+		p.leftBy = branch
 	}
 	return nil
 }

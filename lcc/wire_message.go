@@ -165,8 +165,11 @@ func newValueReader(object []byte, required bool) *valueReader {
 
 func (r *valueReader) read(name string, pointer any) {
 	i := slices.IndexFunc(r.unread, func(v namedValue) bool { return string(v.name) == name })
+	_, unused := pointer.(Unused)
 	switch {
-	case r.err != nil:
+	case r.err != nil, unused && i < 0:
+	case unused:
+		r.unread = slices.Delete(r.unread, i, i+1)
 	case i < 0 && r.required:
 		r.err = fmt.Errorf("%s is missing", name)
 	case i < 0:
@@ -193,6 +196,9 @@ func (r *valueReader) finish() error {
 // checkTypes returns an error for the first value shown whose type cannot travel.
 func checkTypes(show func(Visitor)) (first error) {
 	show(func(name string, pointer any) {
+		if unused, ok := pointer.(Unused); ok {
+			pointer = unused.Pointer
+		}
 		if err := portable(pointer); err != nil {
 			first = cmp.Or(first, fmt.Errorf("%s is %w: %w", name, ErrNotPortable, err))
 		}

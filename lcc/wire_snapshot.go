@@ -117,6 +117,9 @@ func storeError(err error) *storedError {
 func appendVariables(b []byte, m machine, ended bool) ([]byte, error) {
 	w := newValueWriter(b)
 	m.Visit(func(name string, pointer any) {
+		if _, unused := pointer.(Unused); unused {
+			return
+		}
 		lasting := strings.HasPrefix(name, "@result") || strings.HasPrefix(name, "@bound")
 		if name == "@state" || (lasting || !ended) && !isZeroValue(pointer) {
 			w.write(name, pointer)

@@ -154,7 +154,8 @@ func (b *binder) roleSignatures() map[*role]*source.Signature {
 func (b *binder) argumentNamed(r *role, name source.Word) int {
 	var names []string
 	for i := range r.arity {
-		names = append(names, r.argumentName(i))
+		argument, _ := r.argumentName(i)
+		names = append(names, argument)
 		if sameName(names[i], name.Text) {
 			return i
 		}
@@ -175,13 +176,13 @@ func suggest(fault *diag.Diagnostic, word string, candidates []string) {
 }
 
 // argumentName returns the first variable that a head has as argument i, or a name made from i.
-func (r *role) argumentName(i int) string {
+func (r *role) argumentName(i int) (name string, named bool) {
 	for _, c := range r.clauses {
 		if arg := c.head.Role.Args[i]; arg.Kind == parser.Variable {
-			return arg.Text
+			return arg.Text, true
 		}
 	}
-	return "Arg" + strconv.Itoa(i+1)
+	return "Arg" + strconv.Itoa(i+1), false
 }
 
 // proc returns r under mode, or nil after a fault. While r is being bound, its body is not yet set.
@@ -197,7 +198,8 @@ func (b *binder) proc(r *role, mode string, at diag.Pos) *Proc {
 	}
 	proc := &Proc{Name: r.name, Arity: r.arity, Mode: mode, Returns: r.returns, Supplied: r.supplied}
 	for i, direction := range mode {
-		v := &model.Var{Name: r.argumentName(i), Pos: r.clauses[0].head.Role.Args[i].Pos}
+		name, named := r.argumentName(i)
+		v := &model.Var{Name: name, Pos: r.clauses[0].head.Role.Args[i].Pos, Unnamed: !named}
 		if direction == 'i' {
 			proc.In = append(proc.In, v)
 		} else {

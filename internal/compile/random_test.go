@@ -12,10 +12,10 @@ var (
 	hostileNames = strings.Fields(`func type range map select go var len nil string error any int64 append copy init main
 		test windows linux_amd64 internal protocol messages payload unpack pack measure cast lcc context time slices strconv
 		message new_message state hooks handler result outcome machine input start ended wait skip idle done on_end end advance
-		term act set_term read_byte seek format marshal_json unlisted größe 名前 ǆem 'a-b' '9lives' '*/' 'x"y' _hidden role kind`)
+		term act set_term read_byte seek format marshal_json unlisted größe 名前 ǆem 'a-b' '9lives' '*/' 'x"y' _hidden role kind mail finish go_to reset`)
 	hostileVariables = strings.Fields(`Type Range Len Nil String Error Err Ctx M E H Ok Id From To Msg Move Kind Body Core Cast
 		Node Opts Lcc Time Slices Context State Result Outcome Term Act Name Wait Start Lane Lanes Frame Call Matched Found
-		Payload Protocol Int Bool True Größe Ωmega Arg1 Got Items Zero T Entered Value NewHandler CopyJob`)
+		Payload Protocol Int Bool True Größe Ωmega Arg1 Got Items Zero T Entered Value NewHandler CopyJob Machine Mail Live Next Finish GoTo`)
 	hostileText = []string{`""`, `"*/ \" %d"`, "\"`\"", `"+build ignore"`, `"//go:build x"`, `"é\n"`}
 	goTypes     = strings.Fields(`int64 string float64 int uint8 bool lcc.ID lcc.Term []string [][]int64 []lcc.ID []byte
 		map[string][]int *int time.Duration time.Time any [2]int`)

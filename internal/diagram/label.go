@@ -40,7 +40,10 @@ func label(s *model.State, b *model.Branch) string {
 	if tests = conditions(b.Guard, isWritten); len(tests) > 0 && !isLast {
 		return withTests(tests[:1], nil)
 	}
-	if slices.Contains(s.Moves, b) || b.Name == "return" {
+	if s.Returning {
+		return "return"
+	}
+	if slices.Contains(s.Moves, b) {
 		return b.Name
 	}
 	return "[else]"

@@ -3,6 +3,7 @@ package lower
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/lccgen/lccgen/internal/analysis"
 	"github.com/lccgen/lccgen/internal/model"
@@ -36,6 +37,11 @@ func (l *lowerer) state(at point) *model.State {
 	if step := at.step; step != nil {
 		s.Pos, s.Text, s.Lane = step.Pos, step.Text, l.lane(at.unit, step)
 		s.After = at.phase == pastStep
+		if step.Kind == analysis.Parallel {
+			for _, side := range step.Parts {
+				s.Sides = append(s.Sides, firstStep(side).Text)
+			}
+		}
 		if step == step.Proc.Body.First() && at.phase == before {
 			s.Doc = step.Proc.Body.Doc
 		}
@@ -60,6 +66,7 @@ type start struct {
 	opening bool     // its receive opens the entry role
 	names   []string // from the plainest to the most exact
 	outcome *model.Expr
+	step    *analysis.Step // that commits it
 }
 
 func (l *lowerer) build(at point, s *model.State) {
@@ -210,7 +217,7 @@ func (c *choice) receive(p *path, step *analysis.Step) {
 
 // commit makes a branch whose guard is the first n ops of the path.
 func (c *choice) commit(p *path, step *analysis.Step, n int) *start {
-	s := &start{Branch: &model.Branch{Pos: step.Pos, Text: step.Text}, names: branchNames(step, p.ops)}
+	s := &start{Branch: &model.Branch{Pos: step.Pos, Text: step.Text, Quote: quote(step, p.ops)}, names: branchNames(step, p.ops), step: step}
 	if p.proc.Supplied && p.call != nil {
 		s.Pos = p.call.Pos
 	}
@@ -223,6 +230,36 @@ func (c *choice) commit(p *path, step *analysis.Step, n int) *start {
 		c.refuse(step.Pos, "a choice of role %s can start in more than %d ways", c.entry.Role.Name, maxBranches)
 	}
 	return s
+}
+
+// quote returns the text of the step that commits a branch after the given goals.
+// Many branches may lead to one choice or par, so they do not each spell it out.
+func quote(step *analysis.Step, goals []*model.Op) string {
+	if len(step.Parts) == 0 {
+		return step.Text
+	}
+	text := "the choice that starts with " + firstStep(step).Text
+	if step.Kind == analysis.Parallel {
+		text = "the par that starts with " + firstStep(step).Text
+	}
+	var texts []string
+	for _, goal := range goals {
+		if goal.Text != "" {
+			texts = append(texts, goal.Text)
+		}
+	}
+	if texts == nil {
+		return text
+	}
+	return "null <- " + strings.Join(slices.Compact(texts), " and ") + " then " + text
+}
+
+// firstStep returns the first step in the text of step that has no parts.
+func firstStep(step *analysis.Step) *analysis.Step {
+	for len(step.Parts) > 0 {
+		step = step.Parts[0]
+	}
+	return step
 }
 
 // noteOutcome makes the branch the role's outcome until a later choice is made,
@@ -242,11 +279,14 @@ func (c *choice) finish(p *path, s *start, run func() model.Exit) {
 
 // arrange names the branches and sorts them into those that are tried and those that the handler picks from.
 func (c *choice) arrange(s *model.State) {
-	names := uniqueNames(len(c.starts), func(i int) []string { return c.starts[i].names })
+	names, numbered := uniqueNames(len(c.starts), func(i int) []string { return c.starts[i].names })
 	receives, openings, sends := 0, 0, false
 	for i, start := range c.starts {
 		if start.Name = names[i]; start.outcome != nil {
 			start.outcome.Text = names[i]
+		}
+		if numbered[i] {
+			c.details[start.Branch] = &detail{base: cmp.Or(append(start.names, "next")...), constants: constantsOf(start.step)}
 		}
 		if start.open {
 			s.Moves = append(s.Moves, start.Branch)

@@ -5,6 +5,8 @@
 // way that a choice there can start, until the next place at which a machine may
 // have to rest. What a path binds is held in locals and stored only at its exit,
 // so a branch that is not taken has nothing to undo.
+//
+// The passes in optimize.go then derive from each state the code that the emitter prints.
 package lower
 
 import (
@@ -38,6 +40,7 @@ func Lower(program *analysis.Program, faults *diag.List) *model.Protocol {
 			states:       map[point]*model.State{},
 			flags:        map[*model.Var]*model.Var{},
 			alternatives: alternatives,
+			details:      map[*model.Branch]*detail{},
 			outcomeSlot:  &model.Var{Name: "Outcome", Type: model.Term, Slot: true},
 		}
 		l.lower()
@@ -69,6 +72,7 @@ type lowerer struct {
 	outcomeSlot  *model.Var
 	flags        map[*model.Var]*model.Var // for each output, whether it is bound
 	alternatives map[*analysis.Step]*model.Alternative
+	details      map[*model.Branch]*detail // of the branches whose plain names clash
 }
 
 func (l *lowerer) lower() {
@@ -102,16 +106,14 @@ func (l *lowerer) lower() {
 	prune(m)
 	l.listOutcomes()
 	l.listMethods()
+	l.nameBranches()
+	l.optimize()
 }
 
 // pointsInOrder returns the start, and then the other points in the order of the source, brackets aside.
 func (l *lowerer) pointsInOrder() []point {
 	place := func(at point) diag.Pos {
-		step := cmp.Or(at.step, at.unit.procs[0].Body)
-		for len(step.Parts) > 0 {
-			step = step.Parts[0]
-		}
-		return step.Pos
+		return firstStep(cmp.Or(at.step, at.unit.procs[0].Body)).Pos
 	}
 	points := slices.Clone(l.points)
 	slices.SortStableFunc(points[1:], func(a, b point) int {

@@ -12,9 +12,9 @@ import (
 )
 
 // uniqueNames gives each of n things the first of its candidate names that no other
-// would have at that level of detail. What still clashes is numbered.
-func uniqueNames(n int, candidates func(int) []string) []string {
-	names := make([]string, n)
+// would have at that level of detail. What still clashes is numbered, the first of them without its number.
+func uniqueNames(n int, candidates func(int) []string) (names []string, numbered []bool) {
+	names, numbered = make([]string, n), make([]bool, n)
 	taken := map[string]bool{}
 	lists := make([][]string, n)
 	levels := 0
@@ -40,6 +40,7 @@ func uniqueNames(n int, candidates func(int) []string) []string {
 	}
 	next := map[string]int{}
 	for i := range n {
+		numbered[i] = names[i] == ""
 		for base := lists[i][0]; names[i] == ""; {
 			name := base
 			if next[base]++; next[base] > 1 {
@@ -50,7 +51,7 @@ func uniqueNames(n int, candidates func(int) []string) []string {
 			}
 		}
 	}
-	return names
+	return names, numbered
 }
 
 // fold keeps of a name what survives in a Go identifier.
@@ -161,7 +162,7 @@ func (l *lowerer) pointNames(at point) []string {
 func (l *lowerer) nameStates() {
 	// Numbers, the last resort, follow the order of the source.
 	points := l.pointsInOrder()
-	names := uniqueNames(1+len(points), func(i int) []string {
+	names, _ := uniqueNames(1+len(points), func(i int) []string {
 		if i == 0 {
 			return []string{model.StateEnded}
 		}
@@ -175,7 +176,7 @@ func (l *lowerer) nameStates() {
 		for _, call := range u.recursive {
 			sites = append(sites, site{u, call})
 		}
-		names := uniqueNames(len(sites), func(i int) []string {
+		names, _ := uniqueNames(len(sites), func(i int) []string {
 			if sites[i].call == nil {
 				return []string{"end"}
 			}

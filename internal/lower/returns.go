@@ -92,7 +92,7 @@ func (p *path) finish(outputs []*model.Expr) model.Exit {
 
 // buildReturn builds the state that finds out to which call a unit returns.
 func (l *lowerer) buildReturn(u *unit, s *model.State) {
-	s.Text = "the end of " + u.procs[0].Name
+	s.Text, s.Returning = "the end of "+u.procs[0].Name, true
 	results := func(target site) []*model.Expr {
 		var values []*model.Expr
 		for i, v := range l.expected(target) {
@@ -101,10 +101,12 @@ func (l *lowerer) buildReturn(u *unit, s *model.State) {
 		return values
 	}
 	add := func(p *path, target site, guard []*model.Op, exit model.Exit) {
-		b := &model.Branch{Name: "return", Pos: s.Pos, Guard: guard, Body: p.ops, Exit: exit}
+		b := &model.Branch{Name: "return", Pos: s.Pos, Quote: "return from the role", Guard: guard, Body: p.ops, Exit: exit}
 		if target.call != nil {
 			b.Pos, b.Text = target.call.Pos, "return from "+target.call.Text
+			b.Quote = b.Text
 		}
+		l.details[b] = &detail{base: b.Name, returnsTo: target}
 		s.Tries = append(s.Tries, b)
 	}
 	for _, call := range u.recursive {

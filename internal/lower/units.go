@@ -48,7 +48,7 @@ type laneKey struct{ parent, side int }
 // slot returns the slot that keeps a variable of proc.
 func (u *unit) slot(v *model.Var, proc *analysis.Proc) *model.Var {
 	if u.slots[v] == nil {
-		u.slots[v] = &model.Var{Name: v.Name, Owner: u.owner(proc), Pos: v.Pos, Type: v.Type, Slot: true}
+		u.slots[v] = &model.Var{Name: v.Name, Owner: u.owner(proc), Pos: v.Pos, Type: v.Type, Slot: true, Unnamed: v.Unnamed}
 	}
 	return u.slots[v]
 }

@@ -1,6 +1,11 @@
 package model
 
-import "github.com/lccgen/lccgen/internal/diag"
+import (
+	"math"
+	"slices"
+
+	"github.com/lccgen/lccgen/internal/diag"
+)
 
 // A Var is a slot, which a machine keeps between states, or a local of one branch.
 type Var struct {
@@ -9,6 +14,8 @@ type Var struct {
 	Pos   diag.Pos
 	Type  *Type
 	Slot  bool
+	// Unnamed is set for an argument that every head has as a pattern. Its Name is made from its place.
+	Unnamed bool
 	// Number tells the slots of a machine apart in a set. It is 0 for one that is never read, and is not stable between runs.
 	Number int
 }
@@ -46,6 +53,8 @@ type Expr struct {
 	Float float64
 	Args  []*Expr
 	Tail  *Expr
+	// Shared is set, in [Code], on the use of an owned list whose value is kept somewhere else too.
+	Shared bool
 }
 
 // Read returns the value of v.
@@ -88,4 +97,17 @@ func (e *Expr) Accepts(t *Type) bool {
 		return true
 	}
 	return false
+}
+
+// IsEmptyList reports whether e is [].
+func (e *Expr) IsEmptyList() bool { return e.Kind == List && len(e.Args) == 0 && e.Tail == nil }
+
+// Same reports whether e and other are written alike, and so have one value within a branch.
+func (e *Expr) Same(other *Expr) bool {
+	if e == nil || other == nil {
+		return e == other
+	}
+	return e.Kind == other.Kind && e.Var == other.Var && e.Text == other.Text && e.Int == other.Int &&
+		math.Float64bits(e.Float) == math.Float64bits(other.Float) && e.Type.Equal(other.Type) &&
+		slices.EqualFunc(e.Args, other.Args, (*Expr).Same) && e.Tail.Same(other.Tail)
 }

@@ -23,6 +23,7 @@ type Machine struct {
 	// Outcome is the slot that holds one of Outcomes as an atom, or nil if none is needed.
 	// Its zero value stands for OutcomeDone.
 	Outcome *Var
+	Layout  Layout
 }
 
 // An Alternative is one branch of a choice, as the spec has it.
@@ -85,6 +86,10 @@ type State struct {
 	Lane int
 	// After is set if the state follows Text rather than runs it. A lane rests in such a state during a par.
 	After bool
+	// Sides holds, if Text is a par, the first step of each of its sides.
+	Sides []string
+	// Returning is set if the state finds out to which call a helper returns.
+	Returning bool
 
 	Tries []*Branch
 	Moves []*Branch
@@ -93,6 +98,7 @@ type State struct {
 	Idle  bool    // it has receives, and each of them opens the entry role; in a par, only while no side has ended
 
 	Live big.Int // a set of slot numbers
+	Code Code
 }
 
 // IsLive reports whether the value that a slot has in s may still be read.
@@ -106,9 +112,10 @@ type Known struct {
 
 // A Branch is one way out of a state.
 type Branch struct {
-	Name string // words joined by _; unique among the moves of a state
-	Pos  diag.Pos
-	Text string // the step that commits it
+	Name  string // words joined by _; unique in its state
+	Pos   diag.Pos
+	Text  string // the step that commits it, of which a choice or a par is abridged
+	Quote string // Text, or for a choice or a par a description that is not abridged
 
 	Guard   []*Op    // when one is false, the branch is not taken
 	Receive *Receive // may be nil
@@ -133,6 +140,9 @@ type Receive struct {
 // An Exit ends a branch. All its values are read before any is stored.
 type Exit struct {
 	Stores []Store
+	// Ordered is, in [Code], the number of Stores at the start that are made one after another.
+	// The others read each other's fields, and are made at once.
+	Ordered int
 	// Next is the running lane's next state. With Forks, the lane rests there until they have joined.
 	Next  *State
 	Forks []Fork // outermost first
@@ -143,8 +153,9 @@ type Exit struct {
 
 // A Store gives a slot a value.
 type Store struct {
-	Slot  *Var
-	Value *Expr
+	Slot   *Var
+	Value  *Expr
+	Change Change
 }
 
 // A Fork suspends the lane Parent and starts the lane of each of Starts.

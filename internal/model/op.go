@@ -29,6 +29,7 @@ const (
 	Push                   // puts a Frame that holds Args on its stack
 	Pop                    // if Frame is on top of its stack, takes it off and yields what it holds
 	Unwind                 // empties Stack: no call on it will return
+	Find                   // only in [Code]: yields the index of the first Args[0] in the list Args[1], and is false if there is none
 )
 
 // An Op is one goal or action. It is true or false, and binds locals when it is true.
@@ -41,6 +42,8 @@ type Op struct {
 	Results []*Expr
 	Type    *Type // that in which Compute works
 	Alts    [][]*Op
+	// NotEmpty is set, in [Code], on a Match of a list that is known to have a first item.
+	NotEmpty bool
 
 	Constraint *Constraint
 	ArgNames   []string // of Ask: what this goal calls its inputs, then its outputs
@@ -66,6 +69,17 @@ func (send *Route) Reaches(from *Role, receive *Route, to *Role) bool {
 
 // IsTimer reports whether the passing of time or the end of a peer can make op true.
 func (op *Op) IsTimer() bool { return op.Kind == Timeout || op.Kind == Deadline || op.Kind == Gone }
+
+// OperandTypes returns the types in which a Compute takes its two arguments.
+func (op *Op) OperandTypes() (left, right *Type) {
+	switch {
+	case op.Type.Kind == TimeType:
+		return Time, Duration
+	case op.Name == "-" && op.Type.Kind == DurationType && op.Args[0].Type.Kind != DurationType:
+		return Time, Time
+	}
+	return op.Type, op.Type
+}
 
 // WalkOps calls visit for each op, and for those nested in it, in order.
 func WalkOps(ops []*Op, visit func(*Op)) {

@@ -63,3 +63,22 @@ func (t *Type) String() string {
 	}
 	return defaultNames[t.Kind]
 }
+
+// IsNumber reports whether t is a type of integers, floats or durations.
+func (t *Type) IsNumber() bool {
+	return t.Kind == IntType || t.Kind == FloatType || t.Kind == DurationType
+}
+
+// ConvertsTo reports whether every value of t can stand in a place of type u.
+func (t *Type) ConvertsTo(u *Type) bool {
+	return t.Equal(u) || u.Kind == TermType || t.IsNumber() && u.IsNumber() ||
+		t.Kind == ListType && u.Kind == ListType && t.Elem.Equal(u.Elem)
+}
+
+// AsList returns the type through which a value of type t is used as a list.
+func (t *Type) AsList() *Type {
+	if t.Kind == ListType {
+		return t
+	}
+	return ListOf(Term)
+}

@@ -64,6 +64,11 @@ func newTalkerMachine(core *lcc.Core[payload], h TalkerHandler, notes int64, tri
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *talkerMachine) Reset() {
+	*m = talkerMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *talkerMachine) Advance() error {
 	for m.Ready() {
@@ -87,6 +92,7 @@ func (m *talkerMachine) StateName() string { return m.state.String() }
 
 func (m *talkerMachine) Result() TalkerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *talkerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Notes", &m.notes)
@@ -98,6 +104,20 @@ func (m *talkerMachine) Visit(visit lcc.Visitor) {
 
 func (m *talkerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *talkerMachine) goTo(next TalkerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *talkerMachine) finish(outcome TalkerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = TalkerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start takes one of these:
@@ -119,7 +139,7 @@ func (m *talkerMachine) start() error {
 			return err
 		}
 		m.notes = fewer
-		return m.Took("start", "note")
+		return m.goTo(TalkerStateStart, "note")
 	}
 	if m.trips > 0 {
 		l, err := m.Other(roleListener)
@@ -130,9 +150,7 @@ func (m *talkerMachine) start() error {
 			return err
 		}
 		m.l = l
-		m.state = TalkerStateAfterPing
-		m.ExpectAnswer()
-		return m.Took("start", "ping")
+		return m.goTo(TalkerStateAfterPing, "ping")
 	}
 	l, err := m.Other(roleListener)
 	if err != nil {
@@ -146,9 +164,7 @@ func (m *talkerMachine) start() error {
 	}
 	m.l = l
 	m.outcome = TalkerOutcomeCatchUp
-	m.state = TalkerStateAfterStop
-	m.ExpectAnswer()
-	return m.Took("start", "catch_up")
+	return m.goTo(TalkerStateAfterStop, "catch_up")
 }
 
 // afterPing runs:
@@ -172,8 +188,7 @@ func (m *talkerMachine) afterPing() error {
 			return err
 		}
 		m.trips = left
-		m.state = TalkerStateStart
-		return m.Took("after_ping", "pong")
+		return m.goTo(TalkerStateStart, "pong")
 	}
 	return m.Await(lcc.From(m.l))
 }
@@ -191,10 +206,7 @@ func (m *talkerMachine) afterStop() error {
 		if err := m.h.OnCaughtUp(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.result = TalkerResult{Outcome: m.outcome}
-		m.state = TalkerStateEnded
-		m.Finish()
-		return m.Took("after_stop", "caught_up")
+		return m.finish(m.outcome, "caught_up")
 	}
 	return m.Await(lcc.From(m.l))
 }
@@ -245,6 +257,11 @@ func newListenerMachine(core *lcc.Core[payload], h ListenerHandler) *listenerMac
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *listenerMachine) Reset() {
+	*m = listenerMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *listenerMachine) Advance() error {
 	for m.Ready() {
@@ -266,6 +283,7 @@ func (m *listenerMachine) StateName() string { return m.state.String() }
 
 func (m *listenerMachine) Result() ListenerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *listenerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
@@ -276,6 +294,20 @@ func (m *listenerMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ListenerOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *listenerMachine) goTo(next ListenerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *listenerMachine) finish(outcome ListenerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ListenerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start takes one of these:
@@ -297,16 +329,14 @@ func (m *listenerMachine) start() error {
 			if err := m.Send(roleTalker, from, kindPong, payload{pong: NewPong(msg.Trips)}); err != nil {
 				return err
 			}
-			m.ExpectAnswer()
-			return m.Took("start", "ping")
+			return m.goTo(ListenerStateStart, "ping")
 		case kindCatchUp:
 			from, msg := m.Sender(e), CatchUp{}
 			m.Take()
 			if err := m.h.OnCatchUp(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.state = ListenerStateReader
-			return m.Took("start", "catch_up")
+			return m.goTo(ListenerStateReader, "catch_up")
 		}
 	}
 	return m.AwaitIdle()
@@ -328,7 +358,7 @@ func (m *listenerMachine) reader() error {
 			if err := m.h.OnNote(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("reader", "note")
+			return m.goTo(ListenerStateReader, "note")
 		case kindStop:
 			from, msg := m.Sender(e), Stop{}
 			m.Take()
@@ -338,10 +368,7 @@ func (m *listenerMachine) reader() error {
 			if err := m.Send(roleTalker, from, kindCaughtUp, payload{}); err != nil {
 				return err
 			}
-			m.result = ListenerResult{Outcome: ListenerOutcomeStop}
-			m.state = ListenerStateEnded
-			m.Finish()
-			return m.Took("reader", "stop")
+			return m.finish(ListenerOutcomeStop, "stop")
 		}
 	}
 	return m.Await(lcc.FromAny(roleTalker))

@@ -66,35 +66,19 @@ type managerMachine struct {
 	state  ManagerState
 	result ManagerResult
 
-	task                string
-	deadline            time.Time
-	collectTask         string
-	collectDeadline     time.Time
-	collectSilent       []lcc.ID
-	collectBids         []Bid
-	collectReports      []Report
-	decideTask          string
-	decideBids          []Bid
-	dismissSilent       []lcc.ID
-	cancelEachCaller    string
-	cancelEachBidders   []lcc.ID
-	awardBids           []Bid
-	awardWinners        []lcc.ID
-	awardAccepted       []lcc.ID
-	superviseWorking    []lcc.ID
-	superviseDone       []Report
-	superviseMissed     bool
-	superviseAsked      bool
-	superviseReports    []Report
-	concludeDone        []Report
-	concludeMissed      bool
-	concludeAsked       bool
-	cancelBidsBids      []Bid
-	collectSilentOwn    lcc.Shrinking[lcc.ID]
-	superviseWorkingOwn lcc.Shrinking[lcc.ID]
-	bidsRoom            lcc.Lists[Bid]
-	acceptedRoom        lcc.Lists[lcc.ID]
-	doneRoom            lcc.Lists[Report]
+	task        string
+	deadline    time.Time
+	silent      []lcc.ID
+	collectBids []Bid
+	reports     []Report
+	caller      string
+	bidders     []lcc.ID
+	awardBids   []Bid
+	winners     []lcc.ID
+	accepted    []lcc.ID
+	done        []Report
+	missed      bool
+	asked       bool
 }
 
 func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string, deadline time.Time) *managerMachine {
@@ -103,6 +87,16 @@ func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string, d
 	m.task = task
 	m.deadline = deadline
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *managerMachine) Reset() {
+	*m = managerMachine{
+		silent:      lcc.Emptied(m.silent),
+		collectBids: lcc.Emptied(m.collectBids),
+		accepted:    lcc.Emptied(m.accepted),
+		done:        lcc.Emptied(m.done),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -142,38 +136,81 @@ func (m *managerMachine) StateName() string { return m.state.String() }
 
 func (m *managerMachine) Result() ManagerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *managerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("Task", &m.task)
-	visit("Deadline", &m.deadline)
-	visit("collect.Task", &m.collectTask)
-	visit("collect.Deadline", &m.collectDeadline)
-	visit("collect.Silent", &m.collectSilent)
-	visit("collect.Bids", &m.collectBids)
-	visit("collect.Reports", &m.collectReports)
-	visit("decide.Task", &m.decideTask)
-	visit("decide.Bids", &m.decideBids)
-	visit("dismiss.Silent", &m.dismissSilent)
-	visit("cancel_each.Caller", &m.cancelEachCaller)
-	visit("cancel_each.Bidders", &m.cancelEachBidders)
+	visit("collect.Reports", &m.reports)
+	visit("cancel_each.Caller", &m.caller)
+	visit("cancel_each.Bidders", &m.bidders)
 	visit("award.Bids", &m.awardBids)
-	visit("award.Winners", &m.awardWinners)
-	visit("award.Accepted", &m.awardAccepted)
-	visit("supervise.Working", &m.superviseWorking)
-	visit("supervise.Done", &m.superviseDone)
-	visit("supervise.Missed", &m.superviseMissed)
-	visit("supervise.Asked", &m.superviseAsked)
-	visit("supervise.Reports", &m.superviseReports)
-	visit("conclude.Done", &m.concludeDone)
-	visit("conclude.Missed", &m.concludeMissed)
-	visit("conclude.Asked", &m.concludeAsked)
-	visit("cancel_bids.Bids", &m.cancelBidsBids)
+	visit("award.Winners", &m.winners)
 	visit("@result", &m.result.Outcome)
 	visit("@result.Reports", &m.result.Reports)
+
+	live := m.state == ManagerStateStart
+	visit.When(live, "Task", &m.task)
+	visit.When(live, "Deadline", &m.deadline)
+
+	live = m.state == ManagerStateCollect || m.state == ManagerStateDismiss
+	visit.When(live, "collect.Task", &m.task)
+
+	live = m.state == ManagerStateCollect
+	visit.When(live, "collect.Deadline", &m.deadline)
+	visit.When(live, "collect.Silent", &m.silent)
+
+	live = m.state >= ManagerStateCollect && m.state <= ManagerStateSupervise ||
+		m.state >= ManagerStateDismiss && m.state <= ManagerStateCancelEachReturning
+	visit.When(live, "collect.Bids", &m.collectBids)
+
+	live = m.state == ManagerStateDecide
+	visit.When(live, "decide.Task", &m.task)
+	visit.When(live, "decide.Bids", &m.collectBids)
+
+	live = m.state == ManagerStateDismiss
+	visit.When(live, "dismiss.Silent", &m.silent)
+
+	live = m.state == ManagerStateAward
+	visit.When(live, "award.Accepted", &m.accepted)
+
+	live = m.state == ManagerStateStart ||
+		m.state == ManagerStateCollect ||
+		m.state == ManagerStateSupervise ||
+		m.state == ManagerStateCancelEach ||
+		m.state == ManagerStateCancelEachReturning
+	visit.When(live, "supervise.Working", &m.accepted)
+	visit.When(live, "supervise.Done", &m.done)
+	visit.When(live, "supervise.Missed", &m.missed)
+
+	live = m.state == ManagerStateSupervise
+	visit.When(live, "supervise.Asked", &m.asked)
+
+	live = m.state == ManagerStateConclude
+	visit.When(live, "supervise.Reports", &m.done)
+	visit.When(live, "conclude.Done", &m.done)
+	visit.When(live, "conclude.Missed", &m.missed)
+	visit.When(live, "conclude.Asked", &m.asked)
+
+	live = m.state == ManagerStateCancelBids
+	visit.When(live, "cancel_bids.Bids", &m.collectBids)
 }
 
 func (m *managerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *managerMachine) goTo(next ManagerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *managerMachine) finish(outcome ManagerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ManagerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -186,14 +223,10 @@ func (m *managerMachine) start() error {
 			return err
 		}
 	}
-	bids := []Bid{}
-	m.collectTask = m.task
-	m.collectDeadline = m.deadline
-	m.collectSilent = bidders
-	m.collectBids = bids
-	m.collectReports = nil
-	m.state = ManagerStateCollect
-	return m.Took("start", "cfp")
+	m.silent = lcc.Replace(m.silent, bidders)
+	m.collectBids = lcc.Emptied(m.collectBids)
+	m.reports = nil
+	return m.goTo(ManagerStateCollect, "cfp")
 }
 
 // collect takes one of these:
@@ -209,12 +242,8 @@ func (m *managerMachine) collect() error {
 	if m.Flush() {
 		return nil
 	}
-	if len(m.collectSilent) == 0 {
-		m.collectSilentOwn.Release()
-		m.decideTask = m.collectTask
-		m.decideBids = m.collectBids
-		m.state = ManagerStateDecide
-		return m.Took("collect", "decide")
+	if len(m.silent) == 0 {
+		return m.goTo(ManagerStateDecide, "decide")
 	}
 	for e := m.Oldest(kindPropose, kindRefuse, kindNotUnderstood); e != nil; e = m.Next() {
 		if e.Role != roleBidder {
@@ -227,66 +256,55 @@ func (m *managerMachine) collect() error {
 			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.collectSilent, from)
+			i := slices.Index(m.silent, from)
 			if i < 0 {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
-			rest := m.collectSilentOwn.Without(m.collectSilent, i)
-			more := m.bidsRoom.Append(m.collectBids, NewBid(from, msg.Proposal))
-			m.collectSilent = rest
-			m.collectBids = more
-			return m.Took("collect", "propose")
+			m.silent = lcc.RemoveAt(m.silent, i)
+			m.collectBids = append(m.collectBids, NewBid(from, msg.Proposal))
+			return m.goTo(ManagerStateCollect, "propose")
 		case kindRefuse:
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.collectSilent, from)
+			i := slices.Index(m.silent, from)
 			if i < 0 {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
-			rest := m.collectSilentOwn.Without(m.collectSilent, i)
-			m.collectSilent = rest
-			return m.Took("collect", "refuse")
+			m.silent = lcc.RemoveAt(m.silent, i)
+			return m.goTo(ManagerStateCollect, "refuse")
 		case kindNotUnderstood:
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.collectSilent, from)
+			i := slices.Index(m.silent, from)
 			if i < 0 {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
-			rest := m.collectSilentOwn.Without(m.collectSilent, i)
-			m.collectSilent = rest
-			return m.Took("collect", "not_understood")
+			m.silent = lcc.RemoveAt(m.silent, i)
+			return m.goTo(ManagerStateCollect, "not_understood")
 		}
 	}
-	if m.Passed(m.collectDeadline) {
-		m.collectSilentOwn.Release()
-		m.dismissSilent = m.collectSilent
-		m.state = ManagerStateDismiss
-		return m.Took("collect", "deadline")
+	if m.Passed(m.deadline) {
+		return m.goTo(ManagerStateDismiss, "deadline")
 	}
-	if m.Gone(m.collectSilent[0]) {
-		m.collectSilentOwn.Release()
-		m.collectSilent = m.collectSilent[1:]
-		return m.Took("collect", "gone")
+	if m.Gone(m.silent[0]) {
+		m.silent = lcc.RemoveFirst(m.silent, 1)
+		return m.goTo(ManagerStateCollect, "gone")
 	}
 	ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
 		return err
 	}
 	if ok {
-		reports := []Report{}
-		m.collectSilentOwn.Release()
-		m.cancelEachCaller = "collect_before_cancel_each"
-		m.collectReports = reports
-		m.cancelEachBidders = m.collectSilent
-		m.state = ManagerStateCancelEach
-		return m.Took("collect", "wants_to_cancel")
+		m.caller = "collect_before_cancel_each"
+		m.reports = []Report{}
+		m.bidders = lcc.Share(&m.silent)
+		return m.goTo(ManagerStateCancelEach, "wants_to_cancel")
 	}
 	return m.AwaitRetry()
 }
@@ -298,16 +316,14 @@ func (m *managerMachine) decide() error {
 	if m.Flush() {
 		return nil
 	}
-	winners, err := m.h.Choose(m.Ctx(), m.decideTask, slices.Clone(m.decideBids))
+	winners, err := m.h.Choose(m.Ctx(), m.task, slices.Clone(m.collectBids))
 	if err != nil {
 		return err
 	}
-	accepted := []lcc.ID{}
-	m.awardBids = m.decideBids
-	m.awardWinners = winners
-	m.awardAccepted = accepted
-	m.state = ManagerStateAward
-	return m.Took("decide", "choose")
+	m.awardBids = lcc.Share(&m.collectBids)
+	m.winners = winners
+	m.accepted = lcc.Emptied(m.accepted)
+	return m.goTo(ManagerStateAward, "choose")
 }
 
 // award takes one of these:
@@ -317,27 +333,24 @@ func (m *managerMachine) decide() error {
 //	reject_proposal(not_chosen) => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest]
 func (m *managerMachine) award() error {
 	if len(m.awardBids) == 0 {
-		done := []Report{}
-		m.superviseWorking = m.awardAccepted
-		m.superviseDone = done
-		m.superviseMissed = false
-		m.superviseAsked = false
-		m.state = ManagerStateSupervise
-		return m.Took("award", "next")
+		m.done = lcc.Emptied(m.done)
+		m.missed = false
+		m.asked = false
+		return m.goTo(ManagerStateSupervise, "next")
 	}
-	if slices.Contains(m.awardWinners, m.awardBids[0].Bidder) {
+	if slices.Contains(m.winners, m.awardBids[0].Bidder) {
 		if err := m.Send(roleBidder, m.awardBids[0].Bidder, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.awardBids[0].Proposal)}); err != nil {
 			return err
 		}
-		accepted := m.acceptedRoom.Prepend(m.awardAccepted, m.awardBids[0].Bidder)
-		m.awardBids, m.awardAccepted = m.awardBids[1:], accepted
-		return m.Took("award", "accept_proposal")
+		lcc.Prepend(m.Buffers(), &m.accepted, m.awardBids[0].Bidder)
+		m.awardBids = m.awardBids[1:]
+		return m.goTo(ManagerStateAward, "accept_proposal")
 	}
 	if err := m.Send(roleBidder, m.awardBids[0].Bidder, kindRejectProposal, payload{rejectProposal: NewRejectProposal("not_chosen")}); err != nil {
 		return err
 	}
 	m.awardBids = m.awardBids[1:]
-	return m.Took("award", "reject_proposal_not_chosen")
+	return m.goTo(ManagerStateAward, "reject_proposal_not_chosen")
 }
 
 // supervise takes one of these:
@@ -353,14 +366,8 @@ func (m *managerMachine) supervise() error {
 	if m.Flush() {
 		return nil
 	}
-	if len(m.superviseWorking) == 0 {
-		m.superviseWorkingOwn.Release()
-		m.superviseReports = m.superviseDone
-		m.concludeDone = m.superviseDone
-		m.concludeMissed = m.superviseMissed
-		m.concludeAsked = m.superviseAsked
-		m.state = ManagerStateConclude
-		return m.Took("supervise", "conclude")
+	if len(m.accepted) == 0 {
+		return m.goTo(ManagerStateConclude, "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindCancelled, kindTooLate); e != nil; e = m.Next() {
 		if e.Role != roleBidder {
@@ -373,67 +380,62 @@ func (m *managerMachine) supervise() error {
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.superviseWorking, from)
+			i := slices.Index(m.accepted, from)
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
-			done := m.doneRoom.Prepend(m.superviseDone, NewReport(from, msg.Result))
-			m.superviseWorking, m.superviseDone = rest, done
-			return m.Took("supervise", "inform")
+			m.accepted = lcc.RemoveAt(m.accepted, i)
+			lcc.Prepend(m.Buffers(), &m.done, NewReport(from, msg.Result))
+			return m.goTo(ManagerStateSupervise, "inform")
 		case kindFailure:
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.superviseWorking, from)
+			i := slices.Index(m.accepted, from)
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
-			m.superviseWorking = rest
-			m.superviseMissed = true
-			return m.Took("supervise", "failure")
+			m.accepted = lcc.RemoveAt(m.accepted, i)
+			m.missed = true
+			return m.goTo(ManagerStateSupervise, "failure")
 		case kindCancelled:
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.superviseWorking, from)
+			i := slices.Index(m.accepted, from)
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
-			m.superviseWorking = rest
-			m.superviseMissed = true
-			return m.Took("supervise", "cancelled")
+			m.accepted = lcc.RemoveAt(m.accepted, i)
+			m.missed = true
+			return m.goTo(ManagerStateSupervise, "cancelled")
 		case kindTooLate:
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("supervise", "too_late")
+			return m.goTo(ManagerStateSupervise, "too_late")
 		}
 	}
-	if m.Gone(m.superviseWorking[0]) {
-		m.superviseWorkingOwn.Release()
-		m.superviseWorking, m.superviseMissed = m.superviseWorking[1:], true
-		return m.Took("supervise", "gone")
+	if m.Gone(m.accepted[0]) {
+		m.accepted = lcc.RemoveFirst(m.accepted, 1)
+		m.missed = true
+		return m.goTo(ManagerStateSupervise, "gone")
 	}
-	if !m.superviseAsked {
+	if !m.asked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
 		if err != nil {
 			return err
 		}
 		if ok {
-			m.superviseWorkingOwn.Release()
-			m.cancelEachCaller = "supervise_before_cancel_each"
-			m.cancelEachBidders = m.superviseWorking
-			m.state = ManagerStateCancelEach
-			return m.Took("supervise", "wants_to_cancel")
+			m.caller = "supervise_before_cancel_each"
+			m.bidders = lcc.Share(&m.accepted)
+			return m.goTo(ManagerStateCancelEach, "wants_to_cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -447,34 +449,24 @@ func (m *managerMachine) supervise() error {
 //	a(cancelled, Manager) <- Asked = true
 //	null
 func (m *managerMachine) conclude() error {
-	if len(m.concludeDone) == 0 && !m.concludeMissed {
-		m.result = ManagerResult{Outcome: ManagerOutcomeNoWinner, Reports: slices.Clone(m.superviseReports)}
-		m.state = ManagerStateEnded
-		m.Finish()
-		return m.Took("conclude", "no_winner")
+	if len(m.done) == 0 && !m.missed {
+		m.result.Reports = slices.Clone(m.done)
+		return m.finish(ManagerOutcomeNoWinner, "no_winner")
 	}
-	if !m.concludeMissed {
-		m.result = ManagerResult{Outcome: ManagerOutcomeCompleted, Reports: slices.Clone(m.superviseReports)}
-		m.state = ManagerStateEnded
-		m.Finish()
-		return m.Took("conclude", "completed")
+	if !m.missed {
+		m.result.Reports = slices.Clone(m.done)
+		return m.finish(ManagerOutcomeCompleted, "completed")
 	}
-	if len(m.concludeDone) > 0 {
-		m.result = ManagerResult{Outcome: ManagerOutcomePartlyCompleted, Reports: slices.Clone(m.superviseReports)}
-		m.state = ManagerStateEnded
-		m.Finish()
-		return m.Took("conclude", "partly_completed")
+	if len(m.done) > 0 {
+		m.result.Reports = slices.Clone(m.done)
+		return m.finish(ManagerOutcomePartlyCompleted, "partly_completed")
 	}
-	if m.concludeAsked {
-		m.result = ManagerResult{Outcome: ManagerOutcomeCancelled, Reports: slices.Clone(m.superviseReports)}
-		m.state = ManagerStateEnded
-		m.Finish()
-		return m.Took("conclude", "cancelled")
+	if m.asked {
+		m.result.Reports = slices.Clone(m.done)
+		return m.finish(ManagerOutcomeCancelled, "cancelled")
 	}
-	m.result = ManagerResult{Outcome: ManagerOutcomeFailed, Reports: slices.Clone(m.superviseReports)}
-	m.state = ManagerStateEnded
-	m.Finish()
-	return m.Took("conclude", "failed")
+	m.result.Reports = slices.Clone(m.done)
+	return m.finish(ManagerOutcomeFailed, "failed")
 }
 
 // dismiss takes one of these:
@@ -482,17 +474,14 @@ func (m *managerMachine) conclude() error {
 //	null <- Silent = []
 //	reject_proposal(late) => a(bidder, Bidder) <- Silent = [Bidder | Rest]
 func (m *managerMachine) dismiss() error {
-	if len(m.dismissSilent) == 0 {
-		m.decideTask = m.collectTask
-		m.decideBids = m.collectBids
-		m.state = ManagerStateDecide
-		return m.Took("dismiss", "next")
+	if len(m.silent) == 0 {
+		return m.goTo(ManagerStateDecide, "next")
 	}
-	if err := m.Send(roleBidder, m.dismissSilent[0], kindRejectProposal, payload{rejectProposal: NewRejectProposal("late")}); err != nil {
+	if err := m.Send(roleBidder, m.silent[0], kindRejectProposal, payload{rejectProposal: NewRejectProposal("late")}); err != nil {
 		return err
 	}
-	m.dismissSilent = m.dismissSilent[1:]
-	return m.Took("dismiss", "reject_proposal_late")
+	m.silent = lcc.RemoveFirst(m.silent, 1)
+	return m.goTo(ManagerStateDismiss, "reject_proposal_late")
 }
 
 // cancelEach takes one of these:
@@ -500,15 +489,14 @@ func (m *managerMachine) dismiss() error {
 //	null <- Bidders = []
 //	cancel => a(bidder, Bidder) <- Bidders = [Bidder | Rest]
 func (m *managerMachine) cancelEach() error {
-	if len(m.cancelEachBidders) == 0 {
-		m.state = ManagerStateCancelEachReturning
-		return m.Took("cancel_each", "next")
+	if len(m.bidders) == 0 {
+		return m.goTo(ManagerStateCancelEachReturning, "next")
 	}
-	if err := m.Send(roleBidder, m.cancelEachBidders[0], kindCancel, payload{}); err != nil {
+	if err := m.Send(roleBidder, m.bidders[0], kindCancel, payload{}); err != nil {
 		return err
 	}
-	m.cancelEachBidders = m.cancelEachBidders[1:]
-	return m.Took("cancel_each", "cancel")
+	m.bidders = m.bidders[1:]
+	return m.goTo(ManagerStateCancelEach, "cancel")
 }
 
 // cancelEachReturning takes one of these:
@@ -516,14 +504,11 @@ func (m *managerMachine) cancelEach() error {
 //	return from a(cancel_each(Silent), Manager) <- wants_to_cancel and Reports = []
 //	return from a(cancel_each(Working), Manager) <- Asked = false and wants_to_cancel
 func (m *managerMachine) cancelEachReturning() error {
-	if m.cancelEachCaller == "collect_before_cancel_each" {
-		m.cancelBidsBids = m.collectBids
-		m.state = ManagerStateCancelBids
-		return m.Took("cancel_each_returning", "return")
+	if m.caller == "collect_before_cancel_each" {
+		return m.goTo(ManagerStateCancelBids, "return_to_collect")
 	}
-	m.superviseAsked = true
-	m.state = ManagerStateSupervise
-	return m.Took("cancel_each_returning", "return~2")
+	m.asked = true
+	return m.goTo(ManagerStateSupervise, "return_to_supervise")
 }
 
 // cancelBids takes one of these:
@@ -531,17 +516,15 @@ func (m *managerMachine) cancelEachReturning() error {
 //	null <- Bids = []
 //	cancel => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest]
 func (m *managerMachine) cancelBids() error {
-	if len(m.cancelBidsBids) == 0 {
-		m.result = ManagerResult{Outcome: ManagerOutcomeCancelled, Reports: slices.Clone(m.collectReports)}
-		m.state = ManagerStateEnded
-		m.Finish()
-		return m.Took("cancel_bids", "next")
+	if len(m.collectBids) == 0 {
+		m.result.Reports = slices.Clone(m.reports)
+		return m.finish(ManagerOutcomeCancelled, "next")
 	}
-	if err := m.Send(roleBidder, m.cancelBidsBids[0].Bidder, kindCancel, payload{}); err != nil {
+	if err := m.Send(roleBidder, m.collectBids[0].Bidder, kindCancel, payload{}); err != nil {
 		return err
 	}
-	m.cancelBidsBids = m.cancelBidsBids[1:]
-	return m.Took("cancel_bids", "cancel")
+	m.collectBids = lcc.RemoveFirst(m.collectBids, 1)
+	return m.goTo(ManagerStateCancelBids, "cancel")
 }
 
 // BidderState is a place in the role bidder at which a machine can rest.
@@ -591,23 +574,21 @@ type bidderMachine struct {
 	state  BidderState
 	result BidderResult
 
-	considerTask     string
-	considerDeadline time.Time
-	considerManager  lcc.ID
-	leaveManager     lcc.ID
-	considerProposal int64
-	workTask         string
-	workProposal     int64
-	workManager      lcc.ID
-	stopTask         string
-	stopProposal     int64
-	stopManager      lcc.ID
+	task     string
+	deadline time.Time
+	manager  lcc.ID
+	proposal int64
 }
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	m := lcc.Blank[bidderMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *bidderMachine) Reset() {
+	*m = bidderMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -639,20 +620,32 @@ func (m *bidderMachine) StateName() string { return m.state.String() }
 
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *bidderMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Task", &m.considerTask)
-	visit("consider.Deadline", &m.considerDeadline)
-	visit("consider.Manager", &m.considerManager)
-	visit("leave.Manager", &m.leaveManager)
-	visit("consider.Proposal", &m.considerProposal)
-	visit("work.Task", &m.workTask)
-	visit("work.Proposal", &m.workProposal)
-	visit("work.Manager", &m.workManager)
-	visit("stop.Task", &m.stopTask)
-	visit("stop.Proposal", &m.stopProposal)
-	visit("stop.Manager", &m.stopManager)
+	visit("consider.Deadline", &m.deadline)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == BidderStateConsider || m.state == BidderStateConsiderAfterPropose
+	visit.When(live, "consider.Task", &m.task)
+	visit.When(live, "consider.Manager", &m.manager)
+
+	live = m.state == BidderStateLeaveAfterCancel
+	visit.When(live, "leave.Manager", &m.manager)
+
+	live = m.state == BidderStateConsiderAfterPropose
+	visit.When(live, "consider.Proposal", &m.proposal)
+
+	live = m.state == BidderStateWork
+	visit.When(live, "work.Task", &m.task)
+	visit.When(live, "work.Proposal", &m.proposal)
+	visit.When(live, "work.Manager", &m.manager)
+
+	live = m.state == BidderStateStop
+	visit.When(live, "stop.Task", &m.task)
+	visit.When(live, "stop.Proposal", &m.proposal)
+	visit.When(live, "stop.Manager", &m.manager)
 }
 
 func (m *bidderMachine) End(ctx context.Context, err error) {
@@ -660,6 +653,20 @@ func (m *bidderMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = BidderOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *bidderMachine) goTo(next BidderState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = BidderStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -675,11 +682,10 @@ func (m *bidderMachine) start() error {
 		if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.considerTask = msg.Task
-		m.considerDeadline = msg.Deadline
-		m.considerManager = from
-		m.state = BidderStateConsider
-		return m.Took("start", "cfp")
+		m.task = msg.Task
+		m.deadline = msg.Deadline
+		m.manager = from
+		return m.goTo(BidderStateConsider, "cfp")
 	}
 	return m.AwaitIdle()
 }
@@ -694,7 +700,7 @@ func (m *bidderMachine) start() error {
 //	not_understood(Reason) => a(manager, Manager)
 func (m *bidderMachine) consider() error {
 	for e := m.Oldest(kindRejectProposal, kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleManager || m.Sender(e) != m.considerManager {
+		if e.Role != roleManager || m.Sender(e) != m.manager {
 			continue
 		}
 		switch e.Kind {
@@ -704,56 +710,40 @@ func (m *bidderMachine) consider() error {
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeRejected}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("consider", "reject_proposal")
+			return m.finish(BidderOutcomeRejected, "reject_proposal")
 		case kindCancel:
 			from, msg := m.Sender(e), Cancel{}
 			m.Take()
 			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.leaveManager = m.considerManager
-			m.state = BidderStateLeaveAfterCancel
-			return m.Took("consider", "cancel")
+			return m.goTo(BidderStateLeaveAfterCancel, "cancel")
 		}
 	}
-	if m.Gone(m.considerManager) {
-		m.result = BidderResult{Outcome: BidderOutcomeLost}
-		m.state = BidderStateEnded
-		m.Finish()
-		return m.Took("consider", "gone")
+	if m.Gone(m.manager) {
+		return m.finish(BidderOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), BidderConsider{Task: m.considerTask, Deadline: m.considerDeadline, Manager: m.considerManager})
+	move, err := m.h.Consider(m.Ctx(), BidderConsider{Task: m.task, Deadline: m.deadline, Manager: m.manager})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "propose":
-		if err := m.Send(roleManager, m.considerManager, kindPropose, payload{propose: NewPropose(move.proposal)}); err != nil {
+		if err := m.Send(roleManager, m.manager, kindPropose, payload{propose: NewPropose(move.proposal)}); err != nil {
 			return err
 		}
-		m.considerProposal = move.proposal
-		m.state = BidderStateConsiderAfterPropose
-		m.ExpectAnswer()
-		return m.Took("consider", "propose")
+		m.proposal = move.proposal
+		return m.goTo(BidderStateConsiderAfterPropose, "propose")
 	case "refuse":
-		if err := m.Send(roleManager, m.considerManager, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := m.Send(roleManager, m.manager, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
-		m.result = BidderResult{Outcome: BidderOutcomeRefused}
-		m.state = BidderStateEnded
-		m.Finish()
-		return m.Took("consider", "refuse")
+		return m.finish(BidderOutcomeRefused, "refuse")
 	case "not_understood":
-		if err := m.Send(roleManager, m.considerManager, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
+		if err := m.Send(roleManager, m.manager, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
 		}
-		m.result = BidderResult{Outcome: BidderOutcomeMisunderstood}
-		m.state = BidderStateEnded
-		m.Finish()
-		return m.Took("consider", "not_understood")
+		return m.finish(BidderOutcomeMisunderstood, "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -767,7 +757,7 @@ func (m *bidderMachine) consider() error {
 //	cancel <= a(manager, Manager)
 func (m *bidderMachine) considerAfterPropose() error {
 	for e := m.Oldest(kindAcceptProposal, kindRejectProposal, kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleManager || m.Sender(e) != m.considerManager {
+		if e.Role != roleManager || m.Sender(e) != m.manager {
 			continue
 		}
 		switch e.Kind {
@@ -777,46 +767,34 @@ func (m *bidderMachine) considerAfterPropose() error {
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.workTask = m.considerTask
-			m.workProposal = m.considerProposal
-			m.workManager = m.considerManager
-			m.state = BidderStateWork
-			return m.Took("consider_after_propose", "accept_proposal")
+			return m.goTo(BidderStateWork, "accept_proposal")
 		case kindRejectProposal:
 			from, msg := m.Sender(e), e.Body.rejectProposal
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeRejected}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("consider_after_propose", "reject_proposal")
+			return m.finish(BidderOutcomeRejected, "reject_proposal")
 		case kindCancel:
 			from, msg := m.Sender(e), Cancel{}
 			m.Take()
 			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.leaveManager = m.considerManager
-			m.state = BidderStateLeaveAfterCancel
-			return m.Took("consider_after_propose", "cancel")
+			return m.goTo(BidderStateLeaveAfterCancel, "cancel")
 		}
 	}
-	return m.Await(lcc.From(m.considerManager))
+	return m.Await(lcc.From(m.manager))
 }
 
 // leaveAfterCancel runs:
 //
 //	cancelled => a(manager, Manager)
 func (m *bidderMachine) leaveAfterCancel() error {
-	if err := m.Send(roleManager, m.leaveManager, kindCancelled, payload{}); err != nil {
+	if err := m.Send(roleManager, m.manager, kindCancelled, payload{}); err != nil {
 		return err
 	}
-	m.result = BidderResult{Outcome: BidderOutcomeCancelled}
-	m.state = BidderStateEnded
-	m.Finish()
-	return m.Took("leave_after_cancel", "cancelled")
+	return m.finish(BidderOutcomeCancelled, "cancelled")
 }
 
 // work takes one of these:
@@ -829,7 +807,7 @@ func (m *bidderMachine) work() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleManager || m.Sender(e) != m.workManager {
+		if e.Role != roleManager || m.Sender(e) != m.manager {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -837,33 +815,23 @@ func (m *bidderMachine) work() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.stopTask = m.workTask
-		m.stopProposal = m.workProposal
-		m.stopManager = m.workManager
-		m.state = BidderStateStop
-		return m.Took("work", "cancel")
+		return m.goTo(BidderStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), BidderWork{Task: m.workTask, Proposal: m.workProposal, Manager: m.workManager})
+	move, err := m.h.Work(m.Ctx(), BidderWork{Task: m.task, Proposal: m.proposal, Manager: m.manager})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleManager, m.workManager, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := m.Send(roleManager, m.manager, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
-		m.result = BidderResult{Outcome: BidderOutcomeCompleted}
-		m.state = BidderStateEnded
-		m.Finish()
-		return m.Took("work", "inform")
+		return m.finish(BidderOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleManager, m.workManager, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleManager, m.manager, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = BidderResult{Outcome: BidderOutcomeFailed}
-		m.state = BidderStateEnded
-		m.Finish()
-		return m.Took("work", "failure")
+		return m.finish(BidderOutcomeFailed, "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -875,25 +843,18 @@ func (m *bidderMachine) work() error {
 //	cancelled => a(manager, Manager) <- abandon(Task)
 //	too_late => a(manager, Manager)
 func (m *bidderMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.stopTask)
+	ok, err := m.h.Abandon(m.Ctx(), m.task)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleManager, m.stopManager, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleManager, m.manager, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = BidderResult{Outcome: BidderOutcomeCancelled}
-		m.state = BidderStateEnded
-		m.Finish()
-		return m.Took("stop", "cancelled")
+		return m.finish(BidderOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleManager, m.stopManager, kindTooLate, payload{}); err != nil {
+	if err := m.Send(roleManager, m.manager, kindTooLate, payload{}); err != nil {
 		return err
 	}
-	m.workTask = m.stopTask
-	m.workProposal = m.stopProposal
-	m.workManager = m.stopManager
-	m.state = BidderStateWork
-	return m.Took("stop", "too_late")
+	return m.goTo(BidderStateWork, "too_late")
 }

@@ -28,8 +28,8 @@ type Request struct {
 }
 
 // NewRequest returns the message [Request].
-func NewRequest(bodyValue string) Request {
-	return Request{Body: bodyValue}
+func NewRequest(body string) Request {
+	return Request{Body: body}
 }
 
 // Term returns the message as an LCC value.

@@ -52,36 +52,36 @@ const (
 
 // RunClient begins a conversation with id in the role client, and waits until that
 // agent has ended. The rest of the cast must be served.
-func RunClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, bodyValue []byte, opts ...lcc.Option) (ClientResult, error) {
+func RunClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, body []byte, opts ...lcc.Option) (ClientResult, error) {
 	return lcc.Run(ctx, node, protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		return newClientMachine(core, h, bodyValue)
+		return newClientMachine(core, h, body)
 	}, opts)
 }
 
 // StartClient is like [RunClient], but does not wait.
-func StartClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, bodyValue []byte, opts ...lcc.Option) (*lcc.Handle[ClientResult], error) {
+func StartClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, body []byte, opts ...lcc.Option) (*lcc.Handle[ClientResult], error) {
 	return lcc.Start(ctx, node, protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		return newClientMachine(core, h, bodyValue)
+		return newClientMachine(core, h, body)
 	}, opts)
 }
 
 // ServeClient makes id play the role client in every conversation that casts it so,
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
-func ServeClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, bodyValue []byte, opts ...lcc.Option) (*lcc.Service, error) {
+func ServeClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, body []byte, opts ...lcc.Option) (*lcc.Service, error) {
 	return lcc.Serve(ctx, node, protocol, roleClient, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClientResult], error) {
-		return newClientMachine(core, h, bodyValue), nil
+		return newClientMachine(core, h, body), nil
 	}, opts)
 }
 
 // ServeClientFunc is like [ServeClient], but makes a handler for each conversation.
-func ServeClientFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ClientHandler, error), bodyValue []byte, opts ...lcc.Option) (*lcc.Service, error) {
+func ServeClientFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ClientHandler, error), body []byte, opts ...lcc.Option) (*lcc.Service, error) {
 	return lcc.Serve(ctx, node, protocol, roleClient, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClientResult], error) {
 		h, err := newHandler(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return newClientMachine(core, h, bodyValue), nil
+		return newClientMachine(core, h, body), nil
 	}, opts)
 }
 
@@ -94,10 +94,10 @@ type ClientMachine struct {
 }
 
 // NewClientMachine returns a machine that has not yet taken a step.
-func NewClientMachine(id lcc.ID, h ClientHandler, cast Cast, bodyValue []byte, opts ...lcc.Option) *ClientMachine {
+func NewClientMachine(id lcc.ID, h ClientHandler, cast Cast, body []byte, opts ...lcc.Option) *ClientMachine {
 	m := new(ClientMachine)
 	m.Manual = lcc.NewManual(protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		m.machine = newClientMachine(core, h, bodyValue)
+		m.machine = newClientMachine(core, h, body)
 		return m.machine
 	}, opts)
 	return m

@@ -52,11 +52,16 @@ type clientMachine struct {
 	s    lcc.ID
 }
 
-func newClientMachine(core *lcc.Core[payload], h ClientHandler, bodyValue lcc.Term) *clientMachine {
+func newClientMachine(core *lcc.Core[payload], h ClientHandler, body lcc.Term) *clientMachine {
 	m := lcc.Blank[clientMachine](core)
 	m.Core, m.h = core, h
-	m.body = bodyValue
+	m.body = body
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *clientMachine) Reset() {
+	*m = clientMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -80,6 +85,7 @@ func (m *clientMachine) StateName() string { return m.state.String() }
 
 func (m *clientMachine) Result() ClientResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Body", &m.body)
@@ -90,6 +96,20 @@ func (m *clientMachine) Visit(visit lcc.Visitor) {
 
 func (m *clientMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *clientMachine) goTo(next ClientState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *clientMachine) finish(outcome ClientOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ClientStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -104,9 +124,7 @@ func (m *clientMachine) start() error {
 		return err
 	}
 	m.s = s
-	m.state = ClientStateAfterRequest
-	m.ExpectAnswer()
-	return m.Took("start", "request")
+	return m.goTo(ClientStateAfterRequest, "request")
 }
 
 // afterRequest runs:
@@ -122,10 +140,8 @@ func (m *clientMachine) afterRequest() error {
 		if err := m.h.OnReply(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.result = ClientResult{Outcome: ClientOutcomeDone, Answer: msg.Answer}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("after_request", "reply")
+		m.result.Answer = msg.Answer
+		return m.finish(ClientOutcomeDone, "reply")
 	}
 	return m.Await(lcc.From(m.s))
 }
@@ -174,6 +190,11 @@ func newServerMachine(core *lcc.Core[payload], h ServerHandler) *serverMachine {
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *serverMachine) Reset() {
+	*m = serverMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *serverMachine) Advance() error {
 	for m.Ready() {
@@ -193,6 +214,7 @@ func (m *serverMachine) StateName() string { return m.state.String() }
 
 func (m *serverMachine) Result() ServerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *serverMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
@@ -203,6 +225,14 @@ func (m *serverMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ServerOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// finish ends a branch that ends the role.
+func (m *serverMachine) finish(outcome ServerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ServerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -221,10 +251,7 @@ func (m *serverMachine) start() error {
 		if err := m.Send(roleClient, from, kindReply, payload{reply: NewReply(msg.Body)}); err != nil {
 			return err
 		}
-		m.result = ServerResult{Outcome: ServerOutcomeDone}
-		m.state = ServerStateEnded
-		m.Finish()
-		return m.Took("start", "request")
+		return m.finish(ServerOutcomeDone, "request")
 	}
 	return m.AwaitIdle()
 }

@@ -28,8 +28,8 @@ type Request struct {
 }
 
 // NewRequest returns the message [Request].
-func NewRequest(bodyValue lcc.Term) Request {
-	return Request{Body: bodyValue}
+func NewRequest(body lcc.Term) Request {
+	return Request{Body: body}
 }
 
 // Term returns the message as an LCC value.

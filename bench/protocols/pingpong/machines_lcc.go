@@ -59,6 +59,11 @@ func newPingerMachine(core *lcc.Core[payload], h PingerHandler, n int64) *pinger
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *pingerMachine) Reset() {
+	*m = pingerMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *pingerMachine) Advance() error {
 	for m.Ready() {
@@ -80,6 +85,7 @@ func (m *pingerMachine) StateName() string { return m.state.String() }
 
 func (m *pingerMachine) Result() PingerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *pingerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("N", &m.n)
@@ -91,16 +97,27 @@ func (m *pingerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
 }
 
+// goTo ends a branch that leads to the state next.
+func (m *pingerMachine) goTo(next PingerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *pingerMachine) finish(outcome PingerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = PingerStateEnded
+	m.Finish()
+	return m.Took(branch)
+}
+
 // start takes one of these:
 //
 //	null <- N == 0
 //	ping(N) => a(ponger, Q) <- N > 0
 func (m *pingerMachine) start() error {
 	if m.n == 0 {
-		m.result = PingerResult{Outcome: PingerOutcomeDone}
-		m.state = PingerStateEnded
-		m.Finish()
-		return m.Took("start", "next")
+		return m.finish(PingerOutcomeDone, "next")
 	}
 	if m.n <= 0 {
 		return m.Unmet("null <- N == 0 or ping(N) => a(ponger, Q) <- N > 0")
@@ -113,9 +130,7 @@ func (m *pingerMachine) start() error {
 		return err
 	}
 	m.q = q
-	m.state = PingerStateAfterPing
-	m.ExpectAnswer()
-	return m.Took("start", "ping")
+	return m.goTo(PingerStateAfterPing, "ping")
 }
 
 // afterPing runs:
@@ -139,8 +154,7 @@ func (m *pingerMachine) afterPing() error {
 			return err
 		}
 		m.n = left
-		m.state = PingerStateStart
-		return m.Took("after_ping", "pong")
+		return m.goTo(PingerStateStart, "pong")
 	}
 	return m.Await(lcc.From(m.q))
 }
@@ -189,6 +203,11 @@ func newPongerMachine(core *lcc.Core[payload], h PongerHandler) *pongerMachine {
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *pongerMachine) Reset() {
+	*m = pongerMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *pongerMachine) Advance() error {
 	for m.Ready() {
@@ -208,6 +227,7 @@ func (m *pongerMachine) StateName() string { return m.state.String() }
 
 func (m *pongerMachine) Result() PongerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *pongerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
@@ -218,6 +238,12 @@ func (m *pongerMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = PongerOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *pongerMachine) goTo(next PongerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
 }
 
 // start runs:
@@ -236,8 +262,7 @@ func (m *pongerMachine) start() error {
 		if err := m.Send(rolePinger, from, kindPong, payload{pong: NewPong(msg.N)}); err != nil {
 			return err
 		}
-		m.ExpectAnswer()
-		return m.Took("start", "ping")
+		return m.goTo(PongerStateStart, "ping")
 	}
 	return m.AwaitIdle()
 }

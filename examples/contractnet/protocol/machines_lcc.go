@@ -55,18 +55,13 @@ type managerMachine struct {
 	state  ManagerState
 	result ManagerResult
 
-	task               string
-	firstBidWaiting    []lcc.ID
-	firstBidReport     string
-	firstBidHasReport  bool
-	bestBidWaiting     []lcc.ID
-	bestBidLeader      lcc.ID
-	bestBidLowest      int64
-	bestBidB           lcc.ID
-	bestBidPrice       int64
-	bestBidRest        []lcc.ID
-	firstBidWaitingOwn lcc.Shrinking[lcc.ID]
-	bestBidWaitingOwn  lcc.Shrinking[lcc.ID]
+	task            string
+	firstBidWaiting []lcc.ID
+	bestBidWaiting  []lcc.ID
+	leader          lcc.ID
+	lowest          int64
+	b               lcc.ID
+	price           int64
 }
 
 func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string) *managerMachine {
@@ -74,6 +69,14 @@ func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string) *
 	m.Core, m.h = core, h
 	m.task = task
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *managerMachine) Reset() {
+	*m = managerMachine{
+		firstBidWaiting: lcc.Emptied(m.firstBidWaiting),
+		bestBidWaiting:  lcc.Emptied(m.bestBidWaiting),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -103,25 +106,43 @@ func (m *managerMachine) StateName() string { return m.state.String() }
 
 func (m *managerMachine) Result() ManagerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *managerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Task", &m.task)
 	visit("first_bid.Waiting", &m.firstBidWaiting)
-	visit("first_bid.Report", &m.firstBidReport)
-	visit("first_bid.has_Report", &m.firstBidHasReport)
-	visit("best_bid.Waiting", &m.bestBidWaiting)
-	visit("best_bid.Leader", &m.bestBidLeader)
-	visit("best_bid.Lowest", &m.bestBidLowest)
-	visit("best_bid.B", &m.bestBidB)
-	visit("best_bid.Price", &m.bestBidPrice)
-	visit("best_bid.Rest", &m.bestBidRest)
+	visit("best_bid.Leader", &m.leader)
+	visit("best_bid.Lowest", &m.lowest)
+	visit("best_bid.B", &m.b)
+	visit("best_bid.Price", &m.price)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Report", &m.result.hasReport)
 	visit("@result.Report", &m.result.outReport)
+
+	live := m.state == ManagerStateBestBid
+	visit.When(live, "best_bid.Waiting", &m.bestBidWaiting)
+
+	live = m.state == ManagerStateBestBidAfterPropose
+	visit.When(live, "best_bid.Rest", &m.bestBidWaiting)
 }
 
 func (m *managerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *managerMachine) goTo(next ManagerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *managerMachine) finish(outcome ManagerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ManagerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -134,11 +155,8 @@ func (m *managerMachine) start() error {
 			return err
 		}
 	}
-	m.firstBidWaiting = bidders
-	m.firstBidReport = ""
-	m.firstBidHasReport = false
-	m.state = ManagerStateFirstBid
-	return m.Took("start", "cfp")
+	m.firstBidWaiting = lcc.Replace(m.firstBidWaiting, bidders)
+	return m.goTo(ManagerStateFirstBid, "cfp")
 }
 
 // firstBid takes one of these:
@@ -148,10 +166,7 @@ func (m *managerMachine) start() error {
 //	select(B, Waiting, Rest) <- propose(Price) <= a(bidder, B)
 func (m *managerMachine) firstBid() error {
 	if len(m.firstBidWaiting) == 0 {
-		m.result = ManagerResult{Outcome: ManagerOutcomeNoBids, outReport: m.firstBidReport, hasReport: m.firstBidHasReport}
-		m.state = ManagerStateEnded
-		m.Finish()
-		return m.Took("first_bid", "no_bids")
+		return m.finish(ManagerOutcomeNoBids, "no_bids")
 	}
 	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
 		if e.Role != roleBidder {
@@ -168,26 +183,24 @@ func (m *managerMachine) firstBid() error {
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
-			rest := m.firstBidWaitingOwn.Without(m.firstBidWaiting, i)
-			m.firstBidWaiting = rest
-			return m.Took("first_bid", "refuse")
+			m.firstBidWaiting = lcc.RemoveAt(m.firstBidWaiting, i)
+			return m.goTo(ManagerStateFirstBid, "refuse")
 		case kindPropose:
 			from, msg := m.Sender(e), e.Body.propose
 			m.Take()
 			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.firstBidWaiting, from)
+			items := lcc.Share(&m.firstBidWaiting)
+			i := slices.Index(items, from)
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
-			rest := lcc.Without(m.firstBidWaiting, i)
-			m.firstBidWaitingOwn.Release()
-			m.bestBidWaiting = rest
-			m.bestBidLeader = from
-			m.bestBidLowest = msg.Price
-			m.state = ManagerStateBestBid
-			return m.Took("first_bid", "propose")
+			rest := lcc.Without(items, i)
+			m.bestBidWaiting = lcc.Replace(m.bestBidWaiting, rest)
+			m.leader = from
+			m.lowest = msg.Price
+			return m.goTo(ManagerStateBestBid, "propose")
 		}
 	}
 	return m.Await(lcc.FromAny(roleBidder))
@@ -200,13 +213,10 @@ func (m *managerMachine) firstBid() error {
 //	select(B, Waiting, Rest) <- propose(Price) <= a(bidder, B)
 func (m *managerMachine) bestBid() error {
 	if len(m.bestBidWaiting) == 0 {
-		if err := m.Send(roleBidder, m.bestBidLeader, kindAccept, payload{}); err != nil {
+		if err := m.Send(roleBidder, m.leader, kindAccept, payload{}); err != nil {
 			return err
 		}
-		m.bestBidWaitingOwn.Release()
-		m.state = ManagerStateBestBidAfterAccept
-		m.ExpectAnswer()
-		return m.Took("best_bid", "accept")
+		return m.goTo(ManagerStateBestBidAfterAccept, "accept")
 	}
 	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
 		if e.Role != roleBidder {
@@ -223,9 +233,8 @@ func (m *managerMachine) bestBid() error {
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
-			rest := m.bestBidWaitingOwn.Without(m.bestBidWaiting, i)
-			m.bestBidWaiting = rest
-			return m.Took("best_bid", "refuse")
+			m.bestBidWaiting = lcc.RemoveAt(m.bestBidWaiting, i)
+			return m.goTo(ManagerStateBestBid, "refuse")
 		case kindPropose:
 			from, msg := m.Sender(e), e.Body.propose
 			m.Take()
@@ -236,13 +245,10 @@ func (m *managerMachine) bestBid() error {
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
-			rest := lcc.Without(m.bestBidWaiting, i)
-			m.bestBidWaitingOwn.Release()
-			m.bestBidB = from
-			m.bestBidPrice = msg.Price
-			m.bestBidRest = rest
-			m.state = ManagerStateBestBidAfterPropose
-			return m.Took("best_bid", "propose")
+			m.b = from
+			m.price = msg.Price
+			m.bestBidWaiting = lcc.RemoveAt(m.bestBidWaiting, i)
+			return m.goTo(ManagerStateBestBidAfterPropose, "propose")
 		}
 	}
 	return m.Await(lcc.FromAny(roleBidder))
@@ -253,7 +259,7 @@ func (m *managerMachine) bestBid() error {
 //	done(Report) <= a(bidder, Leader)
 func (m *managerMachine) bestBidAfterAccept() error {
 	for e := m.Oldest(kindDone); e != nil; e = m.Next() {
-		if e.Role != roleBidder || m.Sender(e) != m.bestBidLeader {
+		if e.Role != roleBidder || m.Sender(e) != m.leader {
 			continue
 		}
 		from, msg := m.Sender(e), e.Body.done
@@ -261,12 +267,11 @@ func (m *managerMachine) bestBidAfterAccept() error {
 		if err := m.h.OnDone(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.result = ManagerResult{Outcome: ManagerOutcomeAwarded, outReport: msg.Report, hasReport: true}
-		m.state = ManagerStateEnded
-		m.Finish()
-		return m.Took("best_bid_after_accept", "done")
+		m.result.outReport = msg.Report
+		m.result.hasReport = true
+		return m.finish(ManagerOutcomeAwarded, "done")
 	}
-	return m.Await(lcc.From(m.bestBidLeader))
+	return m.Await(lcc.From(m.leader))
 }
 
 // bestBidAfterPropose takes one of these:
@@ -274,22 +279,18 @@ func (m *managerMachine) bestBidAfterAccept() error {
 //	reject => a(bidder, Leader) <- Price < Lowest
 //	reject => a(bidder, B)
 func (m *managerMachine) bestBidAfterPropose() error {
-	if m.bestBidPrice < m.bestBidLowest {
-		if err := m.Send(roleBidder, m.bestBidLeader, kindReject, payload{}); err != nil {
+	if m.price < m.lowest {
+		if err := m.Send(roleBidder, m.leader, kindReject, payload{}); err != nil {
 			return err
 		}
-		m.bestBidWaiting = m.bestBidRest
-		m.bestBidLeader = m.bestBidB
-		m.bestBidLowest = m.bestBidPrice
-		m.state = ManagerStateBestBid
-		return m.Took("best_bid_after_propose", "reject")
+		m.leader = m.b
+		m.lowest = m.price
+		return m.goTo(ManagerStateBestBid, "reject_if_price_below_lowest")
 	}
-	if err := m.Send(roleBidder, m.bestBidB, kindReject, payload{}); err != nil {
+	if err := m.Send(roleBidder, m.b, kindReject, payload{}); err != nil {
 		return err
 	}
-	m.bestBidWaiting = m.bestBidRest
-	m.state = ManagerStateBestBid
-	return m.Took("best_bid_after_propose", "reject_2")
+	return m.goTo(ManagerStateBestBid, "reject_otherwise")
 }
 
 // BidderState is a place in the role bidder at which a machine can rest.
@@ -343,6 +344,11 @@ func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *bidderMachine) Reset() {
+	*m = bidderMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *bidderMachine) Advance() error {
 	for m.Ready() {
@@ -366,6 +372,7 @@ func (m *bidderMachine) StateName() string { return m.state.String() }
 
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *bidderMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("M", &m.m)
@@ -378,6 +385,20 @@ func (m *bidderMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = BidderOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *bidderMachine) goTo(next BidderState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = BidderStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -395,8 +416,7 @@ func (m *bidderMachine) start() error {
 		}
 		m.m = from
 		m.task = msg.Task
-		m.state = BidderStateAfterCFP
-		return m.Took("start", "cfp")
+		return m.goTo(BidderStateAfterCFP, "cfp")
 	}
 	return m.AwaitIdle()
 }
@@ -414,17 +434,12 @@ func (m *bidderMachine) afterCFP() error {
 		if err := m.Send(roleManager, m.m, kindPropose, payload{propose: NewPropose(price)}); err != nil {
 			return err
 		}
-		m.state = BidderStateAfterPropose
-		m.ExpectAnswer()
-		return m.Took("after_cfp", "propose")
+		return m.goTo(BidderStateAfterPropose, "propose")
 	}
 	if err := m.Send(roleManager, m.m, kindRefuse, payload{}); err != nil {
 		return err
 	}
-	m.result = BidderResult{Outcome: BidderOutcomeRefused}
-	m.state = BidderStateEnded
-	m.Finish()
-	return m.Took("after_cfp", "refuse")
+	return m.finish(BidderOutcomeRefused, "refuse")
 }
 
 // afterPropose takes one of these:
@@ -450,20 +465,14 @@ func (m *bidderMachine) afterPropose() error {
 			if err := m.Send(roleManager, m.m, kindDone, payload{done: NewDone(report)}); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeWon}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("after_propose", "accept")
+			return m.finish(BidderOutcomeWon, "accept")
 		case kindReject:
 			from, msg := m.Sender(e), Reject{}
 			m.Take()
 			if err := m.h.OnReject(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeOutbid}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("after_propose", "reject")
+			return m.finish(BidderOutcomeOutbid, "reject")
 		}
 	}
 	return m.Await(lcc.From(m.m))

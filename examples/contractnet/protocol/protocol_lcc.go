@@ -73,7 +73,7 @@ var protocol = &lcc.Protocol[payload]{
 				"first_bid: no_bids refuse propose",
 				"best_bid: accept refuse propose",
 				"best_bid_after_accept: done",
-				"best_bid_after_propose: reject reject_2",
+				"best_bid_after_propose: reject_if_price_below_lowest reject_otherwise",
 			},
 		},
 		roleBidder: {

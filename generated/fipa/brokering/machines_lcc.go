@@ -49,11 +49,10 @@ type initiatorMachine struct {
 	state  InitiatorState
 	result InitiatorResult
 
-	task        lcc.Term
-	awaitBroker lcc.ID
-	awaitAsked  bool
-	awaitDone   []Report
-	doneRoom    lcc.Lists[Report]
+	task   lcc.Term
+	broker lcc.ID
+	asked  bool
+	done   []Report
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
@@ -61,6 +60,13 @@ func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.T
 	m.Core, m.h = core, h
 	m.task = task
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *initiatorMachine) Reset() {
+	*m = initiatorMachine{
+		done: lcc.Emptied(m.done),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -84,18 +90,33 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Task", &m.task)
-	visit("await.Broker", &m.awaitBroker)
-	visit("await.Asked", &m.awaitAsked)
-	visit("await.Done", &m.awaitDone)
+	visit("await.Broker", &m.broker)
+	visit("await.Asked", &m.asked)
+	visit("await.Done", &m.done)
 	visit("@result", &m.result.Outcome)
 	visit("@result.Reports", &m.result.Reports)
 }
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *initiatorMachine) goTo(next InitiatorState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *initiatorMachine) finish(outcome InitiatorOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = InitiatorStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -109,12 +130,10 @@ func (m *initiatorMachine) start() error {
 	if err := m.Send(roleBroker, broker, kindProxy, payload{proxy: NewProxy(m.task)}); err != nil {
 		return err
 	}
-	done := []Report{}
-	m.awaitBroker = broker
-	m.awaitAsked = false
-	m.awaitDone = done
-	m.state = InitiatorStateAwait
-	return m.Took("start", "proxy")
+	m.broker = broker
+	m.asked = false
+	m.done = lcc.Emptied(m.done)
+	return m.goTo(InitiatorStateAwait, "proxy")
 }
 
 // await takes one of these:
@@ -127,13 +146,15 @@ func (m *initiatorMachine) start() error {
 //	Reports = Done <- all_failed <= a(broker, Broker)
 //	Reports = Done <- no_match <= a(broker, Broker)
 //	Reports = Done <- refuse(Reason) <= a(broker, Broker)
-//	...
+//	Reports = Done <- cancelled <= a(broker, Broker)
+//	a(lost, Initiator) <- gone(Broker) and Reports = Done
+//	cancel => a(broker, Broker) <- Asked = false and wants_to_cancel
 func (m *initiatorMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
 	for e := m.Oldest(kindAgree, kindReport, kindSetback, kindTooLate, kindFinished, kindAllFailed, kindNoMatch, kindRefuse, kindCancelled); e != nil; e = m.Next() {
-		if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
+		if e.Role != roleBroker || m.Sender(e) != m.broker {
 			continue
 		}
 		switch e.Kind {
@@ -143,99 +164,86 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "agree")
+			return m.goTo(InitiatorStateAwait, "agree")
 		case kindReport:
 			from, msg := m.Sender(e), e.Body.report
 			m.Take()
 			if err := m.h.OnReport(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			done := m.doneRoom.Prepend(m.awaitDone, NewReport(msg.Target, msg.Result))
-			m.awaitDone = done
-			return m.Took("await", "report")
+			lcc.Prepend(m.Buffers(), &m.done, NewReport(msg.Target, msg.Result))
+			return m.goTo(InitiatorStateAwait, "report")
 		case kindSetback:
 			from, msg := m.Sender(e), e.Body.setback
 			m.Take()
 			if err := m.h.OnSetback(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "setback")
+			return m.goTo(InitiatorStateAwait, "setback")
 		case kindTooLate:
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "too_late")
+			return m.goTo(InitiatorStateAwait, "too_late")
 		case kindFinished:
 			from, msg := m.Sender(e), Finished{}
 			m.Take()
 			if err := m.h.OnFinished(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCompleted, Reports: slices.Clone(m.awaitDone)}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "finished")
+			m.result.Reports = slices.Clone(m.done)
+			return m.finish(InitiatorOutcomeCompleted, "finished")
 		case kindAllFailed:
 			from, msg := m.Sender(e), AllFailed{}
 			m.Take()
 			if err := m.h.OnAllFailed(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed, Reports: slices.Clone(m.awaitDone)}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "all_failed")
+			m.result.Reports = slices.Clone(m.done)
+			return m.finish(InitiatorOutcomeFailed, "all_failed")
 		case kindNoMatch:
 			from, msg := m.Sender(e), NoMatch{}
 			m.Take()
 			if err := m.h.OnNoMatch(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeUnmatched, Reports: slices.Clone(m.awaitDone)}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "no_match")
+			m.result.Reports = slices.Clone(m.done)
+			return m.finish(InitiatorOutcomeUnmatched, "no_match")
 		case kindRefuse:
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused, Reports: slices.Clone(m.awaitDone)}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "refuse")
+			m.result.Reports = slices.Clone(m.done)
+			return m.finish(InitiatorOutcomeRefused, "refuse")
 		case kindCancelled:
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, Reports: slices.Clone(m.awaitDone)}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "cancelled")
+			m.result.Reports = slices.Clone(m.done)
+			return m.finish(InitiatorOutcomeCancelled, "cancelled")
 		}
 	}
-	if m.Gone(m.awaitBroker) {
-		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost, Reports: slices.Clone(m.awaitDone)}
-		m.state = InitiatorStateEnded
-		m.Finish()
-		return m.Took("await", "gone")
+	if m.Gone(m.broker) {
+		m.result.Reports = slices.Clone(m.done)
+		return m.finish(InitiatorOutcomeLost, "gone")
 	}
-	if !m.awaitAsked {
+	if !m.asked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
 		if err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleBroker, m.awaitBroker, kindCancel, payload{}); err != nil {
+			if err := m.Send(roleBroker, m.broker, kindCancel, payload{}); err != nil {
 				return err
 			}
-			m.awaitAsked = true
-			return m.Took("await", "cancel")
+			m.asked = true
+			return m.goTo(InitiatorStateAwait, "cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -294,32 +302,32 @@ type brokerMachine struct {
 	state  BrokerState
 	result BrokerResult
 
-	mediateTask       lcc.Term
-	mediateInitiator  lcc.ID
-	engageTask        lcc.Term
-	engageKnown       []lcc.ID
-	engageMatches     []lcc.ID
-	engageSent        []lcc.ID
-	relayInitiator    lcc.ID
-	relayWorking      []lcc.ID
-	relayAny          bool
-	relayAsked        bool
-	mediateEngaged    []lcc.ID
-	concludeInitiator lcc.ID
-	concludeAny       bool
-	concludeAsked     bool
-	relayTarget       lcc.ID
-	relayReason       lcc.Term
-	relayRest         []lcc.ID
-	cancelEachTargets []lcc.ID
-	relayWorkingOwn   lcc.Shrinking[lcc.ID]
-	sentRoom          lcc.Lists[lcc.ID]
+	task      lcc.Term
+	initiator lcc.ID
+	known     []lcc.ID
+	matches   []lcc.ID
+	sent      []lcc.ID
+	working   []lcc.ID
+	any       bool
+	asked     bool
+	target    lcc.ID
+	reason    lcc.Term
+	rest      []lcc.ID
+	targets   []lcc.ID
 }
 
 func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
 	m := lcc.Blank[brokerMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *brokerMachine) Reset() {
+	*m = brokerMachine{
+		sent:    lcc.Emptied(m.sent),
+		working: lcc.Emptied(m.working),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -357,27 +365,45 @@ func (m *brokerMachine) StateName() string { return m.state.String() }
 
 func (m *brokerMachine) Result() BrokerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *brokerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("mediate.Task", &m.mediateTask)
-	visit("mediate.Initiator", &m.mediateInitiator)
-	visit("engage.Task", &m.engageTask)
-	visit("engage.Known", &m.engageKnown)
-	visit("engage.Matches", &m.engageMatches)
-	visit("engage.Sent", &m.engageSent)
-	visit("relay.Initiator", &m.relayInitiator)
-	visit("relay.Working", &m.relayWorking)
-	visit("relay.Any", &m.relayAny)
-	visit("relay.Asked", &m.relayAsked)
-	visit("mediate.Engaged", &m.mediateEngaged)
-	visit("conclude.Initiator", &m.concludeInitiator)
-	visit("conclude.Any", &m.concludeAny)
-	visit("conclude.Asked", &m.concludeAsked)
-	visit("relay.Target", &m.relayTarget)
-	visit("relay.Reason", &m.relayReason)
-	visit("relay.Rest", &m.relayRest)
-	visit("cancel_each.Targets", &m.cancelEachTargets)
+	visit("engage.Known", &m.known)
+	visit("engage.Matches", &m.matches)
+	visit("relay.Working", &m.working)
+	visit("relay.Target", &m.target)
+	visit("relay.Reason", &m.reason)
+	visit("relay.Rest", &m.rest)
+	visit("cancel_each.Targets", &m.targets)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == BrokerStateMediate || m.state == BrokerStateMediateAfterAgree
+	visit.When(live, "mediate.Task", &m.task)
+
+	live = m.state >= BrokerStateMediate && m.state <= BrokerStateEngage
+	visit.When(live, "mediate.Initiator", &m.initiator)
+
+	live = m.state == BrokerStateMediateAfterEngage
+	visit.When(live, "mediate.Engaged", &m.sent)
+
+	live = m.state == BrokerStateEngage
+	visit.When(live, "engage.Task", &m.task)
+	visit.When(live, "engage.Sent", &m.sent)
+
+	live = m.state == BrokerStateRelay || m.state == BrokerStateRelayBeforeSetback
+	visit.When(live, "relay.Asked", &m.asked)
+
+	live = m.state == BrokerStateRelay ||
+		m.state == BrokerStateRelayBeforeSetback ||
+		m.state == BrokerStateCancelEach
+	visit.When(live, "relay.Initiator", &m.initiator)
+	visit.When(live, "relay.Any", &m.any)
+
+	live = m.state == BrokerStateConclude
+	visit.When(live, "conclude.Initiator", &m.initiator)
+	visit.When(live, "conclude.Any", &m.any)
+	visit.When(live, "conclude.Asked", &m.asked)
 }
 
 func (m *brokerMachine) End(ctx context.Context, err error) {
@@ -385,6 +411,20 @@ func (m *brokerMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = BrokerOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *brokerMachine) goTo(next BrokerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *brokerMachine) finish(outcome BrokerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = BrokerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -400,10 +440,9 @@ func (m *brokerMachine) start() error {
 		if err := m.h.OnProxy(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.mediateTask = msg.Task
-		m.mediateInitiator = from
-		m.state = BrokerStateMediate
-		return m.Took("start", "proxy")
+		m.task = msg.Task
+		m.initiator = from
+		return m.goTo(BrokerStateMediate, "proxy")
 	}
 	return m.AwaitIdle()
 }
@@ -416,7 +455,7 @@ func (m *brokerMachine) start() error {
 //	agree => a(initiator, Initiator)
 func (m *brokerMachine) mediate() error {
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.mediateInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -424,39 +463,29 @@ func (m *brokerMachine) mediate() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		if err := m.Send(roleInitiator, m.mediateInitiator, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = BrokerResult{Outcome: BrokerOutcomeCancelled}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("mediate", "cancel")
+		return m.finish(BrokerOutcomeCancelled, "cancel")
 	}
-	if m.Gone(m.mediateInitiator) {
-		m.result = BrokerResult{Outcome: BrokerOutcomeLost}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("mediate", "gone")
+	if m.Gone(m.initiator) {
+		return m.finish(BrokerOutcomeLost, "gone")
 	}
-	move, err := m.h.Mediate(m.Ctx(), BrokerMediate{Task: m.mediateTask, Initiator: m.mediateInitiator})
+	move, err := m.h.Mediate(m.Ctx(), BrokerMediate{Task: m.task, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "refuse":
-		if err := m.Send(roleInitiator, m.mediateInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
-		m.result = BrokerResult{Outcome: BrokerOutcomeRefused}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("mediate", "refuse")
+		return m.finish(BrokerOutcomeRefused, "refuse")
 	case "agree":
-		if err := m.Send(roleInitiator, m.mediateInitiator, kindAgree, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindAgree, payload{}); err != nil {
 			return err
 		}
-		m.state = BrokerStateMediateAfterAgree
-		return m.Took("mediate", "agree")
+		return m.goTo(BrokerStateMediateAfterAgree, "agree")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -471,17 +500,14 @@ func (m *brokerMachine) mediateAfterAgree() error {
 		return nil
 	}
 	known := m.Peers(roleTarget)
-	matches, err := m.h.Match(m.Ctx(), m.mediateTask, slices.Clone(known))
+	matches, err := m.h.Match(m.Ctx(), m.task, slices.Clone(known))
 	if err != nil {
 		return err
 	}
-	sent := []lcc.ID{}
-	m.engageTask = m.mediateTask
-	m.engageKnown = known
-	m.engageMatches = matches
-	m.engageSent = sent
-	m.state = BrokerStateEngage
-	return m.Took("mediate_after_agree", "match")
+	m.known = known
+	m.matches = matches
+	m.sent = lcc.Emptied(m.sent)
+	return m.goTo(BrokerStateEngage, "match")
 }
 
 // mediateAfterEngage takes one of these:
@@ -489,21 +515,16 @@ func (m *brokerMachine) mediateAfterAgree() error {
 //	no_match => a(initiator, Initiator) <- Engaged = []
 //	a(relay(Initiator, Engaged, false, false), Broker) <- Engaged != []
 func (m *brokerMachine) mediateAfterEngage() error {
-	if len(m.mediateEngaged) == 0 {
-		if err := m.Send(roleInitiator, m.mediateInitiator, kindNoMatch, payload{}); err != nil {
+	if len(m.sent) == 0 {
+		if err := m.Send(roleInitiator, m.initiator, kindNoMatch, payload{}); err != nil {
 			return err
 		}
-		m.result = BrokerResult{Outcome: BrokerOutcomeUnmatched}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("mediate_after_engage", "no_match")
+		return m.finish(BrokerOutcomeUnmatched, "no_match")
 	}
-	m.relayInitiator = m.mediateInitiator
-	m.relayWorking = m.mediateEngaged
-	m.relayAny = false
-	m.relayAsked = false
-	m.state = BrokerStateRelay
-	return m.Took("mediate_after_engage", "relay")
+	m.working = lcc.Replace(m.working, lcc.Share(&m.sent))
+	m.any = false
+	m.asked = false
+	return m.goTo(BrokerStateRelay, "relay")
 }
 
 // engage takes one of these:
@@ -512,21 +533,19 @@ func (m *brokerMachine) mediateAfterEngage() error {
 //	request(Task) => a(target, Target) <- Known = [Target | Rest] and member(Target, Matches)
 //	a(engage(Task, Rest, Matches, Sent, Engaged), Broker) <- Known = [_ | Rest]
 func (m *brokerMachine) engage() error {
-	if len(m.engageKnown) == 0 {
-		m.mediateEngaged = m.engageSent
-		m.state = BrokerStateMediateAfterEngage
-		return m.Took("engage", "next")
+	if len(m.known) == 0 {
+		return m.goTo(BrokerStateMediateAfterEngage, "next")
 	}
-	if slices.Contains(m.engageMatches, m.engageKnown[0]) {
-		if err := m.Send(roleTarget, m.engageKnown[0], kindRequest, payload{request: NewRequest(m.engageTask)}); err != nil {
+	if slices.Contains(m.matches, m.known[0]) {
+		if err := m.Send(roleTarget, m.known[0], kindRequest, payload{request: NewRequest(m.task)}); err != nil {
 			return err
 		}
-		sent := m.sentRoom.Prepend(m.engageSent, m.engageKnown[0])
-		m.engageKnown, m.engageSent = m.engageKnown[1:], sent
-		return m.Took("engage", "request")
+		lcc.Prepend(m.Buffers(), &m.sent, m.known[0])
+		m.known = m.known[1:]
+		return m.goTo(BrokerStateEngage, "request")
 	}
-	m.engageKnown = m.engageKnown[1:]
-	return m.Took("engage", "engage")
+	m.known = m.known[1:]
+	return m.goTo(BrokerStateEngage, "engage")
 }
 
 // relay takes one of these:
@@ -540,13 +559,8 @@ func (m *brokerMachine) engage() error {
 //	cancel <= a(initiator, Initiator)
 //	a(relay(Initiator, Rest, Any, Asked), Broker) <- Working = [Target | Rest] and gone(Target)
 func (m *brokerMachine) relay() error {
-	if len(m.relayWorking) == 0 {
-		m.relayWorkingOwn.Release()
-		m.concludeInitiator = m.relayInitiator
-		m.concludeAny = m.relayAny
-		m.concludeAsked = m.relayAsked
-		m.state = BrokerStateConclude
-		return m.Took("relay", "conclude")
+	if len(m.working) == 0 {
+		return m.goTo(BrokerStateConclude, "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate, kindCancel); e != nil; e = m.Next() {
 		switch e.Kind {
@@ -559,17 +573,16 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.relayWorking, from)
+			i := slices.Index(m.working, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := m.relayWorkingOwn.Without(m.relayWorking, i)
-			if err := m.Send(roleInitiator, m.relayInitiator, kindReport, payload{report: NewReport(from, msg.Result)}); err != nil {
+			if err := m.Send(roleInitiator, m.initiator, kindReport, payload{report: NewReport(from, msg.Result)}); err != nil {
 				return err
 			}
-			m.relayWorking = rest
-			m.relayAny = true
-			return m.Took("relay", "inform")
+			m.working = lcc.RemoveAt(m.working, i)
+			m.any = true
+			return m.goTo(BrokerStateRelay, "inform")
 		case kindFailure:
 			if e.Role != roleTarget {
 				continue
@@ -579,17 +592,16 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.relayWorking, from)
+			items := lcc.Share(&m.working)
+			i := slices.Index(items, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(m.relayWorking, i)
-			m.relayWorkingOwn.Release()
-			m.relayTarget = from
-			m.relayReason = msg.Reason
-			m.relayRest = rest
-			m.state = BrokerStateRelayBeforeSetback
-			return m.Took("relay", "failure")
+			rest := lcc.Without(items, i)
+			m.target = from
+			m.reason = msg.Reason
+			m.rest = rest
+			return m.goTo(BrokerStateRelayBeforeSetback, "failure")
 		case kindRefuse:
 			if e.Role != roleTarget {
 				continue
@@ -599,17 +611,16 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.relayWorking, from)
+			items := lcc.Share(&m.working)
+			i := slices.Index(items, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(m.relayWorking, i)
-			m.relayWorkingOwn.Release()
-			m.relayTarget = from
-			m.relayReason = msg.Reason
-			m.relayRest = rest
-			m.state = BrokerStateRelayBeforeSetback
-			return m.Took("relay", "refuse")
+			rest := lcc.Without(items, i)
+			m.target = from
+			m.reason = msg.Reason
+			m.rest = rest
+			return m.goTo(BrokerStateRelayBeforeSetback, "refuse")
 		case kindCancelled:
 			if e.Role != roleTarget {
 				continue
@@ -619,13 +630,12 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.relayWorking, from)
+			i := slices.Index(m.working, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := m.relayWorkingOwn.Without(m.relayWorking, i)
-			m.relayWorking = rest
-			return m.Took("relay", "cancelled")
+			m.working = lcc.RemoveAt(m.working, i)
+			return m.goTo(BrokerStateRelay, "cancelled")
 		case kindTooLate:
 			if e.Role != roleTarget {
 				continue
@@ -635,9 +645,9 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("relay", "too_late")
+			return m.goTo(BrokerStateRelay, "too_late")
 		case kindCancel:
-			if e.Role != roleInitiator || m.Sender(e) != m.relayInitiator {
+			if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 				continue
 			}
 			from, msg := m.Sender(e), Cancel{}
@@ -645,30 +655,26 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.relayWorkingOwn.Release()
-			m.cancelEachTargets = m.relayWorking
-			m.state = BrokerStateCancelEach
-			return m.Took("relay", "cancel")
+			m.targets = lcc.Share(&m.working)
+			return m.goTo(BrokerStateCancelEach, "cancel")
 		}
 	}
-	if m.Gone(m.relayWorking[0]) {
-		m.relayWorkingOwn.Release()
-		m.relayWorking = m.relayWorking[1:]
-		return m.Took("relay", "gone")
+	if m.Gone(m.working[0]) {
+		m.working = lcc.RemoveFirst(m.working, 1)
+		return m.goTo(BrokerStateRelay, "gone")
 	}
-	return m.Await(lcc.FromAny(roleTarget), lcc.From(m.relayInitiator))
+	return m.Await(lcc.FromAny(roleTarget), lcc.From(m.initiator))
 }
 
 // relayBeforeSetback runs:
 //
 //	setback(Target, Reason) => a(initiator, Initiator)
 func (m *brokerMachine) relayBeforeSetback() error {
-	if err := m.Send(roleInitiator, m.relayInitiator, kindSetback, payload{setback: NewSetback(m.relayTarget, m.relayReason)}); err != nil {
+	if err := m.Send(roleInitiator, m.initiator, kindSetback, payload{setback: NewSetback(m.target, m.reason)}); err != nil {
 		return err
 	}
-	m.relayWorking = m.relayRest
-	m.state = BrokerStateRelay
-	return m.Took("relay_before_setback", "setback")
+	m.working = lcc.Replace(m.working, m.rest)
+	return m.goTo(BrokerStateRelay, "setback")
 }
 
 // conclude takes one of these:
@@ -678,43 +684,31 @@ func (m *brokerMachine) relayBeforeSetback() error {
 //	cancelled => a(initiator, Initiator) <- Asked = true
 //	all_failed => a(initiator, Initiator)
 func (m *brokerMachine) conclude() error {
-	if m.concludeAny && m.concludeAsked {
-		if err := m.Send(roleInitiator, m.concludeInitiator, kindTooLate, payload{}); err != nil {
+	if m.any && m.asked {
+		if err := m.Send(roleInitiator, m.initiator, kindTooLate, payload{}); err != nil {
 			return err
 		}
-		if err := m.Send(roleInitiator, m.concludeInitiator, kindFinished, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindFinished, payload{}); err != nil {
 			return err
 		}
-		m.result = BrokerResult{Outcome: BrokerOutcomeCompleted}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("conclude", "too_late")
+		return m.finish(BrokerOutcomeCompleted, "too_late")
 	}
-	if m.concludeAny {
-		if err := m.Send(roleInitiator, m.concludeInitiator, kindFinished, payload{}); err != nil {
+	if m.any {
+		if err := m.Send(roleInitiator, m.initiator, kindFinished, payload{}); err != nil {
 			return err
 		}
-		m.result = BrokerResult{Outcome: BrokerOutcomeCompleted}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("conclude", "finished")
+		return m.finish(BrokerOutcomeCompleted, "finished")
 	}
-	if m.concludeAsked {
-		if err := m.Send(roleInitiator, m.concludeInitiator, kindCancelled, payload{}); err != nil {
+	if m.asked {
+		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = BrokerResult{Outcome: BrokerOutcomeCancelled}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("conclude", "cancelled")
+		return m.finish(BrokerOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleInitiator, m.concludeInitiator, kindAllFailed, payload{}); err != nil {
+	if err := m.Send(roleInitiator, m.initiator, kindAllFailed, payload{}); err != nil {
 		return err
 	}
-	m.result = BrokerResult{Outcome: BrokerOutcomeFailed}
-	m.state = BrokerStateEnded
-	m.Finish()
-	return m.Took("conclude", "all_failed")
+	return m.finish(BrokerOutcomeFailed, "all_failed")
 }
 
 // cancelEach takes one of these:
@@ -722,16 +716,15 @@ func (m *brokerMachine) conclude() error {
 //	null <- Targets = []
 //	cancel => a(target, Target) <- Targets = [Target | Rest]
 func (m *brokerMachine) cancelEach() error {
-	if len(m.cancelEachTargets) == 0 {
-		m.relayAsked = true
-		m.state = BrokerStateRelay
-		return m.Took("cancel_each", "next")
+	if len(m.targets) == 0 {
+		m.asked = true
+		return m.goTo(BrokerStateRelay, "next")
 	}
-	if err := m.Send(roleTarget, m.cancelEachTargets[0], kindCancel, payload{}); err != nil {
+	if err := m.Send(roleTarget, m.targets[0], kindCancel, payload{}); err != nil {
 		return err
 	}
-	m.cancelEachTargets = m.cancelEachTargets[1:]
-	return m.Took("cancel_each", "cancel")
+	m.targets = m.targets[1:]
+	return m.goTo(BrokerStateCancelEach, "cancel")
 }
 
 // TargetState is a place in the role target at which a machine can rest.
@@ -775,16 +768,19 @@ type targetMachine struct {
 	state  TargetState
 	result TargetResult
 
-	workTask   lcc.Term
-	workBroker lcc.ID
-	stopTask   lcc.Term
-	stopBroker lcc.ID
+	task   lcc.Term
+	broker lcc.ID
 }
 
 func newTargetMachine(core *lcc.Core[payload], h TargetHandler) *targetMachine {
 	m := lcc.Blank[targetMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *targetMachine) Reset() {
+	*m = targetMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -810,13 +806,19 @@ func (m *targetMachine) StateName() string { return m.state.String() }
 
 func (m *targetMachine) Result() TargetResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *targetMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("work.Task", &m.workTask)
-	visit("work.Broker", &m.workBroker)
-	visit("stop.Task", &m.stopTask)
-	visit("stop.Broker", &m.stopBroker)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == TargetStateWork
+	visit.When(live, "work.Task", &m.task)
+	visit.When(live, "work.Broker", &m.broker)
+
+	live = m.state == TargetStateStop
+	visit.When(live, "stop.Task", &m.task)
+	visit.When(live, "stop.Broker", &m.broker)
 }
 
 func (m *targetMachine) End(ctx context.Context, err error) {
@@ -824,6 +826,20 @@ func (m *targetMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = TargetOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *targetMachine) goTo(next TargetState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *targetMachine) finish(outcome TargetOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = TargetStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -839,10 +855,9 @@ func (m *targetMachine) start() error {
 		if err := m.h.OnRequest(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.workTask = msg.Task
-		m.workBroker = from
-		m.state = TargetStateWork
-		return m.Took("start", "request")
+		m.task = msg.Task
+		m.broker = from
+		return m.goTo(TargetStateWork, "request")
 	}
 	return m.AwaitIdle()
 }
@@ -858,7 +873,7 @@ func (m *targetMachine) work() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleBroker || m.Sender(e) != m.workBroker {
+		if e.Role != roleBroker || m.Sender(e) != m.broker {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -866,40 +881,28 @@ func (m *targetMachine) work() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.stopTask = m.workTask
-		m.stopBroker = m.workBroker
-		m.state = TargetStateStop
-		return m.Took("work", "cancel")
+		return m.goTo(TargetStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), TargetWork{Task: m.workTask, Broker: m.workBroker})
+	move, err := m.h.Work(m.Ctx(), TargetWork{Task: m.task, Broker: m.broker})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleBroker, m.workBroker, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := m.Send(roleBroker, m.broker, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
-		m.result = TargetResult{Outcome: TargetOutcomeCompleted}
-		m.state = TargetStateEnded
-		m.Finish()
-		return m.Took("work", "inform")
+		return m.finish(TargetOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleBroker, m.workBroker, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleBroker, m.broker, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = TargetResult{Outcome: TargetOutcomeFailed}
-		m.state = TargetStateEnded
-		m.Finish()
-		return m.Took("work", "failure")
+		return m.finish(TargetOutcomeFailed, "failure")
 	case "refuse":
-		if err := m.Send(roleBroker, m.workBroker, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := m.Send(roleBroker, m.broker, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
-		m.result = TargetResult{Outcome: TargetOutcomeRefused}
-		m.state = TargetStateEnded
-		m.Finish()
-		return m.Took("work", "refuse")
+		return m.finish(TargetOutcomeRefused, "refuse")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -911,24 +914,18 @@ func (m *targetMachine) work() error {
 //	cancelled => a(broker, Broker) <- abandon(Task)
 //	too_late => a(broker, Broker)
 func (m *targetMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.stopTask)
+	ok, err := m.h.Abandon(m.Ctx(), m.task)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleBroker, m.stopBroker, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleBroker, m.broker, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = TargetResult{Outcome: TargetOutcomeCancelled}
-		m.state = TargetStateEnded
-		m.Finish()
-		return m.Took("stop", "cancelled")
+		return m.finish(TargetOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleBroker, m.stopBroker, kindTooLate, payload{}); err != nil {
+	if err := m.Send(roleBroker, m.broker, kindTooLate, payload{}); err != nil {
 		return err
 	}
-	m.workTask = m.stopTask
-	m.workBroker = m.stopBroker
-	m.state = TargetStateWork
-	return m.Took("stop", "too_late")
+	return m.goTo(TargetStateWork, "too_late")
 }

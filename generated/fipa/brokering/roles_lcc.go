@@ -260,7 +260,9 @@ func (m *InitiatorMachine) Receive(from lcc.ID, msg InitiatorInput) error {
 //	    or ( all_failed => a(initiator, Initiator) then a(failed, Broker) ).
 //	a(engage(Task, Known, Matches, Sent, Engaged), Broker) ::
 //	    null <- Known = [] and Engaged = Sent
-//	...
+//	    or ( request(Task) => a(target, Target) <- Known = [Target | Rest] and member(Target, Matches) then
+//	         a(engage(Task, Rest, Matches, [Target | Sent], Engaged), Broker) )
+//	    or a(engage(Task, Rest, Matches, Sent, Engaged), Broker) <- Known = [_ | Rest].
 type BrokerHandler interface {
 	// Match carries out this goal:
 	//

@@ -55,7 +55,21 @@ import (
 //	    or ( a(cancel_each(Working), Manager) <- Asked = false and wants_to_cancel then
 //	         a(supervise(Working, Done, Missed, true, Reports), Manager) ).
 //	a(cancel_each(Bidders), Manager) ::
-//	...
+//	    null <- Bidders = []
+//	    or ( cancel => a(bidder, Bidder) <- Bidders = [Bidder | Rest] then a(cancel_each(Rest), Manager) ).
+//	a(conclude(Done, Missed, Asked), Manager) ::
+//	    a(no_winner, Manager) <- Done = [] and Missed = false
+//	    or a(completed, Manager) <- Missed = false
+//	    or a(partly_completed, Manager) <- Done != []
+//	    or a(cancelled, Manager) <- Asked = true
+//	    or a(failed, Manager).
+//	a(award(Bids, Winners, Accepted, Working), Manager) ::
+//	    null <- Bids = [] and Working = Accepted
+//	    or ( accept_proposal(Proposal) => a(bidder, Bidder) <- Bids = [bid(Bidder, Proposal) | Rest]
+//	             and member(Bidder, Winners) then
+//	         a(award(Rest, Winners, [Bidder | Accepted], Working), Manager) )
+//	    or ( reject_proposal(not_chosen) => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest] then
+//	         a(award(Rest, Winners, Accepted, Working), Manager) ).
 type ManagerHandler interface {
 	// Choose carries out this goal:
 	//

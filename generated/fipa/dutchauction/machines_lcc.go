@@ -58,43 +58,35 @@ type auctioneerMachine struct {
 	state  AuctioneerState
 	result AuctioneerResult
 
-	item                 lcc.Term
-	start2               int64
-	step                 int64
-	reserve              int64
-	patience             time.Duration
-	fallBidders          []lcc.ID
-	fallAsking           int64
-	fallStep             int64
-	fallReserve          int64
-	fallPatience         time.Duration
-	fallWinner           lcc.ID
-	fallHasWinner        bool
-	fallPrice            int64
-	fallHasPrice         bool
-	fallClose            time.Time
-	callEachBidders      []lcc.ID
-	callEachAsking       int64
-	listenSilent         []lcc.ID
-	listenAsking         int64
-	listenClose          time.Time
-	listenAccepted       []lcc.ID
-	listenRefused        []lcc.ID
-	skipLateAnswerBidder lcc.ID
-	fallFirst            []lcc.ID
-	fallOthers           []lcc.ID
-	refusedRoom          lcc.Lists[lcc.ID]
+	item            lcc.Term
+	asking          int64
+	step            int64
+	reserve         int64
+	patience        time.Duration
+	fallBidders     []lcc.ID
+	close           time.Time
+	callEachBidders []lcc.ID
+	accepted        []lcc.ID
+	refused         []lcc.ID
+	bidder          lcc.ID
 }
 
 func newAuctioneerMachine(core *lcc.Core[payload], h AuctioneerHandler, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration) *auctioneerMachine {
 	m := lcc.Blank[auctioneerMachine](core)
 	m.Core, m.h = core, h
 	m.item = item
-	m.start2 = start
+	m.asking = start
 	m.step = step
 	m.reserve = reserve
 	m.patience = patience
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *auctioneerMachine) Reset() {
+	*m = auctioneerMachine{
+		fallBidders: lcc.Emptied(m.fallBidders),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -126,42 +118,66 @@ func (m *auctioneerMachine) StateName() string { return m.state.String() }
 
 func (m *auctioneerMachine) Result() AuctioneerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *auctioneerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Item", &m.item)
-	visit("Start", &m.start2)
-	visit("Step", &m.step)
-	visit("Reserve", &m.reserve)
-	visit("Patience", &m.patience)
-	visit("fall.Bidders", &m.fallBidders)
-	visit("fall.Asking", &m.fallAsking)
-	visit("fall.Step", &m.fallStep)
-	visit("fall.Reserve", &m.fallReserve)
-	visit("fall.Patience", &m.fallPatience)
-	visit("fall.Winner", &m.fallWinner)
-	visit("fall.has_Winner", &m.fallHasWinner)
-	visit("fall.Price", &m.fallPrice)
-	visit("fall.has_Price", &m.fallHasPrice)
-	visit("fall.Close", &m.fallClose)
 	visit("call_each.Bidders", &m.callEachBidders)
-	visit("call_each.Asking", &m.callEachAsking)
-	visit("listen.Silent", &m.listenSilent)
-	visit("listen.Asking", &m.listenAsking)
-	visit("listen.Close", &m.listenClose)
-	visit("listen.Accepted", &m.listenAccepted)
-	visit("listen.Refused", &m.listenRefused)
-	visit("skip_late_answer.Bidder", &m.skipLateAnswerBidder)
-	visit("fall.First", &m.fallFirst)
-	visit("fall.Others", &m.fallOthers)
+	visit("listen.Refused", &m.refused)
+	visit("skip_late_answer.Bidder", &m.bidder)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Winner", &m.result.hasWinner)
 	visit("@result.Winner", &m.result.outWinner)
 	visit("@bound.Price", &m.result.hasPrice)
 	visit("@result.Price", &m.result.outPrice)
+
+	live := m.state == AuctioneerStateStart
+	visit.When(live, "Start", &m.asking)
+	visit.When(live, "Step", &m.step)
+	visit.When(live, "Reserve", &m.reserve)
+	visit.When(live, "Patience", &m.patience)
+
+	live = m.state == AuctioneerStateFall || m.state == AuctioneerStateCallEach
+	visit.When(live, "fall.Bidders", &m.fallBidders)
+
+	live = m.state >= AuctioneerStateFall && m.state <= AuctioneerStateSkipLateAnswerAfterPropose
+	visit.When(live, "fall.Asking", &m.asking)
+	visit.When(live, "fall.Step", &m.step)
+	visit.When(live, "fall.Reserve", &m.reserve)
+	visit.When(live, "fall.Patience", &m.patience)
+
+	live = m.state == AuctioneerStateFallAfterListen
+	visit.When(live, "fall.First", &m.accepted)
+	visit.When(live, "fall.Others", &m.fallBidders)
+
+	live = m.state == AuctioneerStateCallEach
+	visit.When(live, "fall.Close", &m.close)
+	visit.When(live, "call_each.Asking", &m.asking)
+
+	live = m.state == AuctioneerStateListen || m.state == AuctioneerStateSkipLateAnswerAfterPropose
+	visit.When(live, "listen.Silent", &m.fallBidders)
+	visit.When(live, "listen.Asking", &m.asking)
+	visit.When(live, "listen.Close", &m.close)
+	visit.When(live, "listen.Accepted", &m.accepted)
 }
 
 func (m *auctioneerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *auctioneerMachine) goTo(next AuctioneerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *auctioneerMachine) finish(outcome AuctioneerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = AuctioneerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -177,17 +193,8 @@ func (m *auctioneerMachine) start() error {
 			return err
 		}
 	}
-	m.fallBidders = bidders
-	m.fallAsking = m.start2
-	m.fallStep = m.step
-	m.fallReserve = m.reserve
-	m.fallPatience = m.patience
-	m.fallWinner = ""
-	m.fallHasWinner = false
-	m.fallPrice = 0
-	m.fallHasPrice = false
-	m.state = AuctioneerStateFall
-	return m.Took("start", "announce")
+	m.fallBidders = lcc.Replace(m.fallBidders, bidders)
+	return m.goTo(AuctioneerStateFall, "announce")
 }
 
 // fall takes one of these:
@@ -195,30 +202,19 @@ func (m *auctioneerMachine) start() error {
 //	unsold => a(bidder, _) <- (Bidders = [] or Asking < Reserve)
 //	a(call_each(Bidders, Asking), Auctioneer) <- now(Now) and Close is Now + Patience
 func (m *auctioneerMachine) fall() error {
-	if len(m.fallBidders) == 0 || m.fallAsking < m.fallReserve {
+	if len(m.fallBidders) == 0 || m.asking < m.reserve {
 		for _, to := range m.Others(roleBidder) {
 			if err := m.Send(roleBidder, to, kindUnsold, payload{}); err != nil {
 				return err
 			}
 		}
-		m.result = AuctioneerResult{
-			Outcome:   AuctioneerOutcomeUnsold,
-			outWinner: m.fallWinner,
-			hasWinner: m.fallHasWinner,
-			outPrice:  m.fallPrice,
-			hasPrice:  m.fallHasPrice,
-		}
-		m.state = AuctioneerStateEnded
-		m.Finish()
-		return m.Took("fall", "unsold")
+		return m.finish(AuctioneerOutcomeUnsold, "unsold")
 	}
 	now := m.Now()
-	closeValue := now.Add(m.fallPatience)
-	m.fallClose = closeValue
-	m.callEachBidders = m.fallBidders
-	m.callEachAsking = m.fallAsking
-	m.state = AuctioneerStateCallEach
-	return m.Took("fall", "call_each")
+	closeTime := now.Add(m.patience)
+	m.close = closeTime
+	m.callEachBidders = lcc.Share(&m.fallBidders)
+	return m.goTo(AuctioneerStateCallEach, "call_each")
 }
 
 // fallAfterListen takes one of these:
@@ -226,31 +222,24 @@ func (m *auctioneerMachine) fall() error {
 //	sold(Winner, Price) => a(bidder, _) <- First = [Winner] and Price = Asking
 //	a(fall(Others, Lower, Step, Reserve, Patience, Winner, Price), Auctioneer) <- Lower is Asking - Step
 func (m *auctioneerMachine) fallAfterListen() error {
-	if len(m.fallFirst) == 1 {
+	if len(m.accepted) == 1 {
 		for _, to := range m.Others(roleBidder) {
-			if err := m.Send(roleBidder, to, kindSold, payload{sold: NewSold(m.fallFirst[0], m.fallAsking)}); err != nil {
+			if err := m.Send(roleBidder, to, kindSold, payload{sold: NewSold(m.accepted[0], m.asking)}); err != nil {
 				return err
 			}
 		}
-		m.result = AuctioneerResult{
-			Outcome:   AuctioneerOutcomeSold,
-			outWinner: m.fallFirst[0],
-			hasWinner: true,
-			outPrice:  m.fallAsking,
-			hasPrice:  true,
-		}
-		m.state = AuctioneerStateEnded
-		m.Finish()
-		return m.Took("fall_after_listen", "sold")
+		m.result.outWinner = m.accepted[0]
+		m.result.hasWinner = true
+		m.result.outPrice = m.asking
+		m.result.hasPrice = true
+		return m.finish(AuctioneerOutcomeSold, "sold")
 	}
-	lower, err := lcc.Sub(m.fallAsking, m.fallStep)
+	lower, err := lcc.Sub(m.asking, m.step)
 	if err != nil {
 		return err
 	}
-	m.fallBidders = m.fallOthers
-	m.fallAsking = lower
-	m.state = AuctioneerStateFall
-	return m.Took("fall_after_listen", "fall")
+	m.asking = lower
+	return m.goTo(AuctioneerStateFall, "fall")
 }
 
 // callEach takes one of these:
@@ -259,21 +248,15 @@ func (m *auctioneerMachine) fallAfterListen() error {
 //	cfp(Asking) => a(bidder, Bidder) <- Bidders = [Bidder | Rest]
 func (m *auctioneerMachine) callEach() error {
 	if len(m.callEachBidders) == 0 {
-		accepted := []lcc.ID{}
-		refused := []lcc.ID{}
-		m.listenSilent = m.fallBidders
-		m.listenAsking = m.fallAsking
-		m.listenClose = m.fallClose
-		m.listenAccepted = accepted
-		m.listenRefused = refused
-		m.state = AuctioneerStateListen
-		return m.Took("call_each", "next")
+		m.accepted = []lcc.ID{}
+		m.refused = []lcc.ID{}
+		return m.goTo(AuctioneerStateListen, "next")
 	}
-	if err := m.Send(roleBidder, m.callEachBidders[0], kindCFP, payload{cfp: NewCFP(m.callEachAsking)}); err != nil {
+	if err := m.Send(roleBidder, m.callEachBidders[0], kindCFP, payload{cfp: NewCFP(m.asking)}); err != nil {
 		return err
 	}
 	m.callEachBidders = m.callEachBidders[1:]
-	return m.Took("call_each", "cfp")
+	return m.goTo(AuctioneerStateCallEach, "cfp")
 }
 
 // listen takes one of these:
@@ -300,18 +283,15 @@ func (m *auctioneerMachine) listen() error {
 					return err
 				}
 			}
-			i := slices.Index(m.listenSilent, from)
-			if i >= 0 {
-				rest := lcc.Without(m.listenSilent, i)
-				if len(m.listenAccepted) == 0 {
-					m.Take()
-					if err := m.Send(roleBidder, from, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.listenAsking)}); err != nil {
-						return err
-					}
-					accepted := []lcc.ID{from}
-					m.listenSilent, m.listenAccepted = rest, accepted
-					return m.Took("listen", "propose_then_accept_proposal")
+			i := slices.Index(m.fallBidders, from)
+			if i >= 0 && len(m.accepted) == 0 {
+				m.Take()
+				if err := m.Send(roleBidder, from, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.asking)}); err != nil {
+					return err
 				}
+				m.fallBidders = lcc.RemoveAt(m.fallBidders, i)
+				m.accepted = []lcc.ID{from}
+				return m.goTo(AuctioneerStateListen, "propose_then_accept_proposal")
 			}
 			from, msg = m.Sender(e), Propose{}
 			if !matched {
@@ -320,15 +300,14 @@ func (m *auctioneerMachine) listen() error {
 					return err
 				}
 			}
-			i2 := slices.Index(m.listenSilent, from)
-			if i2 >= 0 {
-				rest := lcc.Without(m.listenSilent, i2)
+			j := slices.Index(m.fallBidders, from)
+			if j >= 0 {
 				m.Take()
 				if err := m.Send(roleBidder, from, kindRejectProposal, payload{}); err != nil {
 					return err
 				}
-				m.listenSilent = rest
-				return m.Took("listen", "propose")
+				m.fallBidders = lcc.RemoveAt(m.fallBidders, j)
+				return m.goTo(AuctioneerStateListen, "propose_to_listen")
 			}
 			from, msg = m.Sender(e), Propose{}
 			if !matched {
@@ -338,9 +317,8 @@ func (m *auctioneerMachine) listen() error {
 				}
 			}
 			m.Take()
-			m.skipLateAnswerBidder = from
-			m.state = AuctioneerStateSkipLateAnswerAfterPropose
-			return m.Took("listen", "propose_2")
+			m.bidder = from
+			return m.goTo(AuctioneerStateSkipLateAnswerAfterPropose, "propose_to_skip_late_answer_after_propose")
 		case kindRefuse:
 			matched := false
 			from, msg := m.Sender(e), Refuse{}
@@ -350,13 +328,12 @@ func (m *auctioneerMachine) listen() error {
 					return err
 				}
 			}
-			i := slices.Index(m.listenSilent, from)
+			i := slices.Index(m.fallBidders, from)
 			if i >= 0 {
-				rest := lcc.Without(m.listenSilent, i)
 				m.Take()
-				refused := m.refusedRoom.Prepend(m.listenRefused, from)
-				m.listenSilent, m.listenRefused = rest, refused
-				return m.Took("listen", "refuse_then_listen")
+				m.fallBidders = lcc.RemoveAt(m.fallBidders, i)
+				m.refused = lcc.Prepended(m.Buffers(), 0, m.refused, from)
+				return m.goTo(AuctioneerStateListen, "refuse_then_listen")
 			}
 			from, msg = m.Sender(e), Refuse{}
 			if !matched {
@@ -366,20 +343,16 @@ func (m *auctioneerMachine) listen() error {
 				}
 			}
 			m.Take()
-			return m.Took("listen", "refuse")
+			return m.goTo(AuctioneerStateListen, "refuse")
 		}
 	}
-	if len(m.listenSilent) == 0 {
-		m.fallFirst = m.listenAccepted
-		m.fallOthers = m.listenRefused
-		m.state = AuctioneerStateFallAfterListen
-		return m.Took("listen", "next")
+	if len(m.fallBidders) == 0 {
+		m.fallBidders = lcc.Replace(m.fallBidders, m.refused)
+		return m.goTo(AuctioneerStateFallAfterListen, "next")
 	}
-	if m.Passed(m.listenClose) {
-		m.fallFirst = m.listenAccepted
-		m.fallOthers = m.listenRefused
-		m.state = AuctioneerStateFallAfterListen
-		return m.Took("listen", "deadline")
+	if m.Passed(m.close) {
+		m.fallBidders = lcc.Replace(m.fallBidders, m.refused)
+		return m.goTo(AuctioneerStateFallAfterListen, "deadline")
 	}
 	return m.Await(lcc.FromAny(roleBidder))
 }
@@ -388,11 +361,10 @@ func (m *auctioneerMachine) listen() error {
 //
 //	reject_proposal => a(bidder, Bidder)
 func (m *auctioneerMachine) skipLateAnswerAfterPropose() error {
-	if err := m.Send(roleBidder, m.skipLateAnswerBidder, kindRejectProposal, payload{}); err != nil {
+	if err := m.Send(roleBidder, m.bidder, kindRejectProposal, payload{}); err != nil {
 		return err
 	}
-	m.state = AuctioneerStateListen
-	return m.Took("skip_late_answer_after_propose", "reject_proposal")
+	return m.goTo(AuctioneerStateListen, "reject_proposal")
 }
 
 // BidderState is a place in the role bidder at which a machine can rest.
@@ -436,15 +408,20 @@ type bidderMachine struct {
 	state  BidderState
 	result BidderResult
 
-	attendItem       lcc.Term
-	attendAuctioneer lcc.ID
-	attendAsking     int64
+	item       lcc.Term
+	auctioneer lcc.ID
+	asking     int64
 }
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	m := lcc.Blank[bidderMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *bidderMachine) Reset() {
+	*m = bidderMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -470,11 +447,12 @@ func (m *bidderMachine) StateName() string { return m.state.String() }
 
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *bidderMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("attend.Item", &m.attendItem)
-	visit("attend.Auctioneer", &m.attendAuctioneer)
-	visit("attend.Asking", &m.attendAsking)
+	visit("attend.Item", &m.item)
+	visit("attend.Auctioneer", &m.auctioneer)
+	visit("attend.Asking", &m.asking)
 	visit("@result", &m.result.Outcome)
 }
 
@@ -483,6 +461,20 @@ func (m *bidderMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = BidderOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *bidderMachine) goTo(next BidderState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = BidderStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -498,10 +490,9 @@ func (m *bidderMachine) start() error {
 		if err := m.h.OnAnnounce(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.attendItem = msg.Item
-		m.attendAuctioneer = from
-		m.state = BidderStateAttend
-		return m.Took("start", "announce")
+		m.item = msg.Item
+		m.auctioneer = from
+		return m.goTo(BidderStateAttend, "announce")
 	}
 	return m.AwaitIdle()
 }
@@ -516,7 +507,7 @@ func (m *bidderMachine) start() error {
 //	unsold <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) attend() error {
 	for e := m.Oldest(kindCFP, kindAcceptProposal, kindRejectProposal, kindSold, kindUnsold); e != nil; e = m.Next() {
-		if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
+		if e.Role != roleAuctioneer || m.Sender(e) != m.auctioneer {
 			continue
 		}
 		switch e.Kind {
@@ -526,23 +517,22 @@ func (m *bidderMachine) attend() error {
 			if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.attendAsking = msg.Asking
-			m.state = BidderStateAttendAfterCFP
-			return m.Took("attend", "cfp")
+			m.asking = msg.Asking
+			return m.goTo(BidderStateAttendAfterCFP, "cfp")
 		case kindAcceptProposal:
 			from, msg := m.Sender(e), e.Body.acceptProposal
 			m.Take()
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("attend", "accept_proposal")
+			return m.goTo(BidderStateAttend, "accept_proposal")
 		case kindRejectProposal:
 			from, msg := m.Sender(e), RejectProposal{}
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("attend", "reject_proposal")
+			return m.goTo(BidderStateAttend, "reject_proposal")
 		case kindSold:
 			from, msg := m.Sender(e), e.Body.sold
 			if msg.Winner == m.Self() {
@@ -550,33 +540,24 @@ func (m *bidderMachine) attend() error {
 				if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
 					return err
 				}
-				m.result = BidderResult{Outcome: BidderOutcomeWon}
-				m.state = BidderStateEnded
-				m.Finish()
-				return m.Took("attend", "sold_then_won")
+				return m.finish(BidderOutcomeWon, "sold_then_won")
 			}
 			from, msg = m.Sender(e), e.Body.sold
 			m.Take()
 			if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeOutbid}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("attend", "sold_then_outbid")
+			return m.finish(BidderOutcomeOutbid, "sold_then_outbid")
 		case kindUnsold:
 			from, msg := m.Sender(e), Unsold{}
 			m.Take()
 			if err := m.h.OnUnsold(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeUnsold}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("attend", "unsold")
+			return m.finish(BidderOutcomeUnsold, "unsold")
 		}
 	}
-	return m.Await(lcc.From(m.attendAuctioneer))
+	return m.Await(lcc.From(m.auctioneer))
 }
 
 // attendAfterCFP takes one of these:
@@ -584,22 +565,18 @@ func (m *bidderMachine) attend() error {
 //	propose => a(auctioneer, Auctioneer) <- bids(Item, Asking)
 //	refuse => a(auctioneer, Auctioneer)
 func (m *bidderMachine) attendAfterCFP() error {
-	ok, err := m.h.Bids(m.Ctx(), m.attendItem, m.attendAsking)
+	ok, err := m.h.Bids(m.Ctx(), m.item, m.asking)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleAuctioneer, m.attendAuctioneer, kindPropose, payload{}); err != nil {
+		if err := m.Send(roleAuctioneer, m.auctioneer, kindPropose, payload{}); err != nil {
 			return err
 		}
-		m.state = BidderStateAttend
-		m.ExpectAnswer()
-		return m.Took("attend_after_cfp", "propose")
+		return m.goTo(BidderStateAttend, "propose")
 	}
-	if err := m.Send(roleAuctioneer, m.attendAuctioneer, kindRefuse, payload{}); err != nil {
+	if err := m.Send(roleAuctioneer, m.auctioneer, kindRefuse, payload{}); err != nil {
 		return err
 	}
-	m.state = BidderStateAttend
-	m.ExpectAnswer()
-	return m.Took("attend_after_cfp", "refuse")
+	return m.goTo(BidderStateAttend, "refuse")
 }

@@ -78,7 +78,7 @@ var protocol = &lcc.Protocol[payload]{
 				"fall: unsold call_each",
 				"fall_after_listen: sold fall",
 				"call_each: next cfp",
-				"listen: propose_then_accept_proposal propose refuse_then_listen propose_2 refuse next deadline",
+				"listen: propose_then_accept_proposal propose_to_listen refuse_then_listen propose_to_skip_late_answer_after_propose refuse next deadline",
 				"skip_late_answer_after_propose: reject_proposal",
 			},
 		},

@@ -62,46 +62,38 @@ type auctioneerMachine struct {
 	state  AuctioneerState
 	result AuctioneerResult
 
-	item                 lcc.Term
-	start2               int64
-	step                 int64
-	reserve              int64
-	patience             time.Duration
-	riseBidders          []lcc.ID
-	riseLeader           []lcc.ID
-	riseStanding         int64
-	riseAsking           int64
-	riseStep             int64
-	risePatience         time.Duration
-	callEachBidders      []lcc.ID
-	callEachAsking       int64
-	listenSilent         []lcc.ID
-	listenAsking         int64
-	listenClose          time.Time
-	listenAccepted       []lcc.ID
-	listenRejected       []lcc.ID
-	leaders              []lcc.ID
-	best                 int64
-	skipLateAnswerBidder lcc.ID
-	riseFirst            []lcc.ID
-	riseOthers           []lcc.ID
-	winner               lcc.ID
-	price                int64
-	hasWinner            bool
-	hasPrice             bool
-	leaderRoom           lcc.Lists[lcc.ID]
-	rejectedRoom         lcc.Lists[lcc.ID]
+	item            lcc.Term
+	asking          int64
+	step            int64
+	reserve         int64
+	patience        time.Duration
+	riseBidders     []lcc.ID
+	leader          []lcc.ID
+	standing        int64
+	callEachBidders []lcc.ID
+	close           time.Time
+	accepted        []lcc.ID
+	rejected        []lcc.ID
+	bidder          lcc.ID
 }
 
 func newAuctioneerMachine(core *lcc.Core[payload], h AuctioneerHandler, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration) *auctioneerMachine {
 	m := lcc.Blank[auctioneerMachine](core)
 	m.Core, m.h = core, h
 	m.item = item
-	m.start2 = start
+	m.asking = start
 	m.step = step
 	m.reserve = reserve
 	m.patience = patience
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *auctioneerMachine) Reset() {
+	*m = auctioneerMachine{
+		riseBidders: lcc.Emptied(m.riseBidders),
+		rejected:    lcc.Emptied(m.rejected),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -137,44 +129,72 @@ func (m *auctioneerMachine) StateName() string { return m.state.String() }
 
 func (m *auctioneerMachine) Result() AuctioneerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *auctioneerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Item", &m.item)
-	visit("Start", &m.start2)
-	visit("Step", &m.step)
 	visit("Reserve", &m.reserve)
-	visit("Patience", &m.patience)
-	visit("rise.Bidders", &m.riseBidders)
-	visit("rise.Leader", &m.riseLeader)
-	visit("rise.Standing", &m.riseStanding)
-	visit("rise.Asking", &m.riseAsking)
-	visit("rise.Step", &m.riseStep)
-	visit("rise.Patience", &m.risePatience)
 	visit("call_each.Bidders", &m.callEachBidders)
-	visit("call_each.Asking", &m.callEachAsking)
-	visit("listen.Silent", &m.listenSilent)
-	visit("listen.Asking", &m.listenAsking)
-	visit("listen.Close", &m.listenClose)
-	visit("listen.Accepted", &m.listenAccepted)
-	visit("listen.Rejected", &m.listenRejected)
-	visit("Leaders", &m.leaders)
-	visit("Best", &m.best)
-	visit("skip_late_answer.Bidder", &m.skipLateAnswerBidder)
-	visit("rise.First", &m.riseFirst)
-	visit("rise.Others", &m.riseOthers)
-	visit("Winner", &m.winner)
-	visit("Price", &m.price)
-	visit("has_Winner", &m.hasWinner)
-	visit("has_Price", &m.hasPrice)
+	visit("listen.Close", &m.close)
+	visit("skip_late_answer.Bidder", &m.bidder)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Winner", &m.result.hasWinner)
 	visit("@result.Winner", &m.result.outWinner)
 	visit("@bound.Price", &m.result.hasPrice)
 	visit("@result.Price", &m.result.outPrice)
+
+	live := m.state == AuctioneerStateStart
+	visit.When(live, "Start", &m.asking)
+	visit.When(live, "Step", &m.step)
+	visit.When(live, "Patience", &m.patience)
+
+	live = m.state == AuctioneerStateAfterRise
+	visit.When(live, "Leaders", &m.leader)
+	visit.When(live, "Best", &m.standing)
+
+	live = m.state == AuctioneerStateRise ||
+		m.state == AuctioneerStateRiseAfterCallEach ||
+		m.state == AuctioneerStateCallEach
+	visit.When(live, "rise.Bidders", &m.riseBidders)
+
+	live = m.state >= AuctioneerStateRise && m.state <= AuctioneerStateSkipLateAnswerAfterPropose
+	visit.When(live, "rise.Leader", &m.leader)
+	visit.When(live, "rise.Standing", &m.standing)
+	visit.When(live, "rise.Asking", &m.asking)
+	visit.When(live, "rise.Step", &m.step)
+	visit.When(live, "rise.Patience", &m.patience)
+
+	live = m.state == AuctioneerStateRiseAfterListen
+	visit.When(live, "rise.First", &m.accepted)
+	visit.When(live, "rise.Others", &m.rejected)
+
+	live = m.state == AuctioneerStateCallEach
+	visit.When(live, "call_each.Asking", &m.asking)
+
+	live = m.state == AuctioneerStateListen || m.state == AuctioneerStateSkipLateAnswerAfterPropose
+	visit.When(live, "listen.Silent", &m.riseBidders)
+	visit.When(live, "listen.Asking", &m.asking)
+	visit.When(live, "listen.Accepted", &m.accepted)
+	visit.When(live, "listen.Rejected", &m.rejected)
 }
 
 func (m *auctioneerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *auctioneerMachine) goTo(next AuctioneerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *auctioneerMachine) finish(outcome AuctioneerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = AuctioneerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -190,15 +210,10 @@ func (m *auctioneerMachine) start() error {
 			return err
 		}
 	}
-	leader := []lcc.ID{}
-	m.riseBidders = bidders
-	m.riseLeader = leader
-	m.riseStanding = m.start2
-	m.riseAsking = m.start2
-	m.riseStep = m.step
-	m.risePatience = m.patience
-	m.state = AuctioneerStateRise
-	return m.Took("start", "announce")
+	m.riseBidders = lcc.Replace(m.riseBidders, bidders)
+	m.leader = []lcc.ID{}
+	m.standing = m.asking
+	return m.goTo(AuctioneerStateRise, "announce")
 }
 
 // afterRise takes one of these:
@@ -206,51 +221,35 @@ func (m *auctioneerMachine) start() error {
 //	sold(Winner, Price) => a(bidder, _) <- Leaders = [Winner] and Best >= Reserve and Price = Best
 //	unsold => a(bidder, _)
 func (m *auctioneerMachine) afterRise() error {
-	if len(m.leaders) == 1 && m.best >= m.reserve {
+	if len(m.leader) == 1 && m.standing >= m.reserve {
 		for _, to := range m.Others(roleBidder) {
-			if err := m.Send(roleBidder, to, kindSold, payload{sold: NewSold(m.leaders[0], m.best)}); err != nil {
+			if err := m.Send(roleBidder, to, kindSold, payload{sold: NewSold(m.leader[0], m.standing)}); err != nil {
 				return err
 			}
 		}
-		if err := m.Send(roleBidder, m.leaders[0], kindRequest, payload{request: NewRequest(m.item, m.best)}); err != nil {
+		if err := m.Send(roleBidder, m.leader[0], kindRequest, payload{request: NewRequest(m.item, m.standing)}); err != nil {
 			return err
 		}
-		m.result = AuctioneerResult{
-			Outcome:   AuctioneerOutcomeSold,
-			outWinner: m.leaders[0],
-			hasWinner: true,
-			outPrice:  m.best,
-			hasPrice:  true,
-		}
-		m.state = AuctioneerStateEnded
-		m.Finish()
-		return m.Took("after_rise", "sold")
+		m.result.outWinner = m.leader[0]
+		m.result.hasWinner = true
+		m.result.outPrice = m.standing
+		m.result.hasPrice = true
+		return m.finish(AuctioneerOutcomeSold, "sold")
 	}
 	for _, to := range m.Others(roleBidder) {
 		if err := m.Send(roleBidder, to, kindUnsold, payload{}); err != nil {
 			return err
 		}
 	}
-	m.result = AuctioneerResult{
-		Outcome:   AuctioneerOutcomeUnsold,
-		outWinner: m.winner,
-		hasWinner: m.hasWinner,
-		outPrice:  m.price,
-		hasPrice:  m.hasPrice,
-	}
-	m.state = AuctioneerStateEnded
-	m.Finish()
-	return m.Took("after_rise", "unsold")
+	return m.finish(AuctioneerOutcomeUnsold, "unsold")
 }
 
 // rise runs:
 //
 //	a(call_each(Bidders, Asking), Auctioneer)
 func (m *auctioneerMachine) rise() error {
-	m.callEachBidders = m.riseBidders
-	m.callEachAsking = m.riseAsking
-	m.state = AuctioneerStateCallEach
-	return m.Took("rise", "call_each")
+	m.callEachBidders = lcc.Share(&m.riseBidders)
+	return m.goTo(AuctioneerStateCallEach, "call_each")
 }
 
 // riseAfterCallEach runs:
@@ -258,37 +257,32 @@ func (m *auctioneerMachine) rise() error {
 //	null <- now(Now) and Close is Now + Patience
 func (m *auctioneerMachine) riseAfterCallEach() error {
 	now := m.Now()
-	closeValue := now.Add(m.risePatience)
-	accepted := []lcc.ID{}
-	rejected := []lcc.ID{}
-	m.listenSilent = m.riseBidders
-	m.listenAsking = m.riseAsking
-	m.listenClose = closeValue
-	m.listenAccepted = accepted
-	m.listenRejected = rejected
-	m.state = AuctioneerStateListen
-	return m.Took("rise_after_call_each", "listen")
+	closeTime := now.Add(m.patience)
+	m.close = closeTime
+	m.accepted = []lcc.ID{}
+	m.rejected = lcc.Emptied(m.rejected)
+	return m.goTo(AuctioneerStateListen, "listen")
 }
 
 // riseAfterListen takes one of these:
 //
 //	null <- First = [] and Leaders = Leader and Best = Standing
-//	a(rise(Next, First, Asking, Higher, Step, Patience, Leaders, Best), Auctioneer) <- append(Leader, Others, Next) and Higher is Asking + Step
+//	a(rise(Next, First, Asking, Higher, Step, Patience, Leaders, Best), Auctioneer) <- append(Leader, Others, Next) and
+//	    Higher is Asking + Step
 func (m *auctioneerMachine) riseAfterListen() error {
-	if len(m.riseFirst) == 0 {
-		m.leaders = m.riseLeader
-		m.best = m.riseStanding
-		m.state = AuctioneerStateAfterRise
-		return m.Took("rise_after_listen", "next")
+	if len(m.accepted) == 0 {
+		return m.goTo(AuctioneerStateAfterRise, "next")
 	}
-	next := m.leaderRoom.Append(m.riseLeader, m.riseOthers...)
-	higher, err := lcc.Add(m.riseAsking, m.riseStep)
+	next := lcc.Appended(m.Buffers(), 0, m.leader, m.rejected...)
+	higher, err := lcc.Add(m.asking, m.step)
 	if err != nil {
 		return err
 	}
-	m.riseBidders, m.riseLeader, m.riseStanding, m.riseAsking = next, m.riseFirst, m.riseAsking, higher
-	m.state = AuctioneerStateRise
-	return m.Took("rise_after_listen", "rise")
+	m.riseBidders = lcc.Replace(m.riseBidders, next)
+	m.leader = m.accepted
+	m.standing = m.asking
+	m.asking = higher
+	return m.goTo(AuctioneerStateRise, "rise")
 }
 
 // callEach takes one of these:
@@ -297,14 +291,13 @@ func (m *auctioneerMachine) riseAfterListen() error {
 //	cfp(Asking) => a(bidder, Bidder) <- Bidders = [Bidder | Rest]
 func (m *auctioneerMachine) callEach() error {
 	if len(m.callEachBidders) == 0 {
-		m.state = AuctioneerStateRiseAfterCallEach
-		return m.Took("call_each", "next")
+		return m.goTo(AuctioneerStateRiseAfterCallEach, "next")
 	}
-	if err := m.Send(roleBidder, m.callEachBidders[0], kindCFP, payload{cfp: NewCFP(m.callEachAsking)}); err != nil {
+	if err := m.Send(roleBidder, m.callEachBidders[0], kindCFP, payload{cfp: NewCFP(m.asking)}); err != nil {
 		return err
 	}
 	m.callEachBidders = m.callEachBidders[1:]
-	return m.Took("call_each", "cfp")
+	return m.goTo(AuctioneerStateCallEach, "cfp")
 }
 
 // listen takes one of these:
@@ -331,18 +324,15 @@ func (m *auctioneerMachine) listen() error {
 					return err
 				}
 			}
-			i := slices.Index(m.listenSilent, from)
-			if i >= 0 {
-				rest := lcc.Without(m.listenSilent, i)
-				if len(m.listenAccepted) == 0 {
-					m.Take()
-					if err := m.Send(roleBidder, from, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.listenAsking)}); err != nil {
-						return err
-					}
-					accepted := []lcc.ID{from}
-					m.listenSilent, m.listenAccepted = rest, accepted
-					return m.Took("listen", "propose_then_accept_proposal")
+			i := slices.Index(m.riseBidders, from)
+			if i >= 0 && len(m.accepted) == 0 {
+				m.Take()
+				if err := m.Send(roleBidder, from, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.asking)}); err != nil {
+					return err
 				}
+				m.riseBidders = lcc.RemoveAt(m.riseBidders, i)
+				m.accepted = []lcc.ID{from}
+				return m.goTo(AuctioneerStateListen, "propose_then_accept_proposal")
 			}
 			from, msg = m.Sender(e), Propose{}
 			if !matched {
@@ -351,16 +341,15 @@ func (m *auctioneerMachine) listen() error {
 					return err
 				}
 			}
-			i2 := slices.Index(m.listenSilent, from)
-			if i2 >= 0 {
-				rest := lcc.Without(m.listenSilent, i2)
+			j := slices.Index(m.riseBidders, from)
+			if j >= 0 {
 				m.Take()
 				if err := m.Send(roleBidder, from, kindRejectProposal, payload{}); err != nil {
 					return err
 				}
-				rejected := m.rejectedRoom.Prepend(m.listenRejected, from)
-				m.listenSilent, m.listenRejected = rest, rejected
-				return m.Took("listen", "propose")
+				m.riseBidders = lcc.RemoveAt(m.riseBidders, j)
+				lcc.Prepend(m.Buffers(), &m.rejected, from)
+				return m.goTo(AuctioneerStateListen, "propose_to_listen")
 			}
 			from, msg = m.Sender(e), Propose{}
 			if !matched {
@@ -370,9 +359,8 @@ func (m *auctioneerMachine) listen() error {
 				}
 			}
 			m.Take()
-			m.skipLateAnswerBidder = from
-			m.state = AuctioneerStateSkipLateAnswerAfterPropose
-			return m.Took("listen", "propose_2")
+			m.bidder = from
+			return m.goTo(AuctioneerStateSkipLateAnswerAfterPropose, "propose_to_skip_late_answer_after_propose")
 		case kindRefuse:
 			matched := false
 			from, msg := m.Sender(e), Refuse{}
@@ -382,12 +370,11 @@ func (m *auctioneerMachine) listen() error {
 					return err
 				}
 			}
-			i := slices.Index(m.listenSilent, from)
+			i := slices.Index(m.riseBidders, from)
 			if i >= 0 {
-				rest := lcc.Without(m.listenSilent, i)
 				m.Take()
-				m.listenSilent = rest
-				return m.Took("listen", "refuse_then_listen")
+				m.riseBidders = lcc.RemoveAt(m.riseBidders, i)
+				return m.goTo(AuctioneerStateListen, "refuse_then_listen")
 			}
 			from, msg = m.Sender(e), Refuse{}
 			if !matched {
@@ -397,20 +384,14 @@ func (m *auctioneerMachine) listen() error {
 				}
 			}
 			m.Take()
-			return m.Took("listen", "refuse")
+			return m.goTo(AuctioneerStateListen, "refuse")
 		}
 	}
-	if len(m.listenSilent) == 0 {
-		m.riseFirst = m.listenAccepted
-		m.riseOthers = m.listenRejected
-		m.state = AuctioneerStateRiseAfterListen
-		return m.Took("listen", "next")
+	if len(m.riseBidders) == 0 {
+		return m.goTo(AuctioneerStateRiseAfterListen, "next")
 	}
-	if m.Passed(m.listenClose) {
-		m.riseFirst = m.listenAccepted
-		m.riseOthers = m.listenRejected
-		m.state = AuctioneerStateRiseAfterListen
-		return m.Took("listen", "deadline")
+	if m.Passed(m.close) {
+		return m.goTo(AuctioneerStateRiseAfterListen, "deadline")
 	}
 	return m.Await(lcc.FromAny(roleBidder))
 }
@@ -419,11 +400,10 @@ func (m *auctioneerMachine) listen() error {
 //
 //	reject_proposal => a(bidder, Bidder)
 func (m *auctioneerMachine) skipLateAnswerAfterPropose() error {
-	if err := m.Send(roleBidder, m.skipLateAnswerBidder, kindRejectProposal, payload{}); err != nil {
+	if err := m.Send(roleBidder, m.bidder, kindRejectProposal, payload{}); err != nil {
 		return err
 	}
-	m.state = AuctioneerStateListen
-	return m.Took("skip_late_answer_after_propose", "reject_proposal")
+	return m.goTo(AuctioneerStateListen, "reject_proposal")
 }
 
 // BidderState is a place in the role bidder at which a machine can rest.
@@ -469,16 +449,21 @@ type bidderMachine struct {
 	state  BidderState
 	result BidderResult
 
-	attendItem       lcc.Term
-	attendAuctioneer lcc.ID
-	attendAsking     int64
-	attendPrice      int64
+	item       lcc.Term
+	auctioneer lcc.ID
+	asking     int64
+	price      int64
 }
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	m := lcc.Blank[bidderMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *bidderMachine) Reset() {
+	*m = bidderMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -506,12 +491,13 @@ func (m *bidderMachine) StateName() string { return m.state.String() }
 
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *bidderMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("attend.Item", &m.attendItem)
-	visit("attend.Auctioneer", &m.attendAuctioneer)
-	visit("attend.Asking", &m.attendAsking)
-	visit("attend.Price", &m.attendPrice)
+	visit("attend.Item", &m.item)
+	visit("attend.Auctioneer", &m.auctioneer)
+	visit("attend.Asking", &m.asking)
+	visit("attend.Price", &m.price)
 	visit("@result", &m.result.Outcome)
 }
 
@@ -520,6 +506,20 @@ func (m *bidderMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = BidderOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *bidderMachine) goTo(next BidderState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = BidderStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -535,10 +535,9 @@ func (m *bidderMachine) start() error {
 		if err := m.h.OnAnnounce(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.attendItem = msg.Item
-		m.attendAuctioneer = from
-		m.state = BidderStateAttend
-		return m.Took("start", "announce")
+		m.item = msg.Item
+		m.auctioneer = from
+		return m.goTo(BidderStateAttend, "announce")
 	}
 	return m.AwaitIdle()
 }
@@ -553,7 +552,7 @@ func (m *bidderMachine) start() error {
 //	unsold <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) attend() error {
 	for e := m.Oldest(kindCFP, kindAcceptProposal, kindRejectProposal, kindSold, kindUnsold); e != nil; e = m.Next() {
-		if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
+		if e.Role != roleAuctioneer || m.Sender(e) != m.auctioneer {
 			continue
 		}
 		switch e.Kind {
@@ -563,23 +562,22 @@ func (m *bidderMachine) attend() error {
 			if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.attendAsking = msg.Asking
-			m.state = BidderStateAttendAfterCFP
-			return m.Took("attend", "cfp")
+			m.asking = msg.Asking
+			return m.goTo(BidderStateAttendAfterCFP, "cfp")
 		case kindAcceptProposal:
 			from, msg := m.Sender(e), e.Body.acceptProposal
 			m.Take()
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("attend", "accept_proposal")
+			return m.goTo(BidderStateAttend, "accept_proposal")
 		case kindRejectProposal:
 			from, msg := m.Sender(e), RejectProposal{}
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("attend", "reject_proposal")
+			return m.goTo(BidderStateAttend, "reject_proposal")
 		case kindSold:
 			from, msg := m.Sender(e), e.Body.sold
 			if msg.Winner == m.Self() {
@@ -587,32 +585,25 @@ func (m *bidderMachine) attend() error {
 				if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
 					return err
 				}
-				m.attendPrice = msg.Price
-				m.state = BidderStateAttendAfterSold
-				return m.Took("attend", "sold_then_request")
+				m.price = msg.Price
+				return m.goTo(BidderStateAttendAfterSold, "sold_then_request")
 			}
 			from, msg = m.Sender(e), e.Body.sold
 			m.Take()
 			if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeOutbid}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("attend", "sold_then_outbid")
+			return m.finish(BidderOutcomeOutbid, "sold_then_outbid")
 		case kindUnsold:
 			from, msg := m.Sender(e), Unsold{}
 			m.Take()
 			if err := m.h.OnUnsold(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeUnsold}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("attend", "unsold")
+			return m.finish(BidderOutcomeUnsold, "unsold")
 		}
 	}
-	return m.Await(lcc.From(m.attendAuctioneer))
+	return m.Await(lcc.From(m.auctioneer))
 }
 
 // attendAfterCFP takes one of these:
@@ -620,24 +611,20 @@ func (m *bidderMachine) attend() error {
 //	propose => a(auctioneer, Auctioneer) <- bids(Item, Asking)
 //	refuse => a(auctioneer, Auctioneer)
 func (m *bidderMachine) attendAfterCFP() error {
-	ok, err := m.h.Bids(m.Ctx(), m.attendItem, m.attendAsking)
+	ok, err := m.h.Bids(m.Ctx(), m.item, m.asking)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleAuctioneer, m.attendAuctioneer, kindPropose, payload{}); err != nil {
+		if err := m.Send(roleAuctioneer, m.auctioneer, kindPropose, payload{}); err != nil {
 			return err
 		}
-		m.state = BidderStateAttend
-		m.ExpectAnswer()
-		return m.Took("attend_after_cfp", "propose")
+		return m.goTo(BidderStateAttend, "propose")
 	}
-	if err := m.Send(roleAuctioneer, m.attendAuctioneer, kindRefuse, payload{}); err != nil {
+	if err := m.Send(roleAuctioneer, m.auctioneer, kindRefuse, payload{}); err != nil {
 		return err
 	}
-	m.state = BidderStateAttend
-	m.ExpectAnswer()
-	return m.Took("attend_after_cfp", "refuse")
+	return m.goTo(BidderStateAttend, "refuse")
 }
 
 // attendAfterSold runs:
@@ -645,7 +632,7 @@ func (m *bidderMachine) attendAfterCFP() error {
 //	pay(Item, Price) <- request(_, _) <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) attendAfterSold() error {
 	for e := m.Oldest(kindRequest); e != nil; e = m.Next() {
-		if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
+		if e.Role != roleAuctioneer || m.Sender(e) != m.auctioneer {
 			continue
 		}
 		from, msg := m.Sender(e), e.Body.request
@@ -653,13 +640,10 @@ func (m *bidderMachine) attendAfterSold() error {
 		if err := m.h.OnRequest(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		if err := m.h.Pay(m.Ctx(), m.attendItem, m.attendPrice); err != nil {
+		if err := m.h.Pay(m.Ctx(), m.item, m.price); err != nil {
 			return err
 		}
-		m.result = BidderResult{Outcome: BidderOutcomeWon}
-		m.state = BidderStateEnded
-		m.Finish()
-		return m.Took("attend_after_sold", "request")
+		return m.finish(BidderOutcomeWon, "request")
 	}
-	return m.Await(lcc.From(m.attendAuctioneer))
+	return m.Await(lcc.From(m.auctioneer))
 }

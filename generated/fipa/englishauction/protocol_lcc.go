@@ -82,7 +82,7 @@ var protocol = &lcc.Protocol[payload]{
 				"rise_after_call_each: listen",
 				"rise_after_listen: next rise",
 				"call_each: next cfp",
-				"listen: propose_then_accept_proposal propose refuse_then_listen propose_2 refuse next deadline",
+				"listen: propose_then_accept_proposal propose_to_listen refuse_then_listen propose_to_skip_late_answer_after_propose refuse next deadline",
 				"skip_late_answer_after_propose: reject_proposal",
 			},
 		},

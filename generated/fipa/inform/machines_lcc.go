@@ -59,6 +59,11 @@ func newSenderMachine(core *lcc.Core[payload], h SenderHandler, proposition lcc.
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *senderMachine) Reset() {
+	*m = senderMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *senderMachine) Advance() error {
 	for m.Ready() {
@@ -80,6 +85,7 @@ func (m *senderMachine) StateName() string { return m.state.String() }
 
 func (m *senderMachine) Result() SenderResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *senderMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Proposition", &m.proposition)
@@ -91,9 +97,24 @@ func (m *senderMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
 }
 
+// goTo ends a branch that leads to the state next.
+func (m *senderMachine) goTo(next SenderState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *senderMachine) finish(outcome SenderOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = SenderStateEnded
+	m.Finish()
+	return m.Took(branch)
+}
+
 // start takes one of these:
 //
-//	inform(Proposition) => a(receiver, Receiver) <- believes(Proposition) and not(thinks_knows(Receiver, Proposition)) and not(thinks_unsure(Receiver, Proposition))
+//	inform(Proposition) => a(receiver, Receiver) <- believes(Proposition) and not(thinks_knows(Receiver, Proposition)) and
+//	    not(thinks_unsure(Receiver, Proposition))
 //	null
 func (m *senderMachine) start() error {
 	receiver, err := m.Other(roleReceiver)
@@ -119,15 +140,11 @@ func (m *senderMachine) start() error {
 					return err
 				}
 				m.receiver = receiver
-				m.state = SenderStateAfterInform
-				return m.Took("start", "inform")
+				return m.goTo(SenderStateAfterInform, "inform")
 			}
 		}
 	}
-	m.result = SenderResult{Outcome: SenderOutcomeWithheld}
-	m.state = SenderStateEnded
-	m.Finish()
-	return m.Took("start", "withheld")
+	return m.finish(SenderOutcomeWithheld, "withheld")
 }
 
 // afterInform runs:
@@ -140,10 +157,7 @@ func (m *senderMachine) afterInform() error {
 	if err := m.h.NoteKnows(m.Ctx(), m.receiver, m.proposition); err != nil {
 		return err
 	}
-	m.result = SenderResult{Outcome: SenderOutcomeInformed}
-	m.state = SenderStateEnded
-	m.Finish()
-	return m.Took("after_inform", "note_knows")
+	return m.finish(SenderOutcomeInformed, "note_knows")
 }
 
 // ReceiverState is a place in the role receiver at which a machine can rest.
@@ -190,6 +204,11 @@ func newReceiverMachine(core *lcc.Core[payload], h ReceiverHandler) *receiverMac
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *receiverMachine) Reset() {
+	*m = receiverMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *receiverMachine) Advance() error {
 	for m.Ready() {
@@ -209,6 +228,7 @@ func (m *receiverMachine) StateName() string { return m.state.String() }
 
 func (m *receiverMachine) Result() ReceiverResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *receiverMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
@@ -219,6 +239,14 @@ func (m *receiverMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ReceiverOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// finish ends a branch that ends the role.
+func (m *receiverMachine) finish(outcome ReceiverOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ReceiverStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -237,10 +265,7 @@ func (m *receiverMachine) start() error {
 		if err := m.h.Adopt(m.Ctx(), msg.Proposition); err != nil {
 			return err
 		}
-		m.result = ReceiverResult{Outcome: ReceiverOutcomeDone}
-		m.state = ReceiverStateEnded
-		m.Finish()
-		return m.Took("start", "inform")
+		return m.finish(ReceiverOutcomeDone, "inform")
 	}
 	return m.AwaitIdle()
 }

@@ -94,7 +94,7 @@ var protocol = &lcc.Protocol[payload]{
 				"conclude: no_winner completed partly_completed cancelled failed",
 				"dismiss: next reject_proposal_late",
 				"cancel_each: next cancel",
-				"cancel_each_returning: return return~2",
+				"cancel_each_returning: return_to_collect return_to_supervise",
 				"cancel_bids: next cancel",
 			},
 		},

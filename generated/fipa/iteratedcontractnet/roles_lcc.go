@@ -55,7 +55,34 @@ import (
 //	         a(supervise(Rest, [report(Bidder, Result) | Done], Missed, Asked, Reports), Manager) )
 //	    or ( select(Bidder, Working, Rest) <- failure(Reason) <= a(bidder, Bidder) then
 //	         a(supervise(Rest, Done, true, Asked, Reports), Manager) )
-//	...
+//	    or ( select(Bidder, Working, Rest) <- cancelled <= a(bidder, Bidder) then
+//	         a(supervise(Rest, Done, true, Asked, Reports), Manager) )
+//	    or ( too_late <= a(bidder, _) then a(supervise(Working, Done, Missed, Asked, Reports), Manager) )
+//	    or a(supervise(Rest, Done, true, Asked, Reports), Manager) <- Working = [Bidder | Rest] and gone(Bidder)
+//	    or ( a(cancel_each(Working), Manager) <- Asked = false and wants_to_cancel then
+//	         a(supervise(Working, Done, Missed, true, Reports), Manager) ).
+//	a(cancel_each(Bidders), Manager) ::
+//	    null <- Bidders = []
+//	    or ( cancel => a(bidder, Bidder) <- Bidders = [Bidder | Rest] then a(cancel_each(Rest), Manager) ).
+//	a(conclude(Done, Missed, Asked), Manager) ::
+//	    a(no_winner, Manager) <- Done = [] and Missed = false
+//	    or a(completed, Manager) <- Missed = false
+//	    or a(partly_completed, Manager) <- Done != []
+//	    or a(cancelled, Manager) <- Asked = true
+//	    or a(failed, Manager).
+//	a(award(Bids, Winners, Accepted, Working), Manager) ::
+//	    null <- Bids = [] and Working = Accepted
+//	    or ( accept_proposal(Proposal) => a(bidder, Bidder) <- Bids = [bid(Bidder, Proposal) | Rest]
+//	             and member(Bidder, Winners) then
+//	         a(award(Rest, Winners, [Bidder | Accepted], Working), Manager) )
+//	    or ( reject_proposal(not_chosen) => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest] then
+//	         a(award(Rest, Winners, Accepted, Working), Manager) ).
+//	a(call_again(Task, Deadline, Bids, Kept, Sent, Called), Manager) ::
+//	    null <- Bids = [] and Called = Sent
+//	    or ( cfp(Task, Deadline) => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest] and member(Bidder, Kept) then
+//	         a(call_again(Task, Deadline, Rest, Kept, [Bidder | Sent], Called), Manager) )
+//	    or ( reject_proposal(not_chosen) => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest] then
+//	         a(call_again(Task, Deadline, Rest, Kept, Sent, Called), Manager) ).
 type ManagerHandler interface {
 	// Choose carries out this goal:
 	//

@@ -48,9 +48,9 @@ type initiatorMachine struct {
 	state  InitiatorState
 	result InitiatorResult
 
-	proposal         lcc.Term
-	awaitParticipant lcc.ID
-	awaitAsked       bool
+	proposal    lcc.Term
+	participant lcc.ID
+	asked       bool
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, proposal lcc.Term) *initiatorMachine {
@@ -58,6 +58,11 @@ func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, proposal l
 	m.Core, m.h = core, h
 	m.proposal = proposal
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *initiatorMachine) Reset() {
+	*m = initiatorMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -81,16 +86,31 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Proposal", &m.proposal)
-	visit("await.Participant", &m.awaitParticipant)
-	visit("await.Asked", &m.awaitAsked)
+	visit("await.Participant", &m.participant)
+	visit("await.Asked", &m.asked)
 	visit("@result", &m.result.Outcome)
 }
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *initiatorMachine) goTo(next InitiatorState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *initiatorMachine) finish(outcome InitiatorOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = InitiatorStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -104,10 +124,9 @@ func (m *initiatorMachine) start() error {
 	if err := m.Send(roleParticipant, participant, kindPropose, payload{propose: NewPropose(m.proposal)}); err != nil {
 		return err
 	}
-	m.awaitParticipant = participant
-	m.awaitAsked = false
-	m.state = InitiatorStateAwait
-	return m.Took("start", "propose")
+	m.participant = participant
+	m.asked = false
+	return m.goTo(InitiatorStateAwait, "propose")
 }
 
 // await takes one of these:
@@ -123,7 +142,7 @@ func (m *initiatorMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAcceptProposal, kindRejectProposal, kindNotUnderstood, kindCancelled); e != nil; e = m.Next() {
-		if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
+		if e.Role != roleParticipant || m.Sender(e) != m.participant {
 			continue
 		}
 		switch e.Kind {
@@ -133,59 +152,44 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeAccepted}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "accept_proposal")
+			return m.finish(InitiatorOutcomeAccepted, "accept_proposal")
 		case kindRejectProposal:
 			from, msg := m.Sender(e), e.Body.rejectProposal
 			m.Take()
 			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeRejected}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "reject_proposal")
+			return m.finish(InitiatorOutcomeRejected, "reject_proposal")
 		case kindNotUnderstood:
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeMisunderstood}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "not_understood")
+			return m.finish(InitiatorOutcomeMisunderstood, "not_understood")
 		case kindCancelled:
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "cancelled")
+			return m.finish(InitiatorOutcomeCancelled, "cancelled")
 		}
 	}
-	if m.Gone(m.awaitParticipant) {
-		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost}
-		m.state = InitiatorStateEnded
-		m.Finish()
-		return m.Took("await", "gone")
+	if m.Gone(m.participant) {
+		return m.finish(InitiatorOutcomeLost, "gone")
 	}
-	if !m.awaitAsked {
+	if !m.asked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
 		if err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleParticipant, m.awaitParticipant, kindCancel, payload{}); err != nil {
+			if err := m.Send(roleParticipant, m.participant, kindCancel, payload{}); err != nil {
 				return err
 			}
-			m.awaitAsked = true
-			return m.Took("await", "cancel")
+			m.asked = true
+			return m.goTo(InitiatorStateAwait, "cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -230,14 +234,19 @@ type participantMachine struct {
 	state  ParticipantState
 	result ParticipantResult
 
-	considerProposal  lcc.Term
-	considerInitiator lcc.ID
+	proposal  lcc.Term
+	initiator lcc.ID
 }
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *participantMachine) Reset() {
+	*m = participantMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -261,10 +270,11 @@ func (m *participantMachine) StateName() string { return m.state.String() }
 
 func (m *participantMachine) Result() ParticipantResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *participantMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Proposal", &m.considerProposal)
-	visit("consider.Initiator", &m.considerInitiator)
+	visit("consider.Proposal", &m.proposal)
+	visit("consider.Initiator", &m.initiator)
 	visit("@result", &m.result.Outcome)
 }
 
@@ -273,6 +283,20 @@ func (m *participantMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ParticipantOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *participantMachine) goTo(next ParticipantState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *participantMachine) finish(outcome ParticipantOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ParticipantStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -288,10 +312,9 @@ func (m *participantMachine) start() error {
 		if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.considerProposal = msg.Proposal
-		m.considerInitiator = from
-		m.state = ParticipantStateConsider
-		return m.Took("start", "propose")
+		m.proposal = msg.Proposal
+		m.initiator = from
+		return m.goTo(ParticipantStateConsider, "propose")
 	}
 	return m.AwaitIdle()
 }
@@ -305,7 +328,7 @@ func (m *participantMachine) start() error {
 //	not_understood(Reason) => a(initiator, Initiator)
 func (m *participantMachine) consider() error {
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.considerInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -313,49 +336,34 @@ func (m *participantMachine) consider() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		if err := m.Send(roleInitiator, m.considerInitiator, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "cancel")
+		return m.finish(ParticipantOutcomeCancelled, "cancel")
 	}
-	if m.Gone(m.considerInitiator) {
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeLost}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "gone")
+	if m.Gone(m.initiator) {
+		return m.finish(ParticipantOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Proposal: m.considerProposal, Initiator: m.considerInitiator})
+	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Proposal: m.proposal, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_proposal":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.considerProposal)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.proposal)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeAccepted}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "accept_proposal")
+		return m.finish(ParticipantOutcomeAccepted, "accept_proposal")
 	case "reject_proposal":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindRejectProposal, payload{rejectProposal: NewRejectProposal(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindRejectProposal, payload{rejectProposal: NewRejectProposal(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeRejected}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "reject_proposal")
+		return m.finish(ParticipantOutcomeRejected, "reject_proposal")
 	case "not_understood":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "not_understood")
+		return m.finish(ParticipantOutcomeMisunderstood, "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}

@@ -48,12 +48,10 @@ type initiatorMachine struct {
 	state  InitiatorState
 	result InitiatorResult
 
-	question         lcc.Term
-	whether          bool
-	awaitParticipant lcc.ID
-	awaitAsked       bool
-	awaitResult      lcc.Term
-	awaitHasResult   bool
+	question    lcc.Term
+	whether     bool
+	participant lcc.ID
+	asked       bool
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, question lcc.Term, whether bool) *initiatorMachine {
@@ -62,6 +60,11 @@ func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, question l
 	m.question = question
 	m.whether = whether
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *initiatorMachine) Reset() {
+	*m = initiatorMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -85,14 +88,13 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Question", &m.question)
 	visit("Whether", &m.whether)
-	visit("await.Participant", &m.awaitParticipant)
-	visit("await.Asked", &m.awaitAsked)
-	visit("await.Result", &m.awaitResult)
-	visit("await.has_Result", &m.awaitHasResult)
+	visit("await.Participant", &m.participant)
+	visit("await.Asked", &m.asked)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Result", &m.result.hasResult)
 	visit("@result.Result", &m.result.outResult)
@@ -100,6 +102,20 @@ func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *initiatorMachine) goTo(next InitiatorState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *initiatorMachine) finish(outcome InitiatorOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = InitiatorStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start takes one of these:
@@ -115,12 +131,9 @@ func (m *initiatorMachine) start() error {
 		if err := m.Send(roleParticipant, participant, kindQueryIf, payload{queryIf: NewQueryIf(m.question)}); err != nil {
 			return err
 		}
-		m.awaitParticipant = participant
-		m.awaitAsked = false
-		m.awaitResult = lcc.Term{}
-		m.awaitHasResult = false
-		m.state = InitiatorStateAwait
-		return m.Took("start", "query_if")
+		m.participant = participant
+		m.asked = false
+		return m.goTo(InitiatorStateAwait, "query_if")
 	}
 	participant, err := m.Other(roleParticipant)
 	if err != nil {
@@ -129,12 +142,9 @@ func (m *initiatorMachine) start() error {
 	if err := m.Send(roleParticipant, participant, kindQueryRef, payload{queryRef: NewQueryRef(m.question)}); err != nil {
 		return err
 	}
-	m.awaitParticipant = participant
-	m.awaitAsked = false
-	m.awaitResult = lcc.Term{}
-	m.awaitHasResult = false
-	m.state = InitiatorStateAwait
-	return m.Took("start", "query_ref")
+	m.participant = participant
+	m.asked = false
+	return m.goTo(InitiatorStateAwait, "query_ref")
 }
 
 // await takes one of these:
@@ -147,13 +157,13 @@ func (m *initiatorMachine) start() error {
 //	cancelled <= a(participant, Participant)
 //	too_late <= a(participant, Participant)
 //	a(lost, Initiator) <- gone(Participant)
-//	...
+//	cancel => a(participant, Participant) <- Asked = false and wants_to_cancel
 func (m *initiatorMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
 	for e := m.Oldest(kindAgree, kindInform, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled, kindTooLate); e != nil; e = m.Next() {
-		if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
+		if e.Role != roleParticipant || m.Sender(e) != m.participant {
 			continue
 		}
 		switch e.Kind {
@@ -163,83 +173,67 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "agree")
+			return m.goTo(InitiatorStateAwait, "agree")
 		case kindInform:
 			from, msg := m.Sender(e), e.Body.inform
 			m.Take()
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeAnswered, outResult: msg.Result, hasResult: true}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "inform")
+			m.result.outResult = msg.Result
+			m.result.hasResult = true
+			return m.finish(InitiatorOutcomeAnswered, "inform")
 		case kindFailure:
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "failure")
+			return m.finish(InitiatorOutcomeFailed, "failure")
 		case kindRefuse:
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "refuse")
+			return m.finish(InitiatorOutcomeRefused, "refuse")
 		case kindNotUnderstood:
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeMisunderstood, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "not_understood")
+			return m.finish(InitiatorOutcomeMisunderstood, "not_understood")
 		case kindCancelled:
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "cancelled")
+			return m.finish(InitiatorOutcomeCancelled, "cancelled")
 		case kindTooLate:
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "too_late")
+			return m.goTo(InitiatorStateAwait, "too_late")
 		}
 	}
-	if m.Gone(m.awaitParticipant) {
-		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-		m.state = InitiatorStateEnded
-		m.Finish()
-		return m.Took("await", "gone")
+	if m.Gone(m.participant) {
+		return m.finish(InitiatorOutcomeLost, "gone")
 	}
-	if !m.awaitAsked {
+	if !m.asked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
 		if err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleParticipant, m.awaitParticipant, kindCancel, payload{}); err != nil {
+			if err := m.Send(roleParticipant, m.participant, kindCancel, payload{}); err != nil {
 				return err
 			}
-			m.awaitAsked = true
-			return m.Took("await", "cancel")
+			m.asked = true
+			return m.goTo(InitiatorStateAwait, "cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -288,21 +282,20 @@ type participantMachine struct {
 	state  ParticipantState
 	result ParticipantResult
 
-	considerQuestion  lcc.Term
-	considerWhether   bool
-	considerInitiator lcc.ID
-	stopQuestion      lcc.Term
-	stopWhether       bool
-	stopInitiator     lcc.ID
-	workQuestion      lcc.Term
-	workWhether       bool
-	workInitiator     lcc.ID
+	question  lcc.Term
+	whether   bool
+	initiator lcc.ID
 }
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *participantMachine) Reset() {
+	*m = participantMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -330,18 +323,26 @@ func (m *participantMachine) StateName() string { return m.state.String() }
 
 func (m *participantMachine) Result() ParticipantResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *participantMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Question", &m.considerQuestion)
-	visit("consider.Whether", &m.considerWhether)
-	visit("consider.Initiator", &m.considerInitiator)
-	visit("stop.Question", &m.stopQuestion)
-	visit("stop.Whether", &m.stopWhether)
-	visit("stop.Initiator", &m.stopInitiator)
-	visit("work.Question", &m.workQuestion)
-	visit("work.Whether", &m.workWhether)
-	visit("work.Initiator", &m.workInitiator)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == ParticipantStateConsider
+	visit.When(live, "consider.Question", &m.question)
+	visit.When(live, "consider.Whether", &m.whether)
+	visit.When(live, "consider.Initiator", &m.initiator)
+
+	live = m.state == ParticipantStateWork
+	visit.When(live, "work.Question", &m.question)
+	visit.When(live, "work.Whether", &m.whether)
+	visit.When(live, "work.Initiator", &m.initiator)
+
+	live = m.state == ParticipantStateStop
+	visit.When(live, "stop.Question", &m.question)
+	visit.When(live, "stop.Whether", &m.whether)
+	visit.When(live, "stop.Initiator", &m.initiator)
 }
 
 func (m *participantMachine) End(ctx context.Context, err error) {
@@ -349,6 +350,20 @@ func (m *participantMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ParticipantOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *participantMachine) goTo(next ParticipantState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *participantMachine) finish(outcome ParticipantOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ParticipantStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start takes one of these:
@@ -367,22 +382,20 @@ func (m *participantMachine) start() error {
 			if err := m.h.OnQueryIf(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.considerQuestion = msg.Question
-			m.considerWhether = true
-			m.considerInitiator = from
-			m.state = ParticipantStateConsider
-			return m.Took("start", "query_if")
+			m.question = msg.Question
+			m.whether = true
+			m.initiator = from
+			return m.goTo(ParticipantStateConsider, "query_if")
 		case kindQueryRef:
 			from, msg := m.Sender(e), e.Body.queryRef
 			m.Take()
 			if err := m.h.OnQueryRef(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.considerQuestion = msg.Question
-			m.considerWhether = false
-			m.considerInitiator = from
-			m.state = ParticipantStateConsider
-			return m.Took("start", "query_ref")
+			m.question = msg.Question
+			m.whether = false
+			m.initiator = from
+			return m.goTo(ParticipantStateConsider, "query_ref")
 		}
 	}
 	return m.AwaitIdle()
@@ -398,7 +411,7 @@ func (m *participantMachine) start() error {
 //	not_understood(Reason) => a(initiator, Initiator)
 func (m *participantMachine) consider() error {
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.considerInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -406,58 +419,38 @@ func (m *participantMachine) consider() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.stopQuestion = m.considerQuestion
-		m.stopWhether = m.considerWhether
-		m.stopInitiator = m.considerInitiator
-		m.state = ParticipantStateStop
-		return m.Took("consider", "cancel")
+		return m.goTo(ParticipantStateStop, "cancel")
 	}
-	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Question: m.considerQuestion, Whether: m.considerWhether, Initiator: m.considerInitiator})
+	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Question: m.question, Whether: m.whether, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "agree":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindAgree, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindAgree, payload{}); err != nil {
 			return err
 		}
-		m.workQuestion = m.considerQuestion
-		m.workWhether = m.considerWhether
-		m.workInitiator = m.considerInitiator
-		m.state = ParticipantStateWork
-		return m.Took("consider", "agree")
+		return m.goTo(ParticipantStateWork, "agree")
 	case "inform":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeAnswered}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "inform")
+		return m.finish(ParticipantOutcomeAnswered, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "failure")
+		return m.finish(ParticipantOutcomeFailed, "failure")
 	case "refuse":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeRefused}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "refuse")
+		return m.finish(ParticipantOutcomeRefused, "refuse")
 	case "not_understood":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "not_understood")
+		return m.finish(ParticipantOutcomeMisunderstood, "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -474,7 +467,7 @@ func (m *participantMachine) work() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.workInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -482,33 +475,23 @@ func (m *participantMachine) work() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.stopQuestion = m.workQuestion
-		m.stopWhether = m.workWhether
-		m.stopInitiator = m.workInitiator
-		m.state = ParticipantStateStop
-		return m.Took("work", "cancel")
+		return m.goTo(ParticipantStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), ParticipantWork{Question: m.workQuestion, Whether: m.workWhether, Initiator: m.workInitiator})
+	move, err := m.h.Work(m.Ctx(), ParticipantWork{Question: m.question, Whether: m.whether, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleInitiator, m.workInitiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeAnswered}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("work", "inform")
+		return m.finish(ParticipantOutcomeAnswered, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.workInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("work", "failure")
+		return m.finish(ParticipantOutcomeFailed, "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -520,25 +503,18 @@ func (m *participantMachine) work() error {
 //	cancelled => a(initiator, Initiator) <- abandon(Question)
 //	too_late => a(initiator, Initiator)
 func (m *participantMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.stopQuestion)
+	ok, err := m.h.Abandon(m.Ctx(), m.question)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleInitiator, m.stopInitiator, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("stop", "cancelled")
+		return m.finish(ParticipantOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleInitiator, m.stopInitiator, kindTooLate, payload{}); err != nil {
+	if err := m.Send(roleInitiator, m.initiator, kindTooLate, payload{}); err != nil {
 		return err
 	}
-	m.workQuestion = m.stopQuestion
-	m.workWhether = m.stopWhether
-	m.workInitiator = m.stopInitiator
-	m.state = ParticipantStateWork
-	return m.Took("stop", "too_late")
+	return m.goTo(ParticipantStateWork, "too_late")
 }

@@ -59,20 +59,14 @@ type initiatorMachine struct {
 	state  InitiatorState
 	result InitiatorResult
 
-	task                lcc.Term
-	awaitBroker         lcc.ID
-	awaitAsked          bool
-	awaitTargets        []lcc.ID
-	cancelEachCaller    string
-	cancelEachTargets   []lcc.ID
-	superviseWorking    []lcc.ID
-	superviseAsked      bool
-	superviseDone       []Report
-	superviseReports    []Report
-	concludeDone        []Report
-	concludeAsked       bool
-	superviseWorkingOwn lcc.Shrinking[lcc.ID]
-	doneRoom            lcc.Lists[Report]
+	task              lcc.Term
+	broker            lcc.ID
+	asked             bool
+	awaitTargets      []lcc.ID
+	caller            string
+	cancelEachTargets []lcc.ID
+	working           []lcc.ID
+	done              []Report
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
@@ -80,6 +74,14 @@ func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.T
 	m.Core, m.h = core, h
 	m.task = task
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *initiatorMachine) Reset() {
+	*m = initiatorMachine{
+		working: lcc.Emptied(m.working),
+		done:    lcc.Emptied(m.done),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -113,26 +115,55 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Task", &m.task)
-	visit("await.Broker", &m.awaitBroker)
-	visit("await.Asked", &m.awaitAsked)
+	visit("await.Broker", &m.broker)
 	visit("await.Targets", &m.awaitTargets)
-	visit("cancel_each.Caller", &m.cancelEachCaller)
+	visit("cancel_each.Caller", &m.caller)
 	visit("cancel_each.Targets", &m.cancelEachTargets)
-	visit("supervise.Working", &m.superviseWorking)
-	visit("supervise.Asked", &m.superviseAsked)
-	visit("supervise.Done", &m.superviseDone)
-	visit("supervise.Reports", &m.superviseReports)
-	visit("conclude.Done", &m.concludeDone)
-	visit("conclude.Asked", &m.concludeAsked)
+	visit("supervise.Working", &m.working)
 	visit("@result", &m.result.Outcome)
 	visit("@result.Reports", &m.result.Reports)
+
+	live := m.state == InitiatorStateAwait ||
+		m.state == InitiatorStateAwaitAfterRecruited ||
+		m.state == InitiatorStateCancelEach ||
+		m.state == InitiatorStateCancelEachReturning
+	visit.When(live, "await.Asked", &m.asked)
+
+	live = m.state == InitiatorStateSupervise
+	visit.When(live, "supervise.Asked", &m.asked)
+
+	live = m.state == InitiatorStateSupervise ||
+		m.state == InitiatorStateCancelEach ||
+		m.state == InitiatorStateCancelEachReturning
+	visit.When(live, "supervise.Done", &m.done)
+
+	live = m.state == InitiatorStateConclude
+	visit.When(live, "supervise.Reports", &m.done)
+	visit.When(live, "conclude.Done", &m.done)
+	visit.When(live, "conclude.Asked", &m.asked)
 }
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *initiatorMachine) goTo(next InitiatorState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *initiatorMachine) finish(outcome InitiatorOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = InitiatorStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -146,10 +177,9 @@ func (m *initiatorMachine) start() error {
 	if err := m.Send(roleBroker, broker, kindProxy, payload{proxy: NewProxy(m.task)}); err != nil {
 		return err
 	}
-	m.awaitBroker = broker
-	m.awaitAsked = false
-	m.state = InitiatorStateAwait
-	return m.Took("start", "proxy")
+	m.broker = broker
+	m.asked = false
+	return m.goTo(InitiatorStateAwait, "proxy")
 }
 
 // await takes one of these:
@@ -166,7 +196,7 @@ func (m *initiatorMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAgree, kindRecruited, kindNoMatch, kindRefuse, kindCancelled); e != nil; e = m.Next() {
-		if e.Role != roleBroker || m.Sender(e) != m.awaitBroker {
+		if e.Role != roleBroker || m.Sender(e) != m.broker {
 			continue
 		}
 		switch e.Kind {
@@ -176,7 +206,7 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "agree")
+			return m.goTo(InitiatorStateAwait, "agree")
 		case kindRecruited:
 			from, msg := m.Sender(e), e.Body.recruited
 			m.Take()
@@ -184,61 +214,48 @@ func (m *initiatorMachine) await() error {
 				return err
 			}
 			m.awaitTargets = msg.Targets
-			m.state = InitiatorStateAwaitAfterRecruited
-			return m.Took("await", "recruited")
+			return m.goTo(InitiatorStateAwaitAfterRecruited, "recruited")
 		case kindNoMatch:
 			from, msg := m.Sender(e), NoMatch{}
 			m.Take()
 			if err := m.h.OnNoMatch(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			reports := []Report{}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeUnmatched, Reports: slices.Clone(reports)}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "no_match")
+			m.result.Reports = []Report{}
+			return m.finish(InitiatorOutcomeUnmatched, "no_match")
 		case kindRefuse:
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			reports := []Report{}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused, Reports: slices.Clone(reports)}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "refuse")
+			m.result.Reports = []Report{}
+			return m.finish(InitiatorOutcomeRefused, "refuse")
 		case kindCancelled:
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			reports := []Report{}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, Reports: slices.Clone(reports)}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "cancelled")
+			m.result.Reports = []Report{}
+			return m.finish(InitiatorOutcomeCancelled, "cancelled")
 		}
 	}
-	if m.Gone(m.awaitBroker) {
-		reports := []Report{}
-		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost, Reports: slices.Clone(reports)}
-		m.state = InitiatorStateEnded
-		m.Finish()
-		return m.Took("await", "gone")
+	if m.Gone(m.broker) {
+		m.result.Reports = []Report{}
+		return m.finish(InitiatorOutcomeLost, "gone")
 	}
-	if !m.awaitAsked {
+	if !m.asked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
 		if err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleBroker, m.awaitBroker, kindCancel, payload{}); err != nil {
+			if err := m.Send(roleBroker, m.broker, kindCancel, payload{}); err != nil {
 				return err
 			}
-			m.awaitAsked = true
-			return m.Took("await", "cancel")
+			m.asked = true
+			return m.goTo(InitiatorStateAwait, "cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -249,18 +266,14 @@ func (m *initiatorMachine) await() error {
 //	a(cancel_each(Targets), Initiator) <- Asked = true
 //	null
 func (m *initiatorMachine) awaitAfterRecruited() error {
-	if m.awaitAsked {
-		m.cancelEachCaller = "await_before_cancel_each"
+	if m.asked {
+		m.caller = "await_before_cancel_each"
 		m.cancelEachTargets = m.awaitTargets
-		m.state = InitiatorStateCancelEach
-		return m.Took("await_after_recruited", "cancel_each")
+		return m.goTo(InitiatorStateCancelEach, "cancel_each")
 	}
-	done := []Report{}
-	m.superviseWorking = m.awaitTargets
-	m.superviseAsked = m.awaitAsked
-	m.superviseDone = done
-	m.state = InitiatorStateSupervise
-	return m.Took("await_after_recruited", "skip")
+	m.working = lcc.Replace(m.working, m.awaitTargets)
+	m.done = lcc.Emptied(m.done)
+	return m.goTo(InitiatorStateSupervise, "skip")
 }
 
 // supervise takes one of these:
@@ -277,13 +290,8 @@ func (m *initiatorMachine) supervise() error {
 	if m.Flush() {
 		return nil
 	}
-	if len(m.superviseWorking) == 0 {
-		m.superviseWorkingOwn.Release()
-		m.superviseReports = m.superviseDone
-		m.concludeDone = m.superviseDone
-		m.concludeAsked = m.superviseAsked
-		m.state = InitiatorStateConclude
-		return m.Took("supervise", "conclude")
+	if len(m.working) == 0 {
+		return m.goTo(InitiatorStateConclude, "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate); e != nil; e = m.Next() {
 		if e.Role != roleTarget {
@@ -296,78 +304,71 @@ func (m *initiatorMachine) supervise() error {
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.superviseWorking, from)
+			i := slices.Index(m.working, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
-			done := m.doneRoom.Prepend(m.superviseDone, NewReport(from, msg.Result))
-			m.superviseWorking, m.superviseDone = rest, done
-			return m.Took("supervise", "inform")
+			m.working = lcc.RemoveAt(m.working, i)
+			lcc.Prepend(m.Buffers(), &m.done, NewReport(from, msg.Result))
+			return m.goTo(InitiatorStateSupervise, "inform")
 		case kindFailure:
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.superviseWorking, from)
+			i := slices.Index(m.working, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
-			m.superviseWorking = rest
-			return m.Took("supervise", "failure")
+			m.working = lcc.RemoveAt(m.working, i)
+			return m.goTo(InitiatorStateSupervise, "failure")
 		case kindRefuse:
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.superviseWorking, from)
+			i := slices.Index(m.working, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
-			m.superviseWorking = rest
-			return m.Took("supervise", "refuse")
+			m.working = lcc.RemoveAt(m.working, i)
+			return m.goTo(InitiatorStateSupervise, "refuse")
 		case kindCancelled:
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.superviseWorking, from)
+			i := slices.Index(m.working, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := m.superviseWorkingOwn.Without(m.superviseWorking, i)
-			m.superviseWorking = rest
-			return m.Took("supervise", "cancelled")
+			m.working = lcc.RemoveAt(m.working, i)
+			return m.goTo(InitiatorStateSupervise, "cancelled")
 		case kindTooLate:
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("supervise", "too_late")
+			return m.goTo(InitiatorStateSupervise, "too_late")
 		}
 	}
-	if m.Gone(m.superviseWorking[0]) {
-		m.superviseWorkingOwn.Release()
-		m.superviseWorking = m.superviseWorking[1:]
-		return m.Took("supervise", "gone")
+	if m.Gone(m.working[0]) {
+		m.working = lcc.RemoveFirst(m.working, 1)
+		return m.goTo(InitiatorStateSupervise, "gone")
 	}
-	if !m.superviseAsked {
+	if !m.asked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
 		if err != nil {
 			return err
 		}
 		if ok {
-			m.superviseWorkingOwn.Release()
-			m.cancelEachCaller = "supervise_before_cancel_each"
-			m.cancelEachTargets = m.superviseWorking
-			m.state = InitiatorStateCancelEach
-			return m.Took("supervise", "wants_to_cancel")
+			m.caller = "supervise_before_cancel_each"
+			m.cancelEachTargets = lcc.Share(&m.working)
+			return m.goTo(InitiatorStateCancelEach, "wants_to_cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -379,22 +380,16 @@ func (m *initiatorMachine) supervise() error {
 //	a(cancelled, Initiator) <- Asked = true
 //	null
 func (m *initiatorMachine) conclude() error {
-	if len(m.concludeDone) > 0 {
-		m.result = InitiatorResult{Outcome: InitiatorOutcomeCompleted, Reports: slices.Clone(m.superviseReports)}
-		m.state = InitiatorStateEnded
-		m.Finish()
-		return m.Took("conclude", "completed")
+	if len(m.done) > 0 {
+		m.result.Reports = slices.Clone(m.done)
+		return m.finish(InitiatorOutcomeCompleted, "completed")
 	}
-	if m.concludeAsked {
-		m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, Reports: slices.Clone(m.superviseReports)}
-		m.state = InitiatorStateEnded
-		m.Finish()
-		return m.Took("conclude", "cancelled")
+	if m.asked {
+		m.result.Reports = slices.Clone(m.done)
+		return m.finish(InitiatorOutcomeCancelled, "cancelled")
 	}
-	m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed, Reports: slices.Clone(m.superviseReports)}
-	m.state = InitiatorStateEnded
-	m.Finish()
-	return m.Took("conclude", "failed")
+	m.result.Reports = slices.Clone(m.done)
+	return m.finish(InitiatorOutcomeFailed, "failed")
 }
 
 // cancelEach takes one of these:
@@ -403,14 +398,13 @@ func (m *initiatorMachine) conclude() error {
 //	cancel => a(target, Target) <- Targets = [Target | Rest]
 func (m *initiatorMachine) cancelEach() error {
 	if len(m.cancelEachTargets) == 0 {
-		m.state = InitiatorStateCancelEachReturning
-		return m.Took("cancel_each", "next")
+		return m.goTo(InitiatorStateCancelEachReturning, "next")
 	}
 	if err := m.Send(roleTarget, m.cancelEachTargets[0], kindCancel, payload{}); err != nil {
 		return err
 	}
 	m.cancelEachTargets = m.cancelEachTargets[1:]
-	return m.Took("cancel_each", "cancel")
+	return m.goTo(InitiatorStateCancelEach, "cancel")
 }
 
 // cancelEachReturning takes one of these:
@@ -418,17 +412,13 @@ func (m *initiatorMachine) cancelEach() error {
 //	return from a(cancel_each(Targets), Initiator) <- Asked = true
 //	return from a(cancel_each(Working), Initiator) <- Asked = false and wants_to_cancel
 func (m *initiatorMachine) cancelEachReturning() error {
-	if m.cancelEachCaller == "await_before_cancel_each" {
-		done := []Report{}
-		m.superviseWorking = m.awaitTargets
-		m.superviseAsked = m.awaitAsked
-		m.superviseDone = done
-		m.state = InitiatorStateSupervise
-		return m.Took("cancel_each_returning", "return")
+	if m.caller == "await_before_cancel_each" {
+		m.working = lcc.Replace(m.working, m.awaitTargets)
+		m.done = lcc.Emptied(m.done)
+		return m.goTo(InitiatorStateSupervise, "return_to_await")
 	}
-	m.superviseAsked = true
-	m.state = InitiatorStateSupervise
-	return m.Took("cancel_each_returning", "return~2")
+	m.asked = true
+	return m.goTo(InitiatorStateSupervise, "return_to_supervise")
 }
 
 // BrokerState is a place in the role broker at which a machine can rest.
@@ -476,21 +466,24 @@ type brokerMachine struct {
 	state  BrokerState
 	result BrokerResult
 
-	mediateTask      lcc.Term
-	mediateInitiator lcc.ID
-	engageTask       lcc.Term
-	engageInitiator  lcc.ID
-	engageKnown      []lcc.ID
-	engageMatches    []lcc.ID
-	engageSent       []lcc.ID
-	mediateEngaged   []lcc.ID
-	sentRoom         lcc.Lists[lcc.ID]
+	task      lcc.Term
+	initiator lcc.ID
+	known     []lcc.ID
+	matches   []lcc.ID
+	sent      []lcc.ID
 }
 
 func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
 	m := lcc.Blank[brokerMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *brokerMachine) Reset() {
+	*m = brokerMachine{
+		sent: lcc.Emptied(m.sent),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -520,17 +513,27 @@ func (m *brokerMachine) StateName() string { return m.state.String() }
 
 func (m *brokerMachine) Result() BrokerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *brokerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("mediate.Task", &m.mediateTask)
-	visit("mediate.Initiator", &m.mediateInitiator)
-	visit("engage.Task", &m.engageTask)
-	visit("engage.Initiator", &m.engageInitiator)
-	visit("engage.Known", &m.engageKnown)
-	visit("engage.Matches", &m.engageMatches)
-	visit("engage.Sent", &m.engageSent)
-	visit("mediate.Engaged", &m.mediateEngaged)
+	visit("engage.Known", &m.known)
+	visit("engage.Matches", &m.matches)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == BrokerStateMediate || m.state == BrokerStateMediateAfterAgree
+	visit.When(live, "mediate.Task", &m.task)
+
+	live = m.state >= BrokerStateMediate && m.state <= BrokerStateEngage
+	visit.When(live, "mediate.Initiator", &m.initiator)
+
+	live = m.state == BrokerStateMediateAfterEngage
+	visit.When(live, "mediate.Engaged", &m.sent)
+
+	live = m.state == BrokerStateEngage
+	visit.When(live, "engage.Task", &m.task)
+	visit.When(live, "engage.Initiator", &m.initiator)
+	visit.When(live, "engage.Sent", &m.sent)
 }
 
 func (m *brokerMachine) End(ctx context.Context, err error) {
@@ -538,6 +541,20 @@ func (m *brokerMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = BrokerOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *brokerMachine) goTo(next BrokerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *brokerMachine) finish(outcome BrokerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = BrokerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -553,10 +570,9 @@ func (m *brokerMachine) start() error {
 		if err := m.h.OnProxy(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.mediateTask = msg.Task
-		m.mediateInitiator = from
-		m.state = BrokerStateMediate
-		return m.Took("start", "proxy")
+		m.task = msg.Task
+		m.initiator = from
+		return m.goTo(BrokerStateMediate, "proxy")
 	}
 	return m.AwaitIdle()
 }
@@ -569,7 +585,7 @@ func (m *brokerMachine) start() error {
 //	agree => a(initiator, Initiator)
 func (m *brokerMachine) mediate() error {
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.mediateInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -577,39 +593,29 @@ func (m *brokerMachine) mediate() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		if err := m.Send(roleInitiator, m.mediateInitiator, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = BrokerResult{Outcome: BrokerOutcomeCancelled}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("mediate", "cancel")
+		return m.finish(BrokerOutcomeCancelled, "cancel")
 	}
-	if m.Gone(m.mediateInitiator) {
-		m.result = BrokerResult{Outcome: BrokerOutcomeLost}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("mediate", "gone")
+	if m.Gone(m.initiator) {
+		return m.finish(BrokerOutcomeLost, "gone")
 	}
-	move, err := m.h.Mediate(m.Ctx(), BrokerMediate{Task: m.mediateTask, Initiator: m.mediateInitiator})
+	move, err := m.h.Mediate(m.Ctx(), BrokerMediate{Task: m.task, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "refuse":
-		if err := m.Send(roleInitiator, m.mediateInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
-		m.result = BrokerResult{Outcome: BrokerOutcomeRefused}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("mediate", "refuse")
+		return m.finish(BrokerOutcomeRefused, "refuse")
 	case "agree":
-		if err := m.Send(roleInitiator, m.mediateInitiator, kindAgree, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindAgree, payload{}); err != nil {
 			return err
 		}
-		m.state = BrokerStateMediateAfterAgree
-		return m.Took("mediate", "agree")
+		return m.goTo(BrokerStateMediateAfterAgree, "agree")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -624,18 +630,14 @@ func (m *brokerMachine) mediateAfterAgree() error {
 		return nil
 	}
 	known := m.Peers(roleTarget)
-	matches, err := m.h.Match(m.Ctx(), m.mediateTask, slices.Clone(known))
+	matches, err := m.h.Match(m.Ctx(), m.task, slices.Clone(known))
 	if err != nil {
 		return err
 	}
-	sent := []lcc.ID{}
-	m.engageTask = m.mediateTask
-	m.engageInitiator = m.mediateInitiator
-	m.engageKnown = known
-	m.engageMatches = matches
-	m.engageSent = sent
-	m.state = BrokerStateEngage
-	return m.Took("mediate_after_agree", "match")
+	m.known = known
+	m.matches = matches
+	m.sent = lcc.Emptied(m.sent)
+	return m.goTo(BrokerStateEngage, "match")
 }
 
 // mediateAfterEngage takes one of these:
@@ -643,22 +645,16 @@ func (m *brokerMachine) mediateAfterAgree() error {
 //	no_match => a(initiator, Initiator) <- Engaged = []
 //	recruited(Engaged) => a(initiator, Initiator)
 func (m *brokerMachine) mediateAfterEngage() error {
-	if len(m.mediateEngaged) == 0 {
-		if err := m.Send(roleInitiator, m.mediateInitiator, kindNoMatch, payload{}); err != nil {
+	if len(m.sent) == 0 {
+		if err := m.Send(roleInitiator, m.initiator, kindNoMatch, payload{}); err != nil {
 			return err
 		}
-		m.result = BrokerResult{Outcome: BrokerOutcomeUnmatched}
-		m.state = BrokerStateEnded
-		m.Finish()
-		return m.Took("mediate_after_engage", "no_match")
+		return m.finish(BrokerOutcomeUnmatched, "no_match")
 	}
-	if err := m.Send(roleInitiator, m.mediateInitiator, kindRecruited, payload{recruited: NewRecruited(slices.Clone(m.mediateEngaged))}); err != nil {
+	if err := m.Send(roleInitiator, m.initiator, kindRecruited, payload{recruited: NewRecruited(slices.Clone(m.sent))}); err != nil {
 		return err
 	}
-	m.result = BrokerResult{Outcome: BrokerOutcomeHandedOver}
-	m.state = BrokerStateEnded
-	m.Finish()
-	return m.Took("mediate_after_engage", "recruited")
+	return m.finish(BrokerOutcomeHandedOver, "recruited")
 }
 
 // engage takes one of these:
@@ -667,21 +663,19 @@ func (m *brokerMachine) mediateAfterEngage() error {
 //	request(Task, Initiator) => a(target, Target) <- Known = [Target | Rest] and member(Target, Matches)
 //	a(engage(Task, Initiator, Rest, Matches, Sent, Engaged), Broker) <- Known = [_ | Rest]
 func (m *brokerMachine) engage() error {
-	if len(m.engageKnown) == 0 {
-		m.mediateEngaged = m.engageSent
-		m.state = BrokerStateMediateAfterEngage
-		return m.Took("engage", "next")
+	if len(m.known) == 0 {
+		return m.goTo(BrokerStateMediateAfterEngage, "next")
 	}
-	if slices.Contains(m.engageMatches, m.engageKnown[0]) {
-		if err := m.Send(roleTarget, m.engageKnown[0], kindRequest, payload{request: NewRequest(m.engageTask, m.engageInitiator)}); err != nil {
+	if slices.Contains(m.matches, m.known[0]) {
+		if err := m.Send(roleTarget, m.known[0], kindRequest, payload{request: NewRequest(m.task, m.initiator)}); err != nil {
 			return err
 		}
-		sent := m.sentRoom.Prepend(m.engageSent, m.engageKnown[0])
-		m.engageKnown, m.engageSent = m.engageKnown[1:], sent
-		return m.Took("engage", "request")
+		lcc.Prepend(m.Buffers(), &m.sent, m.known[0])
+		m.known = m.known[1:]
+		return m.goTo(BrokerStateEngage, "request")
 	}
-	m.engageKnown = m.engageKnown[1:]
-	return m.Took("engage", "engage")
+	m.known = m.known[1:]
+	return m.goTo(BrokerStateEngage, "engage")
 }
 
 // TargetState is a place in the role target at which a machine can rest.
@@ -725,16 +719,19 @@ type targetMachine struct {
 	state  TargetState
 	result TargetResult
 
-	workTask      lcc.Term
-	workInitiator lcc.ID
-	stopTask      lcc.Term
-	stopInitiator lcc.ID
+	task      lcc.Term
+	initiator lcc.ID
 }
 
 func newTargetMachine(core *lcc.Core[payload], h TargetHandler) *targetMachine {
 	m := lcc.Blank[targetMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *targetMachine) Reset() {
+	*m = targetMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -760,13 +757,19 @@ func (m *targetMachine) StateName() string { return m.state.String() }
 
 func (m *targetMachine) Result() TargetResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *targetMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("work.Task", &m.workTask)
-	visit("work.Initiator", &m.workInitiator)
-	visit("stop.Task", &m.stopTask)
-	visit("stop.Initiator", &m.stopInitiator)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == TargetStateWork
+	visit.When(live, "work.Task", &m.task)
+	visit.When(live, "work.Initiator", &m.initiator)
+
+	live = m.state == TargetStateStop
+	visit.When(live, "stop.Task", &m.task)
+	visit.When(live, "stop.Initiator", &m.initiator)
 }
 
 func (m *targetMachine) End(ctx context.Context, err error) {
@@ -774,6 +777,20 @@ func (m *targetMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = TargetOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *targetMachine) goTo(next TargetState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *targetMachine) finish(outcome TargetOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = TargetStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -789,10 +806,9 @@ func (m *targetMachine) start() error {
 		if err := m.h.OnRequest(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.workTask = msg.Task
-		m.workInitiator = msg.Initiator
-		m.state = TargetStateWork
-		return m.Took("start", "request")
+		m.task = msg.Task
+		m.initiator = msg.Initiator
+		return m.goTo(TargetStateWork, "request")
 	}
 	return m.AwaitIdle()
 }
@@ -808,7 +824,7 @@ func (m *targetMachine) work() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.workInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -816,40 +832,28 @@ func (m *targetMachine) work() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.stopTask = m.workTask
-		m.stopInitiator = m.workInitiator
-		m.state = TargetStateStop
-		return m.Took("work", "cancel")
+		return m.goTo(TargetStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), TargetWork{Task: m.workTask, Initiator: m.workInitiator})
+	move, err := m.h.Work(m.Ctx(), TargetWork{Task: m.task, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleInitiator, m.workInitiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
-		m.result = TargetResult{Outcome: TargetOutcomeCompleted}
-		m.state = TargetStateEnded
-		m.Finish()
-		return m.Took("work", "inform")
+		return m.finish(TargetOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.workInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = TargetResult{Outcome: TargetOutcomeFailed}
-		m.state = TargetStateEnded
-		m.Finish()
-		return m.Took("work", "failure")
+		return m.finish(TargetOutcomeFailed, "failure")
 	case "refuse":
-		if err := m.Send(roleInitiator, m.workInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
-		m.result = TargetResult{Outcome: TargetOutcomeRefused}
-		m.state = TargetStateEnded
-		m.Finish()
-		return m.Took("work", "refuse")
+		return m.finish(TargetOutcomeRefused, "refuse")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -861,24 +865,18 @@ func (m *targetMachine) work() error {
 //	cancelled => a(initiator, Initiator) <- abandon(Task)
 //	too_late => a(initiator, Initiator)
 func (m *targetMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.stopTask)
+	ok, err := m.h.Abandon(m.Ctx(), m.task)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleInitiator, m.stopInitiator, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = TargetResult{Outcome: TargetOutcomeCancelled}
-		m.state = TargetStateEnded
-		m.Finish()
-		return m.Took("stop", "cancelled")
+		return m.finish(TargetOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleInitiator, m.stopInitiator, kindTooLate, payload{}); err != nil {
+	if err := m.Send(roleInitiator, m.initiator, kindTooLate, payload{}); err != nil {
 		return err
 	}
-	m.workTask = m.stopTask
-	m.workInitiator = m.stopInitiator
-	m.state = TargetStateWork
-	return m.Took("stop", "too_late")
+	return m.goTo(TargetStateWork, "too_late")
 }

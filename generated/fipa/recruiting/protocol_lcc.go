@@ -91,7 +91,7 @@ var protocol = &lcc.Protocol[payload]{
 				"supervise: conclude inform failure refuse cancelled too_late gone wants_to_cancel",
 				"conclude: completed cancelled failed",
 				"cancel_each: next cancel",
-				"cancel_each_returning: return return~2",
+				"cancel_each_returning: return_to_await return_to_supervise",
 			},
 		},
 		roleBroker: {

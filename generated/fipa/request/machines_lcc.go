@@ -48,11 +48,9 @@ type initiatorMachine struct {
 	state  InitiatorState
 	result InitiatorResult
 
-	task             lcc.Term
-	awaitParticipant lcc.ID
-	awaitAsked       bool
-	awaitResult      lcc.Term
-	awaitHasResult   bool
+	task        lcc.Term
+	participant lcc.ID
+	asked       bool
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
@@ -60,6 +58,11 @@ func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.T
 	m.Core, m.h = core, h
 	m.task = task
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *initiatorMachine) Reset() {
+	*m = initiatorMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -83,13 +86,12 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Task", &m.task)
-	visit("await.Participant", &m.awaitParticipant)
-	visit("await.Asked", &m.awaitAsked)
-	visit("await.Result", &m.awaitResult)
-	visit("await.has_Result", &m.awaitHasResult)
+	visit("await.Participant", &m.participant)
+	visit("await.Asked", &m.asked)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Result", &m.result.hasResult)
 	visit("@result.Result", &m.result.outResult)
@@ -97,6 +99,20 @@ func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *initiatorMachine) goTo(next InitiatorState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *initiatorMachine) finish(outcome InitiatorOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = InitiatorStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -110,12 +126,9 @@ func (m *initiatorMachine) start() error {
 	if err := m.Send(roleParticipant, participant, kindRequest, payload{request: NewRequest(m.task)}); err != nil {
 		return err
 	}
-	m.awaitParticipant = participant
-	m.awaitAsked = false
-	m.awaitResult = lcc.Term{}
-	m.awaitHasResult = false
-	m.state = InitiatorStateAwait
-	return m.Took("start", "request")
+	m.participant = participant
+	m.asked = false
+	return m.goTo(InitiatorStateAwait, "request")
 }
 
 // await takes one of these:
@@ -128,13 +141,13 @@ func (m *initiatorMachine) start() error {
 //	cancelled <= a(participant, Participant)
 //	too_late <= a(participant, Participant)
 //	a(lost, Initiator) <- gone(Participant)
-//	...
+//	cancel => a(participant, Participant) <- Asked = false and wants_to_cancel
 func (m *initiatorMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
 	for e := m.Oldest(kindAgree, kindInform, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled, kindTooLate); e != nil; e = m.Next() {
-		if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
+		if e.Role != roleParticipant || m.Sender(e) != m.participant {
 			continue
 		}
 		switch e.Kind {
@@ -144,83 +157,67 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "agree")
+			return m.goTo(InitiatorStateAwait, "agree")
 		case kindInform:
 			from, msg := m.Sender(e), e.Body.inform
 			m.Take()
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCompleted, outResult: msg.Result, hasResult: true}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "inform")
+			m.result.outResult = msg.Result
+			m.result.hasResult = true
+			return m.finish(InitiatorOutcomeCompleted, "inform")
 		case kindFailure:
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "failure")
+			return m.finish(InitiatorOutcomeFailed, "failure")
 		case kindRefuse:
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "refuse")
+			return m.finish(InitiatorOutcomeRefused, "refuse")
 		case kindNotUnderstood:
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeMisunderstood, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "not_understood")
+			return m.finish(InitiatorOutcomeMisunderstood, "not_understood")
 		case kindCancelled:
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "cancelled")
+			return m.finish(InitiatorOutcomeCancelled, "cancelled")
 		case kindTooLate:
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "too_late")
+			return m.goTo(InitiatorStateAwait, "too_late")
 		}
 	}
-	if m.Gone(m.awaitParticipant) {
-		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-		m.state = InitiatorStateEnded
-		m.Finish()
-		return m.Took("await", "gone")
+	if m.Gone(m.participant) {
+		return m.finish(InitiatorOutcomeLost, "gone")
 	}
-	if !m.awaitAsked {
+	if !m.asked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
 		if err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleParticipant, m.awaitParticipant, kindCancel, payload{}); err != nil {
+			if err := m.Send(roleParticipant, m.participant, kindCancel, payload{}); err != nil {
 				return err
 			}
-			m.awaitAsked = true
-			return m.Took("await", "cancel")
+			m.asked = true
+			return m.goTo(InitiatorStateAwait, "cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -269,18 +266,19 @@ type participantMachine struct {
 	state  ParticipantState
 	result ParticipantResult
 
-	considerTask      lcc.Term
-	considerInitiator lcc.ID
-	stopTask          lcc.Term
-	stopInitiator     lcc.ID
-	workTask          lcc.Term
-	workInitiator     lcc.ID
+	task      lcc.Term
+	initiator lcc.ID
 }
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *participantMachine) Reset() {
+	*m = participantMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -308,15 +306,23 @@ func (m *participantMachine) StateName() string { return m.state.String() }
 
 func (m *participantMachine) Result() ParticipantResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *participantMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Task", &m.considerTask)
-	visit("consider.Initiator", &m.considerInitiator)
-	visit("stop.Task", &m.stopTask)
-	visit("stop.Initiator", &m.stopInitiator)
-	visit("work.Task", &m.workTask)
-	visit("work.Initiator", &m.workInitiator)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == ParticipantStateConsider
+	visit.When(live, "consider.Task", &m.task)
+	visit.When(live, "consider.Initiator", &m.initiator)
+
+	live = m.state == ParticipantStateWork
+	visit.When(live, "work.Task", &m.task)
+	visit.When(live, "work.Initiator", &m.initiator)
+
+	live = m.state == ParticipantStateStop
+	visit.When(live, "stop.Task", &m.task)
+	visit.When(live, "stop.Initiator", &m.initiator)
 }
 
 func (m *participantMachine) End(ctx context.Context, err error) {
@@ -324,6 +330,20 @@ func (m *participantMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ParticipantOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *participantMachine) goTo(next ParticipantState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *participantMachine) finish(outcome ParticipantOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ParticipantStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -339,10 +359,9 @@ func (m *participantMachine) start() error {
 		if err := m.h.OnRequest(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.considerTask = msg.Task
-		m.considerInitiator = from
-		m.state = ParticipantStateConsider
-		return m.Took("start", "request")
+		m.task = msg.Task
+		m.initiator = from
+		return m.goTo(ParticipantStateConsider, "request")
 	}
 	return m.AwaitIdle()
 }
@@ -357,7 +376,7 @@ func (m *participantMachine) start() error {
 //	not_understood(Reason) => a(initiator, Initiator)
 func (m *participantMachine) consider() error {
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.considerInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -365,56 +384,38 @@ func (m *participantMachine) consider() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.stopTask = m.considerTask
-		m.stopInitiator = m.considerInitiator
-		m.state = ParticipantStateStop
-		return m.Took("consider", "cancel")
+		return m.goTo(ParticipantStateStop, "cancel")
 	}
-	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Task: m.considerTask, Initiator: m.considerInitiator})
+	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Task: m.task, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "agree":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindAgree, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindAgree, payload{}); err != nil {
 			return err
 		}
-		m.workTask = m.considerTask
-		m.workInitiator = m.considerInitiator
-		m.state = ParticipantStateWork
-		return m.Took("consider", "agree")
+		return m.goTo(ParticipantStateWork, "agree")
 	case "inform":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeCompleted}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "inform")
+		return m.finish(ParticipantOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "failure")
+		return m.finish(ParticipantOutcomeFailed, "failure")
 	case "refuse":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeRefused}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "refuse")
+		return m.finish(ParticipantOutcomeRefused, "refuse")
 	case "not_understood":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "not_understood")
+		return m.finish(ParticipantOutcomeMisunderstood, "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -431,7 +432,7 @@ func (m *participantMachine) work() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.workInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -439,32 +440,23 @@ func (m *participantMachine) work() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.stopTask = m.workTask
-		m.stopInitiator = m.workInitiator
-		m.state = ParticipantStateStop
-		return m.Took("work", "cancel")
+		return m.goTo(ParticipantStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), ParticipantWork{Task: m.workTask, Initiator: m.workInitiator})
+	move, err := m.h.Work(m.Ctx(), ParticipantWork{Task: m.task, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleInitiator, m.workInitiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeCompleted}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("work", "inform")
+		return m.finish(ParticipantOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.workInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("work", "failure")
+		return m.finish(ParticipantOutcomeFailed, "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -476,24 +468,18 @@ func (m *participantMachine) work() error {
 //	cancelled => a(initiator, Initiator) <- abandon(Task)
 //	too_late => a(initiator, Initiator)
 func (m *participantMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.stopTask)
+	ok, err := m.h.Abandon(m.Ctx(), m.task)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleInitiator, m.stopInitiator, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("stop", "cancelled")
+		return m.finish(ParticipantOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleInitiator, m.stopInitiator, kindTooLate, payload{}); err != nil {
+	if err := m.Send(roleInitiator, m.initiator, kindTooLate, payload{}); err != nil {
 		return err
 	}
-	m.workTask = m.stopTask
-	m.workInitiator = m.stopInitiator
-	m.state = ParticipantStateWork
-	return m.Took("stop", "too_late")
+	return m.goTo(ParticipantStateWork, "too_late")
 }

@@ -48,12 +48,10 @@ type initiatorMachine struct {
 	state  InitiatorState
 	result InitiatorResult
 
-	task             lcc.Term
-	condition        lcc.Term
-	awaitParticipant lcc.ID
-	awaitAsked       bool
-	awaitResult      lcc.Term
-	awaitHasResult   bool
+	task        lcc.Term
+	condition   lcc.Term
+	participant lcc.ID
+	asked       bool
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term, condition lcc.Term) *initiatorMachine {
@@ -62,6 +60,11 @@ func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.T
 	m.task = task
 	m.condition = condition
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *initiatorMachine) Reset() {
+	*m = initiatorMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -85,14 +88,13 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Task", &m.task)
 	visit("Condition", &m.condition)
-	visit("await.Participant", &m.awaitParticipant)
-	visit("await.Asked", &m.awaitAsked)
-	visit("await.Result", &m.awaitResult)
-	visit("await.has_Result", &m.awaitHasResult)
+	visit("await.Participant", &m.participant)
+	visit("await.Asked", &m.asked)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Result", &m.result.hasResult)
 	visit("@result.Result", &m.result.outResult)
@@ -100,6 +102,20 @@ func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *initiatorMachine) goTo(next InitiatorState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *initiatorMachine) finish(outcome InitiatorOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = InitiatorStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -113,12 +129,9 @@ func (m *initiatorMachine) start() error {
 	if err := m.Send(roleParticipant, participant, kindRequestWhen, payload{requestWhen: NewRequestWhen(m.task, m.condition)}); err != nil {
 		return err
 	}
-	m.awaitParticipant = participant
-	m.awaitAsked = false
-	m.awaitResult = lcc.Term{}
-	m.awaitHasResult = false
-	m.state = InitiatorStateAwait
-	return m.Took("start", "request_when")
+	m.participant = participant
+	m.asked = false
+	return m.goTo(InitiatorStateAwait, "request_when")
 }
 
 // await takes one of these:
@@ -131,13 +144,13 @@ func (m *initiatorMachine) start() error {
 //	cancelled <= a(participant, Participant)
 //	too_late <= a(participant, Participant)
 //	a(lost, Initiator) <- gone(Participant)
-//	...
+//	cancel => a(participant, Participant) <- Asked = false and wants_to_cancel
 func (m *initiatorMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
 	for e := m.Oldest(kindAgree, kindInform, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled, kindTooLate); e != nil; e = m.Next() {
-		if e.Role != roleParticipant || m.Sender(e) != m.awaitParticipant {
+		if e.Role != roleParticipant || m.Sender(e) != m.participant {
 			continue
 		}
 		switch e.Kind {
@@ -147,83 +160,67 @@ func (m *initiatorMachine) await() error {
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "agree")
+			return m.goTo(InitiatorStateAwait, "agree")
 		case kindInform:
 			from, msg := m.Sender(e), e.Body.inform
 			m.Take()
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCompleted, outResult: msg.Result, hasResult: true}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "inform")
+			m.result.outResult = msg.Result
+			m.result.hasResult = true
+			return m.finish(InitiatorOutcomeCompleted, "inform")
 		case kindFailure:
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "failure")
+			return m.finish(InitiatorOutcomeFailed, "failure")
 		case kindRefuse:
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "refuse")
+			return m.finish(InitiatorOutcomeRefused, "refuse")
 		case kindNotUnderstood:
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeMisunderstood, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "not_understood")
+			return m.finish(InitiatorOutcomeMisunderstood, "not_understood")
 		case kindCancelled:
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("await", "cancelled")
+			return m.finish(InitiatorOutcomeCancelled, "cancelled")
 		case kindTooLate:
 			from, msg := m.Sender(e), TooLate{}
 			m.Take()
 			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "too_late")
+			return m.goTo(InitiatorStateAwait, "too_late")
 		}
 	}
-	if m.Gone(m.awaitParticipant) {
-		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost, outResult: m.awaitResult, hasResult: m.awaitHasResult}
-		m.state = InitiatorStateEnded
-		m.Finish()
-		return m.Took("await", "gone")
+	if m.Gone(m.participant) {
+		return m.finish(InitiatorOutcomeLost, "gone")
 	}
-	if !m.awaitAsked {
+	if !m.asked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
 		if err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleParticipant, m.awaitParticipant, kindCancel, payload{}); err != nil {
+			if err := m.Send(roleParticipant, m.participant, kindCancel, payload{}); err != nil {
 				return err
 			}
-			m.awaitAsked = true
-			return m.Took("await", "cancel")
+			m.asked = true
+			return m.goTo(InitiatorStateAwait, "cancel")
 		}
 	}
 	return m.AwaitRetry()
@@ -276,23 +273,20 @@ type participantMachine struct {
 	state  ParticipantState
 	result ParticipantResult
 
-	considerTask      lcc.Term
-	considerCondition lcc.Term
-	considerInitiator lcc.ID
-	withdrawInitiator lcc.ID
-	watchTask         lcc.Term
-	watchCondition    lcc.Term
-	watchInitiator    lcc.ID
-	workTask          lcc.Term
-	workInitiator     lcc.ID
-	stopTask          lcc.Term
-	stopInitiator     lcc.ID
+	task      lcc.Term
+	condition lcc.Term
+	initiator lcc.ID
 }
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *participantMachine) Reset() {
+	*m = participantMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -324,20 +318,32 @@ func (m *participantMachine) StateName() string { return m.state.String() }
 
 func (m *participantMachine) Result() ParticipantResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *participantMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Task", &m.considerTask)
-	visit("consider.Condition", &m.considerCondition)
-	visit("consider.Initiator", &m.considerInitiator)
-	visit("withdraw.Initiator", &m.withdrawInitiator)
-	visit("watch.Task", &m.watchTask)
-	visit("watch.Condition", &m.watchCondition)
-	visit("watch.Initiator", &m.watchInitiator)
-	visit("work.Task", &m.workTask)
-	visit("work.Initiator", &m.workInitiator)
-	visit("stop.Task", &m.stopTask)
-	visit("stop.Initiator", &m.stopInitiator)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == ParticipantStateConsider
+	visit.When(live, "consider.Task", &m.task)
+	visit.When(live, "consider.Condition", &m.condition)
+	visit.When(live, "consider.Initiator", &m.initiator)
+
+	live = m.state == ParticipantStateWatch
+	visit.When(live, "watch.Task", &m.task)
+	visit.When(live, "watch.Condition", &m.condition)
+	visit.When(live, "watch.Initiator", &m.initiator)
+
+	live = m.state == ParticipantStateWithdrawAfterCancel
+	visit.When(live, "withdraw.Initiator", &m.initiator)
+
+	live = m.state == ParticipantStateWork
+	visit.When(live, "work.Task", &m.task)
+	visit.When(live, "work.Initiator", &m.initiator)
+
+	live = m.state == ParticipantStateStop
+	visit.When(live, "stop.Task", &m.task)
+	visit.When(live, "stop.Initiator", &m.initiator)
 }
 
 func (m *participantMachine) End(ctx context.Context, err error) {
@@ -345,6 +351,20 @@ func (m *participantMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ParticipantOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *participantMachine) goTo(next ParticipantState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *participantMachine) finish(outcome ParticipantOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ParticipantStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -360,11 +380,10 @@ func (m *participantMachine) start() error {
 		if err := m.h.OnRequestWhen(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.considerTask = msg.Task
-		m.considerCondition = msg.Condition
-		m.considerInitiator = from
-		m.state = ParticipantStateConsider
-		return m.Took("start", "request_when")
+		m.task = msg.Task
+		m.condition = msg.Condition
+		m.initiator = from
+		return m.goTo(ParticipantStateConsider, "request_when")
 	}
 	return m.AwaitIdle()
 }
@@ -377,7 +396,7 @@ func (m *participantMachine) start() error {
 //	not_understood(Reason) => a(initiator, Initiator)
 func (m *participantMachine) consider() error {
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.considerInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -385,40 +404,28 @@ func (m *participantMachine) consider() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.withdrawInitiator = m.considerInitiator
-		m.state = ParticipantStateWithdrawAfterCancel
-		return m.Took("consider", "cancel")
+		return m.goTo(ParticipantStateWithdrawAfterCancel, "cancel")
 	}
-	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Task: m.considerTask, Condition: m.considerCondition, Initiator: m.considerInitiator})
+	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Task: m.task, Condition: m.condition, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "agree":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindAgree, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindAgree, payload{}); err != nil {
 			return err
 		}
-		m.watchTask = m.considerTask
-		m.watchCondition = m.considerCondition
-		m.watchInitiator = m.considerInitiator
-		m.state = ParticipantStateWatch
-		return m.Took("consider", "agree")
+		return m.goTo(ParticipantStateWatch, "agree")
 	case "refuse":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeRefused}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "refuse")
+		return m.finish(ParticipantOutcomeRefused, "refuse")
 	case "not_understood":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "not_understood")
+		return m.finish(ParticipantOutcomeMisunderstood, "not_understood")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -435,7 +442,7 @@ func (m *participantMachine) watch() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.watchInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -443,25 +450,17 @@ func (m *participantMachine) watch() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.withdrawInitiator = m.watchInitiator
-		m.state = ParticipantStateWithdrawAfterCancel
-		return m.Took("watch", "cancel")
+		return m.goTo(ParticipantStateWithdrawAfterCancel, "cancel")
 	}
-	if m.Gone(m.watchInitiator) {
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeLost}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("watch", "gone")
+	if m.Gone(m.initiator) {
+		return m.finish(ParticipantOutcomeLost, "gone")
 	}
-	ok, err := m.h.Holds(m.Ctx(), m.watchCondition)
+	ok, err := m.h.Holds(m.Ctx(), m.condition)
 	if err != nil {
 		return err
 	}
 	if ok {
-		m.workTask = m.watchTask
-		m.workInitiator = m.watchInitiator
-		m.state = ParticipantStateWork
-		return m.Took("watch", "holds")
+		return m.goTo(ParticipantStateWork, "holds")
 	}
 	return m.AwaitRetry()
 }
@@ -470,13 +469,10 @@ func (m *participantMachine) watch() error {
 //
 //	cancelled => a(initiator, Initiator)
 func (m *participantMachine) withdrawAfterCancel() error {
-	if err := m.Send(roleInitiator, m.withdrawInitiator, kindCancelled, payload{}); err != nil {
+	if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 		return err
 	}
-	m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
-	m.state = ParticipantStateEnded
-	m.Finish()
-	return m.Took("withdraw_after_cancel", "cancelled")
+	return m.finish(ParticipantOutcomeCancelled, "cancelled")
 }
 
 // work takes one of these:
@@ -489,7 +485,7 @@ func (m *participantMachine) work() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.workInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -497,32 +493,23 @@ func (m *participantMachine) work() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.stopTask = m.workTask
-		m.stopInitiator = m.workInitiator
-		m.state = ParticipantStateStop
-		return m.Took("work", "cancel")
+		return m.goTo(ParticipantStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), ParticipantWork{Task: m.workTask, Initiator: m.workInitiator})
+	move, err := m.h.Work(m.Ctx(), ParticipantWork{Task: m.task, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleInitiator, m.workInitiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeCompleted}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("work", "inform")
+		return m.finish(ParticipantOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.workInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("work", "failure")
+		return m.finish(ParticipantOutcomeFailed, "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -534,24 +521,18 @@ func (m *participantMachine) work() error {
 //	cancelled => a(initiator, Initiator) <- abandon(Task)
 //	too_late => a(initiator, Initiator)
 func (m *participantMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.stopTask)
+	ok, err := m.h.Abandon(m.Ctx(), m.task)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleInitiator, m.stopInitiator, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("stop", "cancelled")
+		return m.finish(ParticipantOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleInitiator, m.stopInitiator, kindTooLate, payload{}); err != nil {
+	if err := m.Send(roleInitiator, m.initiator, kindTooLate, payload{}); err != nil {
 		return err
 	}
-	m.workTask = m.stopTask
-	m.workInitiator = m.stopInitiator
-	m.state = ParticipantStateWork
-	return m.Took("stop", "too_late")
+	return m.goTo(ParticipantStateWork, "too_late")
 }

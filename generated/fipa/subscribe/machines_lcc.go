@@ -48,9 +48,9 @@ type initiatorMachine struct {
 	state  InitiatorState
 	result InitiatorResult
 
-	topic             lcc.Term
-	followParticipant lcc.ID
-	followAsked       bool
+	topic       lcc.Term
+	participant lcc.ID
+	asked       bool
 }
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, topic lcc.Term) *initiatorMachine {
@@ -58,6 +58,11 @@ func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, topic lcc.
 	m.Core, m.h = core, h
 	m.topic = topic
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *initiatorMachine) Reset() {
+	*m = initiatorMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -81,16 +86,31 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Topic", &m.topic)
-	visit("follow.Participant", &m.followParticipant)
-	visit("follow.Asked", &m.followAsked)
+	visit("follow.Participant", &m.participant)
+	visit("follow.Asked", &m.asked)
 	visit("@result", &m.result.Outcome)
 }
 
 func (m *initiatorMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *initiatorMachine) goTo(next InitiatorState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *initiatorMachine) finish(outcome InitiatorOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = InitiatorStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -104,10 +124,9 @@ func (m *initiatorMachine) start() error {
 	if err := m.Send(roleParticipant, participant, kindSubscribe, payload{subscribe: NewSubscribe(m.topic)}); err != nil {
 		return err
 	}
-	m.followParticipant = participant
-	m.followAsked = false
-	m.state = InitiatorStateFollow
-	return m.Took("start", "subscribe")
+	m.participant = participant
+	m.asked = false
+	return m.goTo(InitiatorStateFollow, "subscribe")
 }
 
 // follow takes one of these:
@@ -124,21 +143,21 @@ func (m *initiatorMachine) follow() error {
 	if m.Flush() {
 		return nil
 	}
-	if !m.followAsked {
+	if !m.asked {
 		ok, err := m.h.WantsToCancel(m.Ctx())
 		if err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleParticipant, m.followParticipant, kindCancel, payload{}); err != nil {
+			if err := m.Send(roleParticipant, m.participant, kindCancel, payload{}); err != nil {
 				return err
 			}
-			m.followAsked = true
-			return m.Took("follow", "cancel")
+			m.asked = true
+			return m.goTo(InitiatorStateFollow, "cancel")
 		}
 	}
 	for e := m.Oldest(kindInform, kindAgree, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled); e != nil; e = m.Next() {
-		if e.Role != roleParticipant || m.Sender(e) != m.followParticipant {
+		if e.Role != roleParticipant || m.Sender(e) != m.participant {
 			continue
 		}
 		switch e.Kind {
@@ -148,61 +167,46 @@ func (m *initiatorMachine) follow() error {
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("follow", "inform")
+			return m.goTo(InitiatorStateFollow, "inform")
 		case kindAgree:
 			from, msg := m.Sender(e), Agree{}
 			m.Take()
 			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("follow", "agree")
+			return m.goTo(InitiatorStateFollow, "agree")
 		case kindFailure:
 			from, msg := m.Sender(e), e.Body.failure
 			m.Take()
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeFailed}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("follow", "failure")
+			return m.finish(InitiatorOutcomeFailed, "failure")
 		case kindRefuse:
 			from, msg := m.Sender(e), e.Body.refuse
 			m.Take()
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeRefused}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("follow", "refuse")
+			return m.finish(InitiatorOutcomeRefused, "refuse")
 		case kindNotUnderstood:
 			from, msg := m.Sender(e), e.Body.notUnderstood
 			m.Take()
 			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeMisunderstood}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("follow", "not_understood")
+			return m.finish(InitiatorOutcomeMisunderstood, "not_understood")
 		case kindCancelled:
 			from, msg := m.Sender(e), Cancelled{}
 			m.Take()
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = InitiatorResult{Outcome: InitiatorOutcomeCancelled}
-			m.state = InitiatorStateEnded
-			m.Finish()
-			return m.Took("follow", "cancelled")
+			return m.finish(InitiatorOutcomeCancelled, "cancelled")
 		}
 	}
-	if m.Gone(m.followParticipant) {
-		m.result = InitiatorResult{Outcome: InitiatorOutcomeLost}
-		m.state = InitiatorStateEnded
-		m.Finish()
-		return m.Took("follow", "gone")
+	if m.Gone(m.participant) {
+		return m.finish(InitiatorOutcomeLost, "gone")
 	}
 	return m.AwaitRetry()
 }
@@ -250,16 +254,19 @@ type participantMachine struct {
 	state  ParticipantState
 	result ParticipantResult
 
-	considerTopic     lcc.Term
-	considerInitiator lcc.ID
-	publishInitiator  lcc.ID
-	publishTopic      lcc.Term
+	topic     lcc.Term
+	initiator lcc.ID
 }
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *participantMachine) Reset() {
+	*m = participantMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -287,13 +294,21 @@ func (m *participantMachine) StateName() string { return m.state.String() }
 
 func (m *participantMachine) Result() ParticipantResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *participantMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Topic", &m.considerTopic)
-	visit("consider.Initiator", &m.considerInitiator)
-	visit("publish.Initiator", &m.publishInitiator)
-	visit("publish.Topic", &m.publishTopic)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == ParticipantStateConsider
+	visit.When(live, "consider.Topic", &m.topic)
+	visit.When(live, "consider.Initiator", &m.initiator)
+
+	live = m.state == ParticipantStatePublish
+	visit.When(live, "publish.Topic", &m.topic)
+
+	live = m.state == ParticipantStatePublish || m.state == ParticipantStatePublishAfterCancel
+	visit.When(live, "publish.Initiator", &m.initiator)
 }
 
 func (m *participantMachine) End(ctx context.Context, err error) {
@@ -301,6 +316,20 @@ func (m *participantMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ParticipantOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *participantMachine) goTo(next ParticipantState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *participantMachine) finish(outcome ParticipantOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ParticipantStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -316,10 +345,9 @@ func (m *participantMachine) start() error {
 		if err := m.h.OnSubscribe(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.considerTopic = msg.Topic
-		m.considerInitiator = from
-		m.state = ParticipantStateConsider
-		return m.Took("start", "subscribe")
+		m.topic = msg.Topic
+		m.initiator = from
+		return m.goTo(ParticipantStateConsider, "subscribe")
 	}
 	return m.AwaitIdle()
 }
@@ -335,7 +363,7 @@ func (m *participantMachine) start() error {
 //	failure(Reason) => a(initiator, Initiator)
 func (m *participantMachine) consider() error {
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.considerInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -343,61 +371,41 @@ func (m *participantMachine) consider() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.publishInitiator = m.considerInitiator
-		m.state = ParticipantStatePublishAfterCancel
-		return m.Took("consider", "cancel")
+		return m.goTo(ParticipantStatePublishAfterCancel, "cancel")
 	}
-	if m.Gone(m.considerInitiator) {
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeLost}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "gone")
+	if m.Gone(m.initiator) {
+		return m.finish(ParticipantOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Topic: m.considerTopic, Initiator: m.considerInitiator})
+	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Topic: m.topic, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "agree":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindAgree, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindAgree, payload{}); err != nil {
 			return err
 		}
-		m.publishTopic = m.considerTopic
-		m.publishInitiator = m.considerInitiator
-		m.state = ParticipantStatePublish
-		return m.Took("consider", "agree")
+		return m.goTo(ParticipantStatePublish, "agree")
 	case "refuse":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeRefused}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "refuse")
+		return m.finish(ParticipantOutcomeRefused, "refuse")
 	case "not_understood":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeMisunderstood}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "not_understood")
+		return m.finish(ParticipantOutcomeMisunderstood, "not_understood")
 	case "inform":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindInform, payload{inform: NewInform(move.update)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.update)}); err != nil {
 			return err
 		}
-		m.publishTopic = m.considerTopic
-		m.publishInitiator = m.considerInitiator
-		m.state = ParticipantStatePublish
-		return m.Took("consider", "inform")
+		return m.goTo(ParticipantStatePublish, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.considerInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("consider", "failure")
+		return m.finish(ParticipantOutcomeFailed, "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -415,7 +423,7 @@ func (m *participantMachine) publish() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.publishInitiator {
+		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
 			continue
 		}
 		from, msg := m.Sender(e), Cancel{}
@@ -423,38 +431,29 @@ func (m *participantMachine) publish() error {
 		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		if err := m.Send(roleInitiator, m.publishInitiator, kindCancelled, payload{}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("publish", "cancel")
+		return m.finish(ParticipantOutcomeCancelled, "cancel")
 	}
-	if m.Gone(m.publishInitiator) {
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeLost}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("publish", "gone")
+	if m.Gone(m.initiator) {
+		return m.finish(ParticipantOutcomeLost, "gone")
 	}
-	move, err := m.h.Publish(m.Ctx(), ParticipantPublish{Topic: m.publishTopic, Initiator: m.publishInitiator})
+	move, err := m.h.Publish(m.Ctx(), ParticipantPublish{Topic: m.topic, Initiator: m.initiator})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleInitiator, m.publishInitiator, kindInform, payload{inform: NewInform(move.update)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.update)}); err != nil {
 			return err
 		}
-		return m.Took("publish", "inform")
+		return m.goTo(ParticipantStatePublish, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.publishInitiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ParticipantResult{Outcome: ParticipantOutcomeFailed}
-		m.state = ParticipantStateEnded
-		m.Finish()
-		return m.Took("publish", "failure")
+		return m.finish(ParticipantOutcomeFailed, "failure")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -465,11 +464,8 @@ func (m *participantMachine) publish() error {
 //
 //	cancelled => a(initiator, Initiator)
 func (m *participantMachine) publishAfterCancel() error {
-	if err := m.Send(roleInitiator, m.publishInitiator, kindCancelled, payload{}); err != nil {
+	if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
 		return err
 	}
-	m.result = ParticipantResult{Outcome: ParticipantOutcomeCancelled}
-	m.state = ParticipantStateEnded
-	m.Finish()
-	return m.Took("publish_after_cancel", "cancelled")
+	return m.finish(ParticipantOutcomeCancelled, "cancelled")
 }

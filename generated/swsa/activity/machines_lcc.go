@@ -55,19 +55,12 @@ type clientMachine struct {
 	state  ClientState
 	result ClientResult
 
-	activity        lcc.Term
-	deadline        time.Time
-	followActivity  lcc.Term
-	followDeadline  time.Time
-	followService   lcc.ID
-	followResult    lcc.Term
-	followHasResult bool
-	followAspect    lcc.Term
-	followReason    lcc.Term
-	windUpService   lcc.ID
-	windUpTimedOut  bool
-	windUpResult    lcc.Term
-	windUpHasResult bool
+	activity lcc.Term
+	deadline time.Time
+	service  lcc.ID
+	aspect   lcc.Term
+	reason   lcc.Term
+	timedOut bool
 }
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, activity lcc.Term, deadline time.Time) *clientMachine {
@@ -76,6 +69,11 @@ func newClientMachine(core *lcc.Core[payload], h ClientHandler, activity lcc.Ter
 	m.activity = activity
 	m.deadline = deadline
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *clientMachine) Reset() {
+	*m = clientMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -105,28 +103,46 @@ func (m *clientMachine) StateName() string { return m.state.String() }
 
 func (m *clientMachine) Result() ClientResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("Activity", &m.activity)
-	visit("Deadline", &m.deadline)
-	visit("follow.Activity", &m.followActivity)
-	visit("follow.Deadline", &m.followDeadline)
-	visit("follow.Service", &m.followService)
-	visit("follow.Result", &m.followResult)
-	visit("follow.has_Result", &m.followHasResult)
-	visit("follow.Aspect", &m.followAspect)
-	visit("follow.Reason", &m.followReason)
-	visit("wind_up.Service", &m.windUpService)
-	visit("wind_up.TimedOut", &m.windUpTimedOut)
-	visit("wind_up.Result", &m.windUpResult)
-	visit("wind_up.has_Result", &m.windUpHasResult)
+	visit("follow.Aspect", &m.aspect)
+	visit("follow.Reason", &m.reason)
+	visit("wind_up.TimedOut", &m.timedOut)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Result", &m.result.hasResult)
 	visit("@result.Result", &m.result.outResult)
+
+	live := m.state == ClientStateStart
+	visit.When(live, "Activity", &m.activity)
+	visit.When(live, "Deadline", &m.deadline)
+
+	live = m.state >= ClientStateFollow && m.state <= ClientStateFollowAfterReviseRequest
+	visit.When(live, "follow.Activity", &m.activity)
+	visit.When(live, "follow.Deadline", &m.deadline)
+	visit.When(live, "follow.Service", &m.service)
+
+	live = m.state == ClientStateWindUp
+	visit.When(live, "wind_up.Service", &m.service)
 }
 
 func (m *clientMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *clientMachine) goTo(next ClientState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *clientMachine) finish(outcome ClientOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ClientStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -140,13 +156,8 @@ func (m *clientMachine) start() error {
 	if err := m.Send(roleService, service, kindRequestActivity, payload{requestActivity: NewRequestActivity(m.activity)}); err != nil {
 		return err
 	}
-	m.followActivity = m.activity
-	m.followDeadline = m.deadline
-	m.followService = service
-	m.followResult = lcc.Term{}
-	m.followHasResult = false
-	m.state = ClientStateFollow
-	return m.Took("start", "request_activity")
+	m.service = service
+	return m.goTo(ClientStateFollow, "request_activity")
 }
 
 // follow takes one of these:
@@ -164,7 +175,7 @@ func (m *clientMachine) follow() error {
 		return nil
 	}
 	for e := m.Oldest(kindCompletedRequest, kindRefuseRequest, kindAcceptRequest, kindRequestStatus, kindReviseRequest); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.followService {
+		if e.Role != roleService || m.Sender(e) != m.service {
 			continue
 		}
 		switch e.Kind {
@@ -174,78 +185,61 @@ func (m *clientMachine) follow() error {
 			if err := m.h.OnCompletedRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeCompleted, outResult: msg.Result, hasResult: true}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("follow", "completed_request")
+			m.result.outResult = msg.Result
+			m.result.hasResult = true
+			return m.finish(ClientOutcomeCompleted, "completed_request")
 		case kindRefuseRequest:
 			from, msg := m.Sender(e), e.Body.refuseRequest
 			m.Take()
 			if err := m.h.OnRefuseRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeRefused}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("follow", "refuse_request")
+			return m.finish(ClientOutcomeRefused, "refuse_request")
 		case kindAcceptRequest:
 			from, msg := m.Sender(e), AcceptRequest{}
 			m.Take()
 			if err := m.h.OnAcceptRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("follow", "accept_request")
+			return m.goTo(ClientStateFollow, "accept_request")
 		case kindRequestStatus:
 			from, msg := m.Sender(e), e.Body.requestStatus
 			m.Take()
 			if err := m.h.OnRequestStatus(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.state = ClientStateFollowAfterRequestStatus
-			return m.Took("follow", "request_status")
+			return m.goTo(ClientStateFollowAfterRequestStatus, "request_status")
 		case kindReviseRequest:
 			from, msg := m.Sender(e), e.Body.reviseRequest
 			m.Take()
 			if err := m.h.OnReviseRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.followAspect = msg.Aspect
-			m.followReason = msg.Reason
-			m.state = ClientStateFollowAfterReviseRequest
-			return m.Took("follow", "revise_request")
+			m.aspect = msg.Aspect
+			m.reason = msg.Reason
+			return m.goTo(ClientStateFollowAfterReviseRequest, "revise_request")
 		}
 	}
-	if m.Gone(m.followService) {
-		m.result = ClientResult{Outcome: ClientOutcomeLost, outResult: m.followResult, hasResult: m.followHasResult}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("follow", "gone")
+	if m.Gone(m.service) {
+		return m.finish(ClientOutcomeLost, "gone")
 	}
-	if m.Passed(m.followDeadline) {
-		if err := m.Send(roleService, m.followService, kindCancelForTimeout, payload{}); err != nil {
+	if m.Passed(m.deadline) {
+		if err := m.Send(roleService, m.service, kindCancelForTimeout, payload{}); err != nil {
 			return err
 		}
-		m.windUpService = m.followService
-		m.windUpTimedOut = true
-		m.windUpResult = lcc.Term{}
-		m.windUpHasResult = false
-		m.state = ClientStateWindUp
-		return m.Took("follow", "cancel_for_timeout")
+		m.timedOut = true
+		return m.goTo(ClientStateWindUp, "cancel_for_timeout")
 	}
 	ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.followService, kindCancelRequest, payload{}); err != nil {
+		if err := m.Send(roleService, m.service, kindCancelRequest, payload{}); err != nil {
 			return err
 		}
-		m.windUpService = m.followService
-		m.windUpTimedOut = false
-		m.windUpResult = lcc.Term{}
-		m.windUpHasResult = false
-		m.state = ClientStateWindUp
-		return m.Took("follow", "cancel_request")
+		m.timedOut = false
+		return m.goTo(ClientStateWindUp, "cancel_request")
 	}
 	return m.AwaitRetry()
 }
@@ -256,34 +250,25 @@ func (m *clientMachine) follow() error {
 //	cancel_request => a(service, Service) <- wants_to_cancel
 //	a(follow(Activity, Deadline, Service, Result), Client) <- true
 func (m *clientMachine) followAfterRequestStatus() error {
-	if m.Passed(m.followDeadline) {
-		if err := m.Send(roleService, m.followService, kindCancelForTimeout, payload{}); err != nil {
+	if m.Passed(m.deadline) {
+		if err := m.Send(roleService, m.service, kindCancelForTimeout, payload{}); err != nil {
 			return err
 		}
-		m.windUpService = m.followService
-		m.windUpTimedOut = true
-		m.windUpResult = lcc.Term{}
-		m.windUpHasResult = false
-		m.state = ClientStateWindUp
-		return m.Took("follow_after_request_status", "cancel_for_timeout")
+		m.timedOut = true
+		return m.goTo(ClientStateWindUp, "cancel_for_timeout")
 	}
 	ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.followService, kindCancelRequest, payload{}); err != nil {
+		if err := m.Send(roleService, m.service, kindCancelRequest, payload{}); err != nil {
 			return err
 		}
-		m.windUpService = m.followService
-		m.windUpTimedOut = false
-		m.windUpResult = lcc.Term{}
-		m.windUpHasResult = false
-		m.state = ClientStateWindUp
-		return m.Took("follow_after_request_status", "cancel_request")
+		m.timedOut = false
+		return m.goTo(ClientStateWindUp, "cancel_request")
 	}
-	m.state = ClientStateFollow
-	return m.Took("follow_after_request_status", "follow")
+	return m.goTo(ClientStateFollow, "follow")
 }
 
 // followAfterReviseRequest takes one of these:
@@ -291,25 +276,21 @@ func (m *clientMachine) followAfterRequestStatus() error {
 //	modify_request(Revised) => a(service, Service) <- revise(Activity, Aspect, Reason, Revised)
 //	cancel_request => a(service, Service)
 func (m *clientMachine) followAfterReviseRequest() error {
-	revised, ok, err := m.h.Revise(m.Ctx(), m.followActivity, m.followAspect, m.followReason)
+	revised, ok, err := m.h.Revise(m.Ctx(), m.activity, m.aspect, m.reason)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.followService, kindModifyRequest, payload{modifyRequest: NewModifyRequest(revised)}); err != nil {
+		if err := m.Send(roleService, m.service, kindModifyRequest, payload{modifyRequest: NewModifyRequest(revised)}); err != nil {
 			return err
 		}
-		m.followActivity = revised
-		m.state = ClientStateFollow
-		return m.Took("follow_after_revise_request", "modify_request")
+		m.activity = revised
+		return m.goTo(ClientStateFollow, "modify_request")
 	}
-	if err := m.Send(roleService, m.followService, kindCancelRequest, payload{}); err != nil {
+	if err := m.Send(roleService, m.service, kindCancelRequest, payload{}); err != nil {
 		return err
 	}
-	m.result = ClientResult{Outcome: ClientOutcomeCancelled, outResult: m.followResult, hasResult: m.followHasResult}
-	m.state = ClientStateEnded
-	m.Finish()
-	return m.Took("follow_after_revise_request", "cancel_request")
+	return m.finish(ClientOutcomeCancelled, "cancel_request")
 }
 
 // windUp takes one of these:
@@ -323,7 +304,7 @@ func (m *clientMachine) followAfterReviseRequest() error {
 //	a(cancelled, Client) <- gone(Service)
 func (m *clientMachine) windUp() error {
 	for e := m.Oldest(kindCompletedRequest, kindRefuseRequest, kindAcceptRequest, kindRequestStatus, kindReviseRequest); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.windUpService {
+		if e.Role != roleService || m.Sender(e) != m.service {
 			continue
 		}
 		switch e.Kind {
@@ -333,56 +314,46 @@ func (m *clientMachine) windUp() error {
 			if err := m.h.OnCompletedRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeCompleted, outResult: msg.Result, hasResult: true}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("wind_up", "completed_request")
+			m.result.outResult = msg.Result
+			m.result.hasResult = true
+			return m.finish(ClientOutcomeCompleted, "completed_request")
 		case kindRefuseRequest:
 			from, msg := m.Sender(e), e.Body.refuseRequest
 			m.Take()
 			if err := m.h.OnRefuseRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeRefused}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("wind_up", "refuse_request")
+			return m.finish(ClientOutcomeRefused, "refuse_request")
 		case kindAcceptRequest:
 			from, msg := m.Sender(e), AcceptRequest{}
 			m.Take()
 			if err := m.h.OnAcceptRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("wind_up", "accept_request")
+			return m.goTo(ClientStateWindUp, "accept_request")
 		case kindRequestStatus:
 			from, msg := m.Sender(e), e.Body.requestStatus
 			m.Take()
 			if err := m.h.OnRequestStatus(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("wind_up", "request_status")
+			return m.goTo(ClientStateWindUp, "request_status")
 		case kindReviseRequest:
 			from, msg := m.Sender(e), e.Body.reviseRequest
 			m.Take()
 			if err := m.h.OnReviseRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("wind_up", "revise_request")
+			return m.goTo(ClientStateWindUp, "revise_request")
 		}
 	}
-	if m.windUpTimedOut && m.Gone(m.windUpService) {
-		m.result = ClientResult{Outcome: ClientOutcomeTimedOut, outResult: m.windUpResult, hasResult: m.windUpHasResult}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("wind_up", "gone")
+	if m.timedOut && m.Gone(m.service) {
+		return m.finish(ClientOutcomeTimedOut, "gone")
 	}
-	if m.Gone(m.windUpService) {
-		m.result = ClientResult{Outcome: ClientOutcomeCancelled, outResult: m.windUpResult, hasResult: m.windUpHasResult}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("wind_up", "gone_2")
+	if m.Gone(m.service) {
+		return m.finish(ClientOutcomeCancelled, "gone_2")
 	}
-	return m.Await(lcc.From(m.windUpService))
+	return m.Await(lcc.From(m.service))
 }
 
 // ServiceState is a place in the role service at which a machine can rest.
@@ -428,16 +399,19 @@ type serviceMachine struct {
 	state  ServiceState
 	result ServiceResult
 
-	considerActivity lcc.Term
-	considerClient   lcc.ID
-	workActivity     lcc.Term
-	workClient       lcc.ID
+	activity lcc.Term
+	client   lcc.ID
 }
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
 	m := lcc.Blank[serviceMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *serviceMachine) Reset() {
+	*m = serviceMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -465,13 +439,21 @@ func (m *serviceMachine) StateName() string { return m.state.String() }
 
 func (m *serviceMachine) Result() ServiceResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *serviceMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Activity", &m.considerActivity)
-	visit("consider.Client", &m.considerClient)
-	visit("work.Activity", &m.workActivity)
-	visit("work.Client", &m.workClient)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == ServiceStateConsider
+	visit.When(live, "consider.Activity", &m.activity)
+
+	live = m.state == ServiceStateConsider || m.state == ServiceStateConsiderAfterReviseRequest
+	visit.When(live, "consider.Client", &m.client)
+
+	live = m.state == ServiceStateWork
+	visit.When(live, "work.Activity", &m.activity)
+	visit.When(live, "work.Client", &m.client)
 }
 
 func (m *serviceMachine) End(ctx context.Context, err error) {
@@ -479,6 +461,20 @@ func (m *serviceMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ServiceOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *serviceMachine) goTo(next ServiceState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *serviceMachine) finish(outcome ServiceOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ServiceStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -494,10 +490,9 @@ func (m *serviceMachine) start() error {
 		if err := m.h.OnRequestActivity(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.considerActivity = msg.Activity
-		m.considerClient = from
-		m.state = ServiceStateConsider
-		return m.Took("start", "request_activity")
+		m.activity = msg.Activity
+		m.client = from
+		return m.goTo(ServiceStateConsider, "request_activity")
 	}
 	return m.AwaitIdle()
 }
@@ -512,7 +507,7 @@ func (m *serviceMachine) start() error {
 //	revise_request(Aspect, Reason) => a(client, Client)
 func (m *serviceMachine) consider() error {
 	for e := m.Oldest(kindCancelRequest, kindCancelForTimeout); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.considerClient {
+		if e.Role != roleClient || m.Sender(e) != m.client {
 			continue
 		}
 		switch e.Kind {
@@ -522,56 +517,39 @@ func (m *serviceMachine) consider() error {
 			if err := m.h.OnCancelRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("consider", "cancel_request")
+			return m.finish(ServiceOutcomeCancelled, "cancel_request")
 		case kindCancelForTimeout:
 			from, msg := m.Sender(e), CancelForTimeout{}
 			m.Take()
 			if err := m.h.OnCancelForTimeout(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeTimedOut}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("consider", "cancel_for_timeout")
+			return m.finish(ServiceOutcomeTimedOut, "cancel_for_timeout")
 		}
 	}
-	if m.Gone(m.considerClient) {
-		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "gone")
+	if m.Gone(m.client) {
+		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Activity: m.considerActivity, Client: m.considerClient})
+	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Activity: m.activity, Client: m.client})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_request":
-		if err := m.Send(roleClient, m.considerClient, kindAcceptRequest, payload{}); err != nil {
+		if err := m.Send(roleClient, m.client, kindAcceptRequest, payload{}); err != nil {
 			return err
 		}
-		m.workActivity = m.considerActivity
-		m.workClient = m.considerClient
-		m.state = ServiceStateWork
-		return m.Took("consider", "accept_request")
+		return m.goTo(ServiceStateWork, "accept_request")
 	case "refuse_request":
-		if err := m.Send(roleClient, m.considerClient, kindRefuseRequest, payload{refuseRequest: NewRefuseRequest(move.reason)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindRefuseRequest, payload{refuseRequest: NewRefuseRequest(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ServiceResult{Outcome: ServiceOutcomeRefused}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "refuse_request")
+		return m.finish(ServiceOutcomeRefused, "refuse_request")
 	case "revise_request":
-		if err := m.Send(roleClient, m.considerClient, kindReviseRequest, payload{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindReviseRequest, payload{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
 			return err
 		}
-		m.state = ServiceStateConsiderAfterReviseRequest
-		m.ExpectAnswer()
-		return m.Took("consider", "revise_request")
+		return m.goTo(ServiceStateConsiderAfterReviseRequest, "revise_request")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -585,7 +563,7 @@ func (m *serviceMachine) consider() error {
 //	cancel_for_timeout <= a(client, Client)
 func (m *serviceMachine) considerAfterReviseRequest() error {
 	for e := m.Oldest(kindModifyRequest, kindCancelRequest, kindCancelForTimeout); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.considerClient {
+		if e.Role != roleClient || m.Sender(e) != m.client {
 			continue
 		}
 		switch e.Kind {
@@ -595,32 +573,25 @@ func (m *serviceMachine) considerAfterReviseRequest() error {
 			if err := m.h.OnModifyRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.considerActivity = msg.Activity
-			m.state = ServiceStateConsider
-			return m.Took("consider_after_revise_request", "modify_request")
+			m.activity = msg.Activity
+			return m.goTo(ServiceStateConsider, "modify_request")
 		case kindCancelRequest:
 			from, msg := m.Sender(e), CancelRequest{}
 			m.Take()
 			if err := m.h.OnCancelRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("consider_after_revise_request", "cancel_request")
+			return m.finish(ServiceOutcomeCancelled, "cancel_request")
 		case kindCancelForTimeout:
 			from, msg := m.Sender(e), CancelForTimeout{}
 			m.Take()
 			if err := m.h.OnCancelForTimeout(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeTimedOut}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("consider_after_revise_request", "cancel_for_timeout")
+			return m.finish(ServiceOutcomeTimedOut, "cancel_for_timeout")
 		}
 	}
-	return m.Await(lcc.From(m.considerClient))
+	return m.Await(lcc.From(m.client))
 }
 
 // work takes one of these:
@@ -635,7 +606,7 @@ func (m *serviceMachine) work() error {
 		return nil
 	}
 	for e := m.Oldest(kindCancelRequest, kindCancelForTimeout); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.workClient {
+		if e.Role != roleClient || m.Sender(e) != m.client {
 			continue
 		}
 		switch e.Kind {
@@ -645,46 +616,34 @@ func (m *serviceMachine) work() error {
 			if err := m.h.OnCancelRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("work", "cancel_request")
+			return m.finish(ServiceOutcomeCancelled, "cancel_request")
 		case kindCancelForTimeout:
 			from, msg := m.Sender(e), CancelForTimeout{}
 			m.Take()
 			if err := m.h.OnCancelForTimeout(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeTimedOut}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("work", "cancel_for_timeout")
+			return m.finish(ServiceOutcomeTimedOut, "cancel_for_timeout")
 		}
 	}
-	if m.Gone(m.workClient) {
-		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("work", "gone")
+	if m.Gone(m.client) {
+		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Work(m.Ctx(), ServiceWork{Activity: m.workActivity, Client: m.workClient})
+	move, err := m.h.Work(m.Ctx(), ServiceWork{Activity: m.activity, Client: m.client})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "request_status":
-		if err := m.Send(roleClient, m.workClient, kindRequestStatus, payload{requestStatus: NewRequestStatus(move.status)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindRequestStatus, payload{requestStatus: NewRequestStatus(move.status)}); err != nil {
 			return err
 		}
-		return m.Took("work", "request_status")
+		return m.goTo(ServiceStateWork, "request_status")
 	case "completed_request":
-		if err := m.Send(roleClient, m.workClient, kindCompletedRequest, payload{completedRequest: NewCompletedRequest(move.result)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindCompletedRequest, payload{completedRequest: NewCompletedRequest(move.result)}); err != nil {
 			return err
 		}
-		m.result = ServiceResult{Outcome: ServiceOutcomeCompleted}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("work", "completed_request")
+		return m.finish(ServiceOutcomeCompleted, "completed_request")
 	case "(wait)":
 		return m.AwaitRetry()
 	}

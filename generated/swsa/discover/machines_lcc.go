@@ -51,12 +51,10 @@ type clientMachine struct {
 	state  ClientState
 	result ClientResult
 
-	serviceType  lcc.Term
-	matchmaker   lcc.ID
-	aspect       lcc.Term
-	reason       lcc.Term
-	providers    []lcc.ID
-	hasProviders bool
+	serviceType lcc.Term
+	matchmaker  lcc.ID
+	aspect      lcc.Term
+	reason      lcc.Term
 }
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, serviceType lcc.Term) *clientMachine {
@@ -64,6 +62,11 @@ func newClientMachine(core *lcc.Core[payload], h ClientHandler, serviceType lcc.
 	m.Core, m.h = core, h
 	m.serviceType = serviceType
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *clientMachine) Reset() {
+	*m = clientMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -89,14 +92,13 @@ func (m *clientMachine) StateName() string { return m.state.String() }
 
 func (m *clientMachine) Result() ClientResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("ServiceType", &m.serviceType)
 	visit("Matchmaker", &m.matchmaker)
 	visit("Aspect", &m.aspect)
 	visit("Reason", &m.reason)
-	visit("Providers", &m.providers)
-	visit("has_Providers", &m.hasProviders)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Providers", &m.result.hasProviders)
 	visit("@result.Providers", &m.result.outProviders)
@@ -104,6 +106,20 @@ func (m *clientMachine) Visit(visit lcc.Visitor) {
 
 func (m *clientMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *clientMachine) goTo(next ClientState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *clientMachine) finish(outcome ClientOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ClientStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -118,9 +134,7 @@ func (m *clientMachine) start() error {
 		return err
 	}
 	m.matchmaker = matchmaker
-	m.state = ClientStateAfterFindService
-	m.ExpectAnswer()
-	return m.Took("start", "find_service")
+	return m.goTo(ClientStateAfterFindService, "find_service")
 }
 
 // afterFindService takes one of these:
@@ -141,30 +155,23 @@ func (m *clientMachine) afterFindService() error {
 			if err := m.h.OnFoundProviders(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeFound, outProviders: slices.Clone(msg.Providers), hasProviders: true}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("after_find_service", "found_providers")
+			m.result.outProviders = slices.Clone(msg.Providers)
+			m.result.hasProviders = true
+			return m.finish(ClientOutcomeFound, "found_providers")
 		case kindNotFound:
 			from, msg := m.Sender(e), e.Body.notFound
 			m.Take()
 			if err := m.h.OnNotFound(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeNoneFound, outProviders: slices.Clone(m.providers), hasProviders: m.hasProviders}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("after_find_service", "not_found")
+			return m.finish(ClientOutcomeNoneFound, "not_found")
 		case kindRefuseFindService:
 			from, msg := m.Sender(e), e.Body.refuseFindService
 			m.Take()
 			if err := m.h.OnRefuseFindService(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeRefused, outProviders: slices.Clone(m.providers), hasProviders: m.hasProviders}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("after_find_service", "refuse_find_service")
+			return m.finish(ClientOutcomeRefused, "refuse_find_service")
 		case kindReviseRequest:
 			from, msg := m.Sender(e), e.Body.reviseRequest
 			m.Take()
@@ -173,8 +180,7 @@ func (m *clientMachine) afterFindService() error {
 			}
 			m.aspect = msg.Aspect
 			m.reason = msg.Reason
-			m.state = ClientStateAfterReviseRequest
-			return m.Took("after_find_service", "revise_request")
+			return m.goTo(ClientStateAfterReviseRequest, "revise_request")
 		}
 	}
 	return m.Await(lcc.From(m.matchmaker))
@@ -191,13 +197,9 @@ func (m *clientMachine) afterReviseRequest() error {
 	}
 	if ok {
 		m.serviceType = revised
-		m.state = ClientStateStart
-		return m.Took("after_revise_request", "revise")
+		return m.goTo(ClientStateStart, "revise")
 	}
-	m.result = ClientResult{Outcome: ClientOutcomeGaveUp, outProviders: slices.Clone(m.providers), hasProviders: m.hasProviders}
-	m.state = ClientStateEnded
-	m.Finish()
-	return m.Took("after_revise_request", "gave_up")
+	return m.finish(ClientOutcomeGaveUp, "gave_up")
 }
 
 // MatchmakerState is a place in the role matchmaker at which a machine can rest.
@@ -241,14 +243,19 @@ type matchmakerMachine struct {
 	state  MatchmakerState
 	result MatchmakerResult
 
-	searchServiceType lcc.Term
-	searchClient      lcc.ID
+	serviceType lcc.Term
+	client      lcc.ID
 }
 
 func newMatchmakerMachine(core *lcc.Core[payload], h MatchmakerHandler) *matchmakerMachine {
 	m := lcc.Blank[matchmakerMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *matchmakerMachine) Reset() {
+	*m = matchmakerMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -274,10 +281,11 @@ func (m *matchmakerMachine) StateName() string { return m.state.String() }
 
 func (m *matchmakerMachine) Result() MatchmakerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *matchmakerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("search.ServiceType", &m.searchServiceType)
-	visit("search.Client", &m.searchClient)
+	visit("search.ServiceType", &m.serviceType)
+	visit("search.Client", &m.client)
 	visit("@result", &m.result.Outcome)
 }
 
@@ -286,6 +294,20 @@ func (m *matchmakerMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = MatchmakerOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *matchmakerMachine) goTo(next MatchmakerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *matchmakerMachine) finish(outcome MatchmakerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = MatchmakerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -301,10 +323,9 @@ func (m *matchmakerMachine) start() error {
 		if err := m.h.OnFindService(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.searchServiceType = msg.ServiceType
-		m.searchClient = from
-		m.state = MatchmakerStateSearch
-		return m.Took("start", "find_service")
+		m.serviceType = msg.ServiceType
+		m.client = from
+		return m.goTo(MatchmakerStateSearch, "find_service")
 	}
 	return m.AwaitIdle()
 }
@@ -316,41 +337,31 @@ func (m *matchmakerMachine) start() error {
 //	refuse_find_service(Reason) => a(client, Client)
 //	revise_request(Aspect, Reason) => a(client, Client)
 func (m *matchmakerMachine) search() error {
-	move, err := m.h.Search(m.Ctx(), MatchmakerSearch{ServiceType: m.searchServiceType, Client: m.searchClient})
+	move, err := m.h.Search(m.Ctx(), MatchmakerSearch{ServiceType: m.serviceType, Client: m.client})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "found_providers":
-		if err := m.Send(roleClient, m.searchClient, kindFoundProviders, payload{foundProviders: NewFoundProviders(slices.Clone(move.providers))}); err != nil {
+		if err := m.Send(roleClient, m.client, kindFoundProviders, payload{foundProviders: NewFoundProviders(slices.Clone(move.providers))}); err != nil {
 			return err
 		}
-		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeFound}
-		m.state = MatchmakerStateEnded
-		m.Finish()
-		return m.Took("search", "found_providers")
+		return m.finish(MatchmakerOutcomeFound, "found_providers")
 	case "not_found":
-		if err := m.Send(roleClient, m.searchClient, kindNotFound, payload{notFound: NewNotFound(m.searchServiceType)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindNotFound, payload{notFound: NewNotFound(m.serviceType)}); err != nil {
 			return err
 		}
-		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeNoneFound}
-		m.state = MatchmakerStateEnded
-		m.Finish()
-		return m.Took("search", "not_found")
+		return m.finish(MatchmakerOutcomeNoneFound, "not_found")
 	case "refuse_find_service":
-		if err := m.Send(roleClient, m.searchClient, kindRefuseFindService, payload{refuseFindService: NewRefuseFindService(move.reason)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindRefuseFindService, payload{refuseFindService: NewRefuseFindService(move.reason)}); err != nil {
 			return err
 		}
-		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeRefused}
-		m.state = MatchmakerStateEnded
-		m.Finish()
-		return m.Took("search", "refuse_find_service")
+		return m.finish(MatchmakerOutcomeRefused, "refuse_find_service")
 	case "revise_request":
-		if err := m.Send(roleClient, m.searchClient, kindReviseRequest, payload{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindReviseRequest, payload{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
 			return err
 		}
-		m.state = MatchmakerStateSearchAfterReviseRequest
-		return m.Took("search", "revise_request")
+		return m.goTo(MatchmakerStateSearchAfterReviseRequest, "revise_request")
 	}
 	return lcc.ErrNoMove
 }
@@ -361,7 +372,7 @@ func (m *matchmakerMachine) search() error {
 //	a(gave_up, Matchmaker) <- gone(Client)
 func (m *matchmakerMachine) searchAfterReviseRequest() error {
 	for e := m.Oldest(kindFindService); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.searchClient {
+		if e.Role != roleClient || m.Sender(e) != m.client {
 			continue
 		}
 		from, msg := m.Sender(e), e.Body.findService
@@ -369,15 +380,11 @@ func (m *matchmakerMachine) searchAfterReviseRequest() error {
 		if err := m.h.OnFindService(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.searchServiceType = msg.ServiceType
-		m.state = MatchmakerStateSearch
-		return m.Took("search_after_revise_request", "find_service")
+		m.serviceType = msg.ServiceType
+		return m.goTo(MatchmakerStateSearch, "find_service")
 	}
-	if m.Gone(m.searchClient) {
-		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeGaveUp}
-		m.state = MatchmakerStateEnded
-		m.Finish()
-		return m.Took("search_after_revise_request", "gone")
+	if m.Gone(m.client) {
+		return m.finish(MatchmakerOutcomeGaveUp, "gone")
 	}
-	return m.Await(lcc.From(m.searchClient))
+	return m.Await(lcc.From(m.client))
 }

@@ -50,11 +50,9 @@ type clientMachine struct {
 	state  ClientState
 	result ClientResult
 
-	goal       lcc.Term
-	params     lcc.Term
-	service    lcc.ID
-	details    lcc.Term
-	hasDetails bool
+	goal    lcc.Term
+	params  lcc.Term
+	service lcc.ID
 }
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, goal lcc.Term, params lcc.Term) *clientMachine {
@@ -63,6 +61,11 @@ func newClientMachine(core *lcc.Core[payload], h ClientHandler, goal lcc.Term, p
 	m.goal = goal
 	m.params = params
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *clientMachine) Reset() {
+	*m = clientMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -88,13 +91,12 @@ func (m *clientMachine) StateName() string { return m.state.String() }
 
 func (m *clientMachine) Result() ClientResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Goal", &m.goal)
 	visit("Params", &m.params)
 	visit("Service", &m.service)
-	visit("Details", &m.details)
-	visit("has_Details", &m.hasDetails)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Details", &m.result.hasDetails)
 	visit("@result.Details", &m.result.outDetails)
@@ -102,6 +104,20 @@ func (m *clientMachine) Visit(visit lcc.Visitor) {
 
 func (m *clientMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *clientMachine) goTo(next ClientState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *clientMachine) finish(outcome ClientOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ClientStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -116,8 +132,7 @@ func (m *clientMachine) start() error {
 		return err
 	}
 	m.service = service
-	m.state = ClientStateAfterRequestForService
-	return m.Took("start", "request_for_service")
+	return m.goTo(ClientStateAfterRequestForService, "request_for_service")
 }
 
 // afterRequestForService takes one of these:
@@ -141,27 +156,20 @@ func (m *clientMachine) afterRequestForService() error {
 			if err := m.h.OnAgreeToServiceRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeEngaged, outDetails: msg.Details, hasDetails: true}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("after_request_for_service", "agree_to_service_request")
+			m.result.outDetails = msg.Details
+			m.result.hasDetails = true
+			return m.finish(ClientOutcomeEngaged, "agree_to_service_request")
 		case kindRefuseServiceRequest:
 			from, msg := m.Sender(e), e.Body.refuseServiceRequest
 			m.Take()
 			if err := m.h.OnRefuseServiceRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeRefused}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("after_request_for_service", "refuse_service_request")
+			return m.finish(ClientOutcomeRefused, "refuse_service_request")
 		}
 	}
 	if m.Gone(m.service) {
-		m.result = ClientResult{Outcome: ClientOutcomeLost, outDetails: m.details, hasDetails: m.hasDetails}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("after_request_for_service", "gone")
+		return m.finish(ClientOutcomeLost, "gone")
 	}
 	reason, ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
@@ -171,8 +179,7 @@ func (m *clientMachine) afterRequestForService() error {
 		if err := m.Send(roleService, m.service, kindCancelServiceRequest, payload{cancelServiceRequest: NewCancelServiceRequest(reason)}); err != nil {
 			return err
 		}
-		m.state = ClientStateAfterCancelServiceRequest
-		return m.Took("after_request_for_service", "cancel_service_request")
+		return m.goTo(ClientStateAfterCancelServiceRequest, "cancel_service_request")
 	}
 	return m.AwaitRetry()
 }
@@ -194,27 +201,20 @@ func (m *clientMachine) afterCancelServiceRequest() error {
 			if err := m.h.OnAgreeToServiceRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeEngaged, outDetails: msg.Details, hasDetails: true}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("after_cancel_service_request", "agree_to_service_request")
+			m.result.outDetails = msg.Details
+			m.result.hasDetails = true
+			return m.finish(ClientOutcomeEngaged, "agree_to_service_request")
 		case kindRefuseServiceRequest:
 			from, msg := m.Sender(e), e.Body.refuseServiceRequest
 			m.Take()
 			if err := m.h.OnRefuseServiceRequest(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeRefused}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("after_cancel_service_request", "refuse_service_request")
+			return m.finish(ClientOutcomeRefused, "refuse_service_request")
 		}
 	}
 	if m.Gone(m.service) {
-		m.result = ClientResult{Outcome: ClientOutcomeCancelled, outDetails: m.details, hasDetails: m.hasDetails}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("after_cancel_service_request", "gone")
+		return m.finish(ClientOutcomeCancelled, "gone")
 	}
 	return m.Await(lcc.From(m.service))
 }
@@ -258,15 +258,20 @@ type serviceMachine struct {
 	state  ServiceState
 	result ServiceResult
 
-	considerGoal   lcc.Term
-	considerParams lcc.Term
-	considerClient lcc.ID
+	goal   lcc.Term
+	params lcc.Term
+	client lcc.ID
 }
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
 	m := lcc.Blank[serviceMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *serviceMachine) Reset() {
+	*m = serviceMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -290,11 +295,12 @@ func (m *serviceMachine) StateName() string { return m.state.String() }
 
 func (m *serviceMachine) Result() ServiceResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *serviceMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Goal", &m.considerGoal)
-	visit("consider.Params", &m.considerParams)
-	visit("consider.Client", &m.considerClient)
+	visit("consider.Goal", &m.goal)
+	visit("consider.Params", &m.params)
+	visit("consider.Client", &m.client)
 	visit("@result", &m.result.Outcome)
 }
 
@@ -303,6 +309,20 @@ func (m *serviceMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ServiceOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *serviceMachine) goTo(next ServiceState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *serviceMachine) finish(outcome ServiceOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ServiceStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -318,11 +338,10 @@ func (m *serviceMachine) start() error {
 		if err := m.h.OnRequestForService(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.considerGoal = msg.Goal
-		m.considerParams = msg.Params
-		m.considerClient = from
-		m.state = ServiceStateConsider
-		return m.Took("start", "request_for_service")
+		m.goal = msg.Goal
+		m.params = msg.Params
+		m.client = from
+		return m.goTo(ServiceStateConsider, "request_for_service")
 	}
 	return m.AwaitIdle()
 }
@@ -335,7 +354,7 @@ func (m *serviceMachine) start() error {
 //	refuse_service_request(Reason) => a(client, Client)
 func (m *serviceMachine) consider() error {
 	for e := m.Oldest(kindCancelServiceRequest); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.considerClient {
+		if e.Role != roleClient || m.Sender(e) != m.client {
 			continue
 		}
 		from, msg := m.Sender(e), e.Body.cancelServiceRequest
@@ -343,38 +362,26 @@ func (m *serviceMachine) consider() error {
 		if err := m.h.OnCancelServiceRequest(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "cancel_service_request")
+		return m.finish(ServiceOutcomeCancelled, "cancel_service_request")
 	}
-	if m.Gone(m.considerClient) {
-		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "gone")
+	if m.Gone(m.client) {
+		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Goal: m.considerGoal, Params: m.considerParams, Client: m.considerClient})
+	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Goal: m.goal, Params: m.params, Client: m.client})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "agree_to_service_request":
-		if err := m.Send(roleClient, m.considerClient, kindAgreeToServiceRequest, payload{agreeToServiceRequest: NewAgreeToServiceRequest(move.details)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindAgreeToServiceRequest, payload{agreeToServiceRequest: NewAgreeToServiceRequest(move.details)}); err != nil {
 			return err
 		}
-		m.result = ServiceResult{Outcome: ServiceOutcomeEngaged}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "agree_to_service_request")
+		return m.finish(ServiceOutcomeEngaged, "agree_to_service_request")
 	case "refuse_service_request":
-		if err := m.Send(roleClient, m.considerClient, kindRefuseServiceRequest, payload{refuseServiceRequest: NewRefuseServiceRequest(move.reason)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindRefuseServiceRequest, payload{refuseServiceRequest: NewRefuseServiceRequest(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ServiceResult{Outcome: ServiceOutcomeRefused}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "refuse_service_request")
+		return m.finish(ServiceOutcomeRefused, "refuse_service_request")
 	case "(wait)":
 		return m.AwaitRetry()
 	}

@@ -54,22 +54,11 @@ type clientMachine struct {
 	state  ClientState
 	result ClientResult
 
-	proposal       lcc.Term
-	awaitProposal  lcc.Term
-	awaitService   lcc.ID
-	awaitTerms     lcc.Term
-	awaitHasTerms  bool
-	weighProposal  lcc.Term
-	weighOffer     lcc.Term
-	weighService   lcc.ID
-	weighTerms     lcc.Term
-	weighHasTerms  bool
-	awaitAspect    lcc.Term
-	awaitReason    lcc.Term
-	windUpProposal lcc.Term
-	windUpService  lcc.ID
-	windUpTerms    lcc.Term
-	windUpHasTerms bool
+	proposal lcc.Term
+	service  lcc.ID
+	offer    lcc.Term
+	aspect   lcc.Term
+	reason   lcc.Term
 }
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, proposal lcc.Term) *clientMachine {
@@ -77,6 +66,11 @@ func newClientMachine(core *lcc.Core[payload], h ClientHandler, proposal lcc.Ter
 	m.Core, m.h = core, h
 	m.proposal = proposal
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *clientMachine) Reset() {
+	*m = clientMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -106,31 +100,49 @@ func (m *clientMachine) StateName() string { return m.state.String() }
 
 func (m *clientMachine) Result() ClientResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("Proposal", &m.proposal)
-	visit("await.Proposal", &m.awaitProposal)
-	visit("await.Service", &m.awaitService)
-	visit("await.Terms", &m.awaitTerms)
-	visit("await.has_Terms", &m.awaitHasTerms)
-	visit("weigh.Proposal", &m.weighProposal)
-	visit("weigh.Offer", &m.weighOffer)
-	visit("weigh.Service", &m.weighService)
-	visit("weigh.Terms", &m.weighTerms)
-	visit("weigh.has_Terms", &m.weighHasTerms)
-	visit("await.Aspect", &m.awaitAspect)
-	visit("await.Reason", &m.awaitReason)
-	visit("wind_up.Proposal", &m.windUpProposal)
-	visit("wind_up.Service", &m.windUpService)
-	visit("wind_up.Terms", &m.windUpTerms)
-	visit("wind_up.has_Terms", &m.windUpHasTerms)
+	visit("weigh.Offer", &m.offer)
+	visit("await.Aspect", &m.aspect)
+	visit("await.Reason", &m.reason)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Terms", &m.result.hasTerms)
 	visit("@result.Terms", &m.result.outTerms)
+
+	live := m.state == ClientStateStart
+	visit.When(live, "Proposal", &m.proposal)
+
+	live = m.state == ClientStateAwait || m.state == ClientStateAwaitAfterClarifyProposal
+	visit.When(live, "await.Proposal", &m.proposal)
+	visit.When(live, "await.Service", &m.service)
+
+	live = m.state == ClientStateWeigh
+	visit.When(live, "weigh.Proposal", &m.proposal)
+	visit.When(live, "weigh.Service", &m.service)
+
+	live = m.state == ClientStateWindUp
+	visit.When(live, "wind_up.Proposal", &m.proposal)
+	visit.When(live, "wind_up.Service", &m.service)
 }
 
 func (m *clientMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *clientMachine) goTo(next ClientState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *clientMachine) finish(outcome ClientOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ClientStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -144,12 +156,8 @@ func (m *clientMachine) start() error {
 	if err := m.Send(roleService, service, kindProposeActivity, payload{proposeActivity: NewProposeActivity(m.proposal)}); err != nil {
 		return err
 	}
-	m.awaitProposal = m.proposal
-	m.awaitService = service
-	m.awaitTerms = lcc.Term{}
-	m.awaitHasTerms = false
-	m.state = ClientStateAwait
-	return m.Took("start", "propose_activity")
+	m.service = service
+	return m.goTo(ClientStateAwait, "propose_activity")
 }
 
 // await takes one of these:
@@ -165,7 +173,7 @@ func (m *clientMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAcceptProposal, kindRefuseProposal, kindOfferCounterproposal, kindClarifyProposal); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.awaitService {
+		if e.Role != roleService || m.Sender(e) != m.service {
 			continue
 		}
 		switch e.Kind {
@@ -175,65 +183,47 @@ func (m *clientMachine) await() error {
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeAgreed, outTerms: m.awaitProposal, hasTerms: true}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("await", "accept_proposal")
+			m.result.outTerms = m.proposal
+			m.result.hasTerms = true
+			return m.finish(ClientOutcomeAgreed, "accept_proposal")
 		case kindRefuseProposal:
 			from, msg := m.Sender(e), e.Body.refuseProposal
 			m.Take()
 			if err := m.h.OnRefuseProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeRefused}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("await", "refuse_proposal")
+			return m.finish(ClientOutcomeRefused, "refuse_proposal")
 		case kindOfferCounterproposal:
 			from, msg := m.Sender(e), e.Body.offerCounterproposal
 			m.Take()
 			if err := m.h.OnOfferCounterproposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.weighProposal = m.awaitProposal
-			m.weighOffer = msg.Proposal
-			m.weighService = m.awaitService
-			m.weighTerms = lcc.Term{}
-			m.weighHasTerms = false
-			m.state = ClientStateWeigh
-			return m.Took("await", "offer_counterproposal")
+			m.offer = msg.Proposal
+			return m.goTo(ClientStateWeigh, "offer_counterproposal")
 		case kindClarifyProposal:
 			from, msg := m.Sender(e), e.Body.clarifyProposal
 			m.Take()
 			if err := m.h.OnClarifyProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.awaitAspect = msg.Aspect
-			m.awaitReason = msg.Reason
-			m.state = ClientStateAwaitAfterClarifyProposal
-			return m.Took("await", "clarify_proposal")
+			m.aspect = msg.Aspect
+			m.reason = msg.Reason
+			return m.goTo(ClientStateAwaitAfterClarifyProposal, "clarify_proposal")
 		}
 	}
-	if m.Gone(m.awaitService) {
-		m.result = ClientResult{Outcome: ClientOutcomeLost, outTerms: m.awaitTerms, hasTerms: m.awaitHasTerms}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("await", "gone")
+	if m.Gone(m.service) {
+		return m.finish(ClientOutcomeLost, "gone")
 	}
 	ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.awaitService, kindCancelProposal, payload{}); err != nil {
+		if err := m.Send(roleService, m.service, kindCancelProposal, payload{}); err != nil {
 			return err
 		}
-		m.windUpProposal = m.awaitProposal
-		m.windUpService = m.awaitService
-		m.windUpTerms = lcc.Term{}
-		m.windUpHasTerms = false
-		m.state = ClientStateWindUp
-		return m.Took("await", "cancel_proposal")
+		return m.goTo(ClientStateWindUp, "cancel_proposal")
 	}
 	return m.AwaitRetry()
 }
@@ -243,25 +233,21 @@ func (m *clientMachine) await() error {
 //	propose_activity(Revised) => a(service, Service) <- clarify(Proposal, Aspect, Reason, Revised)
 //	cancel_proposal => a(service, Service)
 func (m *clientMachine) awaitAfterClarifyProposal() error {
-	revised, ok, err := m.h.Clarify(m.Ctx(), m.awaitProposal, m.awaitAspect, m.awaitReason)
+	revised, ok, err := m.h.Clarify(m.Ctx(), m.proposal, m.aspect, m.reason)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.awaitService, kindProposeActivity, payload{proposeActivity: NewProposeActivity(revised)}); err != nil {
+		if err := m.Send(roleService, m.service, kindProposeActivity, payload{proposeActivity: NewProposeActivity(revised)}); err != nil {
 			return err
 		}
-		m.awaitProposal = revised
-		m.state = ClientStateAwait
-		return m.Took("await_after_clarify_proposal", "propose_activity")
+		m.proposal = revised
+		return m.goTo(ClientStateAwait, "propose_activity")
 	}
-	if err := m.Send(roleService, m.awaitService, kindCancelProposal, payload{}); err != nil {
+	if err := m.Send(roleService, m.service, kindCancelProposal, payload{}); err != nil {
 		return err
 	}
-	m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.awaitTerms, hasTerms: m.awaitHasTerms}
-	m.state = ClientStateEnded
-	m.Finish()
-	return m.Took("await_after_clarify_proposal", "cancel_proposal")
+	return m.finish(ClientOutcomeCancelled, "cancel_proposal")
 }
 
 // weigh takes one of these:
@@ -270,37 +256,29 @@ func (m *clientMachine) awaitAfterClarifyProposal() error {
 //	propose_activity(Revised) => a(service, Service)
 //	cancel_proposal => a(service, Service)
 func (m *clientMachine) weigh() error {
-	move, err := m.h.Weigh(m.Ctx(), ClientWeigh{Proposal: m.weighProposal, Offer: m.weighOffer, Service: m.weighService})
+	move, err := m.h.Weigh(m.Ctx(), ClientWeigh{Proposal: m.proposal, Offer: m.offer, Service: m.service})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_offer":
-		if err := m.Send(roleService, m.weighService, kindAcceptOffer, payload{}); err != nil {
+		if err := m.Send(roleService, m.service, kindAcceptOffer, payload{}); err != nil {
 			return err
 		}
-		m.result = ClientResult{Outcome: ClientOutcomeAgreed, outTerms: m.weighOffer, hasTerms: true}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("weigh", "accept_offer")
+		m.result.outTerms = m.offer
+		m.result.hasTerms = true
+		return m.finish(ClientOutcomeAgreed, "accept_offer")
 	case "propose_activity":
-		if err := m.Send(roleService, m.weighService, kindProposeActivity, payload{proposeActivity: NewProposeActivity(move.revised)}); err != nil {
+		if err := m.Send(roleService, m.service, kindProposeActivity, payload{proposeActivity: NewProposeActivity(move.revised)}); err != nil {
 			return err
 		}
-		m.awaitProposal = move.revised
-		m.awaitService = m.weighService
-		m.awaitTerms = lcc.Term{}
-		m.awaitHasTerms = false
-		m.state = ClientStateAwait
-		return m.Took("weigh", "propose_activity")
+		m.proposal = move.revised
+		return m.goTo(ClientStateAwait, "propose_activity")
 	case "cancel_proposal":
-		if err := m.Send(roleService, m.weighService, kindCancelProposal, payload{}); err != nil {
+		if err := m.Send(roleService, m.service, kindCancelProposal, payload{}); err != nil {
 			return err
 		}
-		m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.weighTerms, hasTerms: m.weighHasTerms}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("weigh", "cancel_proposal")
+		return m.finish(ClientOutcomeCancelled, "cancel_proposal")
 	}
 	return lcc.ErrNoMove
 }
@@ -314,7 +292,7 @@ func (m *clientMachine) weigh() error {
 //	a(cancelled, Client) <- gone(Service)
 func (m *clientMachine) windUp() error {
 	for e := m.Oldest(kindAcceptProposal, kindRefuseProposal, kindOfferCounterproposal, kindClarifyProposal); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.windUpService {
+		if e.Role != roleService || m.Sender(e) != m.service {
 			continue
 		}
 		switch e.Kind {
@@ -324,49 +302,36 @@ func (m *clientMachine) windUp() error {
 			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeAgreed, outTerms: m.windUpProposal, hasTerms: true}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("wind_up", "accept_proposal")
+			m.result.outTerms = m.proposal
+			m.result.hasTerms = true
+			return m.finish(ClientOutcomeAgreed, "accept_proposal")
 		case kindRefuseProposal:
 			from, msg := m.Sender(e), e.Body.refuseProposal
 			m.Take()
 			if err := m.h.OnRefuseProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeRefused}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("wind_up", "refuse_proposal")
+			return m.finish(ClientOutcomeRefused, "refuse_proposal")
 		case kindOfferCounterproposal:
 			from, msg := m.Sender(e), e.Body.offerCounterproposal
 			m.Take()
 			if err := m.h.OnOfferCounterproposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.windUpTerms, hasTerms: m.windUpHasTerms}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("wind_up", "offer_counterproposal")
+			return m.finish(ClientOutcomeCancelled, "offer_counterproposal")
 		case kindClarifyProposal:
 			from, msg := m.Sender(e), e.Body.clarifyProposal
 			m.Take()
 			if err := m.h.OnClarifyProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.windUpTerms, hasTerms: m.windUpHasTerms}
-			m.state = ClientStateEnded
-			m.Finish()
-			return m.Took("wind_up", "clarify_proposal")
+			return m.finish(ClientOutcomeCancelled, "clarify_proposal")
 		}
 	}
-	if m.Gone(m.windUpService) {
-		m.result = ClientResult{Outcome: ClientOutcomeCancelled, outTerms: m.windUpTerms, hasTerms: m.windUpHasTerms}
-		m.state = ClientStateEnded
-		m.Finish()
-		return m.Took("wind_up", "gone")
+	if m.Gone(m.service) {
+		return m.finish(ClientOutcomeCancelled, "gone")
 	}
-	return m.Await(lcc.From(m.windUpService))
+	return m.Await(lcc.From(m.service))
 }
 
 // ServiceState is a place in the role service at which a machine can rest.
@@ -412,20 +377,20 @@ type serviceMachine struct {
 	state  ServiceState
 	result ServiceResult
 
-	considerProposal lcc.Term
-	considerClient   lcc.ID
-	considerTerms    lcc.Term
-	considerHasTerms bool
-	resumeClient     lcc.ID
-	resumeTerms      lcc.Term
-	resumeHasTerms   bool
-	considerOffer    lcc.Term
+	proposal lcc.Term
+	client   lcc.ID
+	offer    lcc.Term
 }
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
 	m := lcc.Blank[serviceMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *serviceMachine) Reset() {
+	*m = serviceMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -453,19 +418,21 @@ func (m *serviceMachine) StateName() string { return m.state.String() }
 
 func (m *serviceMachine) Result() ServiceResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *serviceMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Proposal", &m.considerProposal)
-	visit("consider.Client", &m.considerClient)
-	visit("consider.Terms", &m.considerTerms)
-	visit("consider.has_Terms", &m.considerHasTerms)
-	visit("resume.Client", &m.resumeClient)
-	visit("resume.Terms", &m.resumeTerms)
-	visit("resume.has_Terms", &m.resumeHasTerms)
-	visit("consider.Offer", &m.considerOffer)
+	visit("consider.Proposal", &m.proposal)
+	visit("consider.Offer", &m.offer)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Terms", &m.result.hasTerms)
 	visit("@result.Terms", &m.result.outTerms)
+
+	live := m.state == ServiceStateConsider || m.state == ServiceStateConsiderAfterOfferCounterproposal
+	visit.When(live, "consider.Client", &m.client)
+
+	live = m.state == ServiceStateResume
+	visit.When(live, "resume.Client", &m.client)
 }
 
 func (m *serviceMachine) End(ctx context.Context, err error) {
@@ -473,6 +440,20 @@ func (m *serviceMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ServiceOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *serviceMachine) goTo(next ServiceState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *serviceMachine) finish(outcome ServiceOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ServiceStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -488,12 +469,9 @@ func (m *serviceMachine) start() error {
 		if err := m.h.OnProposeActivity(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.considerProposal = msg.Proposal
-		m.considerClient = from
-		m.considerTerms = lcc.Term{}
-		m.considerHasTerms = false
-		m.state = ServiceStateConsider
-		return m.Took("start", "propose_activity")
+		m.proposal = msg.Proposal
+		m.client = from
+		return m.goTo(ServiceStateConsider, "propose_activity")
 	}
 	return m.AwaitIdle()
 }
@@ -508,7 +486,7 @@ func (m *serviceMachine) start() error {
 //	offer_counterproposal(Offer) => a(client, Client)
 func (m *serviceMachine) consider() error {
 	for e := m.Oldest(kindCancelProposal); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.considerClient {
+		if e.Role != roleClient || m.Sender(e) != m.client {
 			continue
 		}
 		from, msg := m.Sender(e), CancelProposal{}
@@ -516,56 +494,39 @@ func (m *serviceMachine) consider() error {
 		if err := m.h.OnCancelProposal(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.result = ServiceResult{Outcome: ServiceOutcomeCancelled, outTerms: m.considerTerms, hasTerms: m.considerHasTerms}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "cancel_proposal")
+		return m.finish(ServiceOutcomeCancelled, "cancel_proposal")
 	}
-	if m.Gone(m.considerClient) {
-		m.result = ServiceResult{Outcome: ServiceOutcomeLost, outTerms: m.considerTerms, hasTerms: m.considerHasTerms}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "gone")
+	if m.Gone(m.client) {
+		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Proposal: m.considerProposal, Client: m.considerClient})
+	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Proposal: m.proposal, Client: m.client})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_proposal":
-		if err := m.Send(roleClient, m.considerClient, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(move.details)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(move.details)}); err != nil {
 			return err
 		}
-		m.result = ServiceResult{Outcome: ServiceOutcomeAgreed, outTerms: m.considerProposal, hasTerms: true}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "accept_proposal")
+		m.result.outTerms = m.proposal
+		m.result.hasTerms = true
+		return m.finish(ServiceOutcomeAgreed, "accept_proposal")
 	case "refuse_proposal":
-		if err := m.Send(roleClient, m.considerClient, kindRefuseProposal, payload{refuseProposal: NewRefuseProposal(move.reason)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindRefuseProposal, payload{refuseProposal: NewRefuseProposal(move.reason)}); err != nil {
 			return err
 		}
-		m.result = ServiceResult{Outcome: ServiceOutcomeRefused, outTerms: m.considerTerms, hasTerms: m.considerHasTerms}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("consider", "refuse_proposal")
+		return m.finish(ServiceOutcomeRefused, "refuse_proposal")
 	case "clarify_proposal":
-		if err := m.Send(roleClient, m.considerClient, kindClarifyProposal, payload{clarifyProposal: NewClarifyProposal(move.aspect, move.reason)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindClarifyProposal, payload{clarifyProposal: NewClarifyProposal(move.aspect, move.reason)}); err != nil {
 			return err
 		}
-		m.resumeClient = m.considerClient
-		m.resumeTerms = lcc.Term{}
-		m.resumeHasTerms = false
-		m.state = ServiceStateResume
-		m.ExpectAnswer()
-		return m.Took("consider", "clarify_proposal")
+		return m.goTo(ServiceStateResume, "clarify_proposal")
 	case "offer_counterproposal":
-		if err := m.Send(roleClient, m.considerClient, kindOfferCounterproposal, payload{offerCounterproposal: NewOfferCounterproposal(move.offer)}); err != nil {
+		if err := m.Send(roleClient, m.client, kindOfferCounterproposal, payload{offerCounterproposal: NewOfferCounterproposal(move.offer)}); err != nil {
 			return err
 		}
-		m.considerOffer = move.offer
-		m.state = ServiceStateConsiderAfterOfferCounterproposal
-		m.ExpectAnswer()
-		return m.Took("consider", "offer_counterproposal")
+		m.offer = move.offer
+		return m.goTo(ServiceStateConsiderAfterOfferCounterproposal, "offer_counterproposal")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -579,7 +540,7 @@ func (m *serviceMachine) consider() error {
 //	cancel_proposal <= a(client, Client)
 func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 	for e := m.Oldest(kindAcceptOffer, kindProposeActivity, kindCancelProposal); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.considerClient {
+		if e.Role != roleClient || m.Sender(e) != m.client {
 			continue
 		}
 		switch e.Kind {
@@ -589,34 +550,27 @@ func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 			if err := m.h.OnAcceptOffer(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeAgreed, outTerms: m.considerOffer, hasTerms: true}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("consider_after_offer_counterproposal", "accept_offer")
+			m.result.outTerms = m.offer
+			m.result.hasTerms = true
+			return m.finish(ServiceOutcomeAgreed, "accept_offer")
 		case kindProposeActivity:
 			from, msg := m.Sender(e), e.Body.proposeActivity
 			m.Take()
 			if err := m.h.OnProposeActivity(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.considerProposal = msg.Proposal
-			m.considerTerms = lcc.Term{}
-			m.considerHasTerms = false
-			m.state = ServiceStateConsider
-			return m.Took("consider_after_offer_counterproposal", "propose_activity")
+			m.proposal = msg.Proposal
+			return m.goTo(ServiceStateConsider, "propose_activity")
 		case kindCancelProposal:
 			from, msg := m.Sender(e), CancelProposal{}
 			m.Take()
 			if err := m.h.OnCancelProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("consider_after_offer_counterproposal", "cancel_proposal")
+			return m.finish(ServiceOutcomeCancelled, "cancel_proposal")
 		}
 	}
-	return m.Await(lcc.From(m.considerClient))
+	return m.Await(lcc.From(m.client))
 }
 
 // resume takes one of these:
@@ -625,7 +579,7 @@ func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 //	cancel_proposal <= a(client, Client)
 func (m *serviceMachine) resume() error {
 	for e := m.Oldest(kindProposeActivity, kindCancelProposal); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.resumeClient {
+		if e.Role != roleClient || m.Sender(e) != m.client {
 			continue
 		}
 		switch e.Kind {
@@ -635,23 +589,16 @@ func (m *serviceMachine) resume() error {
 			if err := m.h.OnProposeActivity(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.considerProposal = msg.Proposal
-			m.considerClient = m.resumeClient
-			m.considerTerms = lcc.Term{}
-			m.considerHasTerms = false
-			m.state = ServiceStateConsider
-			return m.Took("resume", "propose_activity")
+			m.proposal = msg.Proposal
+			return m.goTo(ServiceStateConsider, "propose_activity")
 		case kindCancelProposal:
 			from, msg := m.Sender(e), CancelProposal{}
 			m.Take()
 			if err := m.h.OnCancelProposal(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeCancelled, outTerms: m.resumeTerms, hasTerms: m.resumeHasTerms}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("resume", "cancel_proposal")
+			return m.finish(ServiceOutcomeCancelled, "cancel_proposal")
 		}
 	}
-	return m.Await(lcc.From(m.resumeClient))
+	return m.Await(lcc.From(m.client))
 }

@@ -54,14 +54,10 @@ type serviceMachine struct {
 	state  ServiceState
 	result ServiceResult
 
-	advert             lcc.Term
-	awaitAdvert        lcc.Term
-	awaitMatchmaker    lcc.ID
-	maintainAdvert     lcc.Term
-	maintainMatchmaker lcc.ID
-	awaitAspect        lcc.Term
-	awaitReason        lcc.Term
-	windUpMatchmaker   lcc.ID
+	advert     lcc.Term
+	matchmaker lcc.ID
+	aspect     lcc.Term
+	reason     lcc.Term
 }
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler, advert lcc.Term) *serviceMachine {
@@ -69,6 +65,11 @@ func newServiceMachine(core *lcc.Core[payload], h ServiceHandler, advert lcc.Ter
 	m.Core, m.h = core, h
 	m.advert = advert
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *serviceMachine) Reset() {
+	*m = serviceMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -98,21 +99,45 @@ func (m *serviceMachine) StateName() string { return m.state.String() }
 
 func (m *serviceMachine) Result() ServiceResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
 func (m *serviceMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("Advert", &m.advert)
-	visit("await.Advert", &m.awaitAdvert)
-	visit("await.Matchmaker", &m.awaitMatchmaker)
-	visit("maintain.Advert", &m.maintainAdvert)
-	visit("maintain.Matchmaker", &m.maintainMatchmaker)
-	visit("await.Aspect", &m.awaitAspect)
-	visit("await.Reason", &m.awaitReason)
-	visit("wind_up.Matchmaker", &m.windUpMatchmaker)
+	visit("await.Aspect", &m.aspect)
+	visit("await.Reason", &m.reason)
 	visit("@result", &m.result.Outcome)
+
+	live := m.state == ServiceStateStart
+	visit.When(live, "Advert", &m.advert)
+
+	live = m.state == ServiceStateAwait || m.state == ServiceStateAwaitAfterReviseAdvertise
+	visit.When(live, "await.Advert", &m.advert)
+	visit.When(live, "await.Matchmaker", &m.matchmaker)
+
+	live = m.state == ServiceStateMaintain
+	visit.When(live, "maintain.Advert", &m.advert)
+	visit.When(live, "maintain.Matchmaker", &m.matchmaker)
+
+	live = m.state == ServiceStateWindUp
+	visit.When(live, "wind_up.Matchmaker", &m.matchmaker)
 }
 
 func (m *serviceMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *serviceMachine) goTo(next ServiceState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *serviceMachine) finish(outcome ServiceOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ServiceStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -126,10 +151,8 @@ func (m *serviceMachine) start() error {
 	if err := m.Send(roleMatchmaker, matchmaker, kindAdvertise, payload{advertise: NewAdvertise(m.advert)}); err != nil {
 		return err
 	}
-	m.awaitAdvert = m.advert
-	m.awaitMatchmaker = matchmaker
-	m.state = ServiceStateAwait
-	return m.Took("start", "advertise")
+	m.matchmaker = matchmaker
+	return m.goTo(ServiceStateAwait, "advertise")
 }
 
 // await takes one of these:
@@ -145,7 +168,7 @@ func (m *serviceMachine) await() error {
 		return nil
 	}
 	for e := m.Oldest(kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleMatchmaker || m.Sender(e) != m.awaitMatchmaker {
+		if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
 			continue
 		}
 		switch e.Kind {
@@ -155,56 +178,44 @@ func (m *serviceMachine) await() error {
 			if err := m.h.OnAcceptAdvert(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("await", "accept_advert")
+			return m.goTo(ServiceStateAwait, "accept_advert")
 		case kindAdvertInstalled:
 			from, msg := m.Sender(e), e.Body.advertInstalled
 			m.Take()
 			if err := m.h.OnAdvertInstalled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.maintainAdvert = m.awaitAdvert
-			m.maintainMatchmaker = m.awaitMatchmaker
-			m.state = ServiceStateMaintain
-			return m.Took("await", "advert_installed")
+			return m.goTo(ServiceStateMaintain, "advert_installed")
 		case kindRejectAdvert:
 			from, msg := m.Sender(e), e.Body.rejectAdvert
 			m.Take()
 			if err := m.h.OnRejectAdvert(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeRejected}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("await", "reject_advert")
+			return m.finish(ServiceOutcomeRejected, "reject_advert")
 		case kindReviseAdvertise:
 			from, msg := m.Sender(e), e.Body.reviseAdvertise
 			m.Take()
 			if err := m.h.OnReviseAdvertise(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.awaitAspect = msg.Aspect
-			m.awaitReason = msg.Reason
-			m.state = ServiceStateAwaitAfterReviseAdvertise
-			return m.Took("await", "revise_advertise")
+			m.aspect = msg.Aspect
+			m.reason = msg.Reason
+			return m.goTo(ServiceStateAwaitAfterReviseAdvertise, "revise_advertise")
 		}
 	}
-	if m.Gone(m.awaitMatchmaker) {
-		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("await", "gone")
+	if m.Gone(m.matchmaker) {
+		return m.finish(ServiceOutcomeLost, "gone")
 	}
 	reason, ok, err := m.h.WantsToCancel(m.Ctx())
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleMatchmaker, m.awaitMatchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(reason)}); err != nil {
+		if err := m.Send(roleMatchmaker, m.matchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(reason)}); err != nil {
 			return err
 		}
-		m.windUpMatchmaker = m.awaitMatchmaker
-		m.state = ServiceStateWindUp
-		return m.Took("await", "cancel_advertise")
+		return m.goTo(ServiceStateWindUp, "cancel_advertise")
 	}
 	return m.AwaitRetry()
 }
@@ -214,24 +225,21 @@ func (m *serviceMachine) await() error {
 //	advertise(Revised) => a(matchmaker, Matchmaker) <- revise(Advert, Aspect, Reason, Revised)
 //	cancel_advertise(Reason) => a(matchmaker, Matchmaker)
 func (m *serviceMachine) awaitAfterReviseAdvertise() error {
-	revised, ok, err := m.h.Revise(m.Ctx(), m.awaitAdvert, m.awaitAspect, m.awaitReason)
+	revised, ok, err := m.h.Revise(m.Ctx(), m.advert, m.aspect, m.reason)
 	if err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleMatchmaker, m.awaitMatchmaker, kindAdvertise, payload{advertise: NewAdvertise(revised)}); err != nil {
+		if err := m.Send(roleMatchmaker, m.matchmaker, kindAdvertise, payload{advertise: NewAdvertise(revised)}); err != nil {
 			return err
 		}
-		m.awaitAdvert = revised
-		m.state = ServiceStateAwait
-		return m.Took("await_after_revise_advertise", "advertise")
+		m.advert = revised
+		return m.goTo(ServiceStateAwait, "advertise")
 	}
-	if err := m.Send(roleMatchmaker, m.awaitMatchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(m.awaitReason)}); err != nil {
+	if err := m.Send(roleMatchmaker, m.matchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(m.reason)}); err != nil {
 		return err
 	}
-	m.windUpMatchmaker = m.awaitMatchmaker
-	m.state = ServiceStateWindUp
-	return m.Took("await_after_revise_advertise", "cancel_advertise")
+	return m.goTo(ServiceStateWindUp, "cancel_advertise")
 }
 
 // maintain takes one of these:
@@ -240,29 +248,21 @@ func (m *serviceMachine) awaitAfterReviseAdvertise() error {
 //	cancel_advertise(Reason) => a(matchmaker, Matchmaker)
 //	null
 func (m *serviceMachine) maintain() error {
-	if m.Gone(m.maintainMatchmaker) {
-		m.result = ServiceResult{Outcome: ServiceOutcomeLost}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("maintain", "gone")
+	if m.Gone(m.matchmaker) {
+		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Maintain(m.Ctx(), ServiceMaintain{Advert: m.maintainAdvert, Matchmaker: m.maintainMatchmaker})
+	move, err := m.h.Maintain(m.Ctx(), ServiceMaintain{Advert: m.advert, Matchmaker: m.matchmaker})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "cancel_advertise":
-		if err := m.Send(roleMatchmaker, m.maintainMatchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(move.reason)}); err != nil {
+		if err := m.Send(roleMatchmaker, m.matchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(move.reason)}); err != nil {
 			return err
 		}
-		m.windUpMatchmaker = m.maintainMatchmaker
-		m.state = ServiceStateWindUp
-		return m.Took("maintain", "cancel_advertise")
+		return m.goTo(ServiceStateWindUp, "cancel_advertise")
 	case "published":
-		m.result = ServiceResult{Outcome: ServiceOutcomePublished}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("maintain", "published")
+		return m.finish(ServiceOutcomePublished, "published")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -278,7 +278,7 @@ func (m *serviceMachine) maintain() error {
 //	a(withdrawn, Service) <- gone(Matchmaker)
 func (m *serviceMachine) windUp() error {
 	for e := m.Oldest(kindRejectAdvert, kindAcceptAdvert, kindAdvertInstalled, kindReviseAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleMatchmaker || m.Sender(e) != m.windUpMatchmaker {
+		if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
 			continue
 		}
 		switch e.Kind {
@@ -288,40 +288,34 @@ func (m *serviceMachine) windUp() error {
 			if err := m.h.OnRejectAdvert(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = ServiceResult{Outcome: ServiceOutcomeRejected}
-			m.state = ServiceStateEnded
-			m.Finish()
-			return m.Took("wind_up", "reject_advert")
+			return m.finish(ServiceOutcomeRejected, "reject_advert")
 		case kindAcceptAdvert:
 			from, msg := m.Sender(e), e.Body.acceptAdvert
 			m.Take()
 			if err := m.h.OnAcceptAdvert(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("wind_up", "accept_advert")
+			return m.goTo(ServiceStateWindUp, "accept_advert")
 		case kindAdvertInstalled:
 			from, msg := m.Sender(e), e.Body.advertInstalled
 			m.Take()
 			if err := m.h.OnAdvertInstalled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("wind_up", "advert_installed")
+			return m.goTo(ServiceStateWindUp, "advert_installed")
 		case kindReviseAdvertise:
 			from, msg := m.Sender(e), e.Body.reviseAdvertise
 			m.Take()
 			if err := m.h.OnReviseAdvertise(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			return m.Took("wind_up", "revise_advertise")
+			return m.goTo(ServiceStateWindUp, "revise_advertise")
 		}
 	}
-	if m.Gone(m.windUpMatchmaker) {
-		m.result = ServiceResult{Outcome: ServiceOutcomeWithdrawn}
-		m.state = ServiceStateEnded
-		m.Finish()
-		return m.Took("wind_up", "gone")
+	if m.Gone(m.matchmaker) {
+		return m.finish(ServiceOutcomeWithdrawn, "gone")
 	}
-	return m.Await(lcc.From(m.windUpMatchmaker))
+	return m.Await(lcc.From(m.matchmaker))
 }
 
 // MatchmakerState is a place in the role matchmaker at which a machine can rest.
@@ -369,14 +363,19 @@ type matchmakerMachine struct {
 	state  MatchmakerState
 	result MatchmakerResult
 
-	considerAdvert  lcc.Term
-	considerService lcc.ID
+	advert  lcc.Term
+	service lcc.ID
 }
 
 func newMatchmakerMachine(core *lcc.Core[payload], h MatchmakerHandler) *matchmakerMachine {
 	m := lcc.Blank[matchmakerMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *matchmakerMachine) Reset() {
+	*m = matchmakerMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -406,10 +405,11 @@ func (m *matchmakerMachine) StateName() string { return m.state.String() }
 
 func (m *matchmakerMachine) Result() MatchmakerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *matchmakerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("consider.Advert", &m.considerAdvert)
-	visit("consider.Service", &m.considerService)
+	visit("consider.Advert", &m.advert)
+	visit("consider.Service", &m.service)
 	visit("@result", &m.result.Outcome)
 }
 
@@ -418,6 +418,20 @@ func (m *matchmakerMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = MatchmakerOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *matchmakerMachine) goTo(next MatchmakerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *matchmakerMachine) finish(outcome MatchmakerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = MatchmakerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -433,10 +447,9 @@ func (m *matchmakerMachine) start() error {
 		if err := m.h.OnAdvertise(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.considerAdvert = msg.Advert
-		m.considerService = from
-		m.state = MatchmakerStateConsider
-		return m.Took("start", "advertise")
+		m.advert = msg.Advert
+		m.service = from
+		return m.goTo(MatchmakerStateConsider, "advertise")
 	}
 	return m.AwaitIdle()
 }
@@ -450,7 +463,7 @@ func (m *matchmakerMachine) start() error {
 //	revise_advertise(Aspect, Reason) => a(service, Service)
 func (m *matchmakerMachine) consider() error {
 	for e := m.Oldest(kindCancelAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.considerService {
+		if e.Role != roleService || m.Sender(e) != m.service {
 			continue
 		}
 		from, msg := m.Sender(e), e.Body.cancelAdvertise
@@ -458,43 +471,31 @@ func (m *matchmakerMachine) consider() error {
 		if err := m.h.OnCancelAdvertise(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeWithdrawn}
-		m.state = MatchmakerStateEnded
-		m.Finish()
-		return m.Took("consider", "cancel_advertise")
+		return m.finish(MatchmakerOutcomeWithdrawn, "cancel_advertise")
 	}
-	if m.Gone(m.considerService) {
-		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeLost}
-		m.state = MatchmakerStateEnded
-		m.Finish()
-		return m.Took("consider", "gone")
+	if m.Gone(m.service) {
+		return m.finish(MatchmakerOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), MatchmakerConsider{Advert: m.considerAdvert, Service: m.considerService})
+	move, err := m.h.Consider(m.Ctx(), MatchmakerConsider{Advert: m.advert, Service: m.service})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_advert":
-		if err := m.Send(roleService, m.considerService, kindAcceptAdvert, payload{acceptAdvert: NewAcceptAdvert(m.considerAdvert)}); err != nil {
+		if err := m.Send(roleService, m.service, kindAcceptAdvert, payload{acceptAdvert: NewAcceptAdvert(m.advert)}); err != nil {
 			return err
 		}
-		m.state = MatchmakerStateConsiderAfterAcceptAdvert
-		return m.Took("consider", "accept_advert")
+		return m.goTo(MatchmakerStateConsiderAfterAcceptAdvert, "accept_advert")
 	case "reject_advert":
-		if err := m.Send(roleService, m.considerService, kindRejectAdvert, payload{rejectAdvert: NewRejectAdvert(m.considerAdvert, move.reason)}); err != nil {
+		if err := m.Send(roleService, m.service, kindRejectAdvert, payload{rejectAdvert: NewRejectAdvert(m.advert, move.reason)}); err != nil {
 			return err
 		}
-		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeRejected}
-		m.state = MatchmakerStateEnded
-		m.Finish()
-		return m.Took("consider", "reject_advert")
+		return m.finish(MatchmakerOutcomeRejected, "reject_advert")
 	case "revise_advertise":
-		if err := m.Send(roleService, m.considerService, kindReviseAdvertise, payload{reviseAdvertise: NewReviseAdvertise(move.aspect, move.reason)}); err != nil {
+		if err := m.Send(roleService, m.service, kindReviseAdvertise, payload{reviseAdvertise: NewReviseAdvertise(move.aspect, move.reason)}); err != nil {
 			return err
 		}
-		m.state = MatchmakerStateConsiderAfterReviseAdvertise
-		m.ExpectAnswer()
-		return m.Took("consider", "revise_advertise")
+		return m.goTo(MatchmakerStateConsiderAfterReviseAdvertise, "revise_advertise")
 	case "(wait)":
 		return m.AwaitRetry()
 	}
@@ -508,14 +509,13 @@ func (m *matchmakerMachine) considerAfterAcceptAdvert() error {
 	if m.Flush() {
 		return nil
 	}
-	if err := m.h.Install(m.Ctx(), m.considerService, m.considerAdvert); err != nil {
+	if err := m.h.Install(m.Ctx(), m.service, m.advert); err != nil {
 		return err
 	}
-	if err := m.Send(roleService, m.considerService, kindAdvertInstalled, payload{advertInstalled: NewAdvertInstalled(m.considerAdvert)}); err != nil {
+	if err := m.Send(roleService, m.service, kindAdvertInstalled, payload{advertInstalled: NewAdvertInstalled(m.advert)}); err != nil {
 		return err
 	}
-	m.state = MatchmakerStateConsiderAfterAdvertInstalled
-	return m.Took("consider_after_accept_advert", "advert_installed")
+	return m.goTo(MatchmakerStateConsiderAfterAdvertInstalled, "advert_installed")
 }
 
 // considerAfterAdvertInstalled takes one of these:
@@ -524,7 +524,7 @@ func (m *matchmakerMachine) considerAfterAcceptAdvert() error {
 //	a(published, Matchmaker) <- gone(Service)
 func (m *matchmakerMachine) considerAfterAdvertInstalled() error {
 	for e := m.Oldest(kindCancelAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.considerService {
+		if e.Role != roleService || m.Sender(e) != m.service {
 			continue
 		}
 		from, msg := m.Sender(e), e.Body.cancelAdvertise
@@ -532,21 +532,15 @@ func (m *matchmakerMachine) considerAfterAdvertInstalled() error {
 		if err := m.h.OnCancelAdvertise(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		if err := m.h.Remove(m.Ctx(), m.considerService, m.considerAdvert); err != nil {
+		if err := m.h.Remove(m.Ctx(), m.service, m.advert); err != nil {
 			return err
 		}
-		m.result = MatchmakerResult{Outcome: MatchmakerOutcomeWithdrawn}
-		m.state = MatchmakerStateEnded
-		m.Finish()
-		return m.Took("consider_after_advert_installed", "cancel_advertise")
+		return m.finish(MatchmakerOutcomeWithdrawn, "cancel_advertise")
 	}
-	if m.Gone(m.considerService) {
-		m.result = MatchmakerResult{Outcome: MatchmakerOutcomePublished}
-		m.state = MatchmakerStateEnded
-		m.Finish()
-		return m.Took("consider_after_advert_installed", "gone")
+	if m.Gone(m.service) {
+		return m.finish(MatchmakerOutcomePublished, "gone")
 	}
-	return m.Await(lcc.From(m.considerService))
+	return m.Await(lcc.From(m.service))
 }
 
 // considerAfterReviseAdvertise takes one of these:
@@ -555,7 +549,7 @@ func (m *matchmakerMachine) considerAfterAdvertInstalled() error {
 //	cancel_advertise(_) <= a(service, Service)
 func (m *matchmakerMachine) considerAfterReviseAdvertise() error {
 	for e := m.Oldest(kindAdvertise, kindCancelAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.considerService {
+		if e.Role != roleService || m.Sender(e) != m.service {
 			continue
 		}
 		switch e.Kind {
@@ -565,20 +559,16 @@ func (m *matchmakerMachine) considerAfterReviseAdvertise() error {
 			if err := m.h.OnAdvertise(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.considerAdvert = msg.Advert
-			m.state = MatchmakerStateConsider
-			return m.Took("consider_after_revise_advertise", "advertise")
+			m.advert = msg.Advert
+			return m.goTo(MatchmakerStateConsider, "advertise")
 		case kindCancelAdvertise:
 			from, msg := m.Sender(e), e.Body.cancelAdvertise
 			m.Take()
 			if err := m.h.OnCancelAdvertise(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = MatchmakerResult{Outcome: MatchmakerOutcomeWithdrawn}
-			m.state = MatchmakerStateEnded
-			m.Finish()
-			return m.Took("consider_after_revise_advertise", "cancel_advertise")
+			return m.finish(MatchmakerOutcomeWithdrawn, "cancel_advertise")
 		}
 	}
-	return m.Await(lcc.From(m.considerService))
+	return m.Await(lcc.From(m.service))
 }

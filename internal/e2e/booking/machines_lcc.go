@@ -51,7 +51,7 @@ type guestMachine struct {
 	result GuestResult
 
 	nights int
-	h2     lcc.ID
+	hID    lcc.ID
 	rate   int64
 }
 
@@ -60,6 +60,11 @@ func newGuestMachine(core *lcc.Core[payload], h GuestHandler, nights int) *guest
 	m.Core, m.h = core, h
 	m.nights = nights
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *guestMachine) Reset() {
+	*m = guestMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -85,10 +90,11 @@ func (m *guestMachine) StateName() string { return m.state.String() }
 
 func (m *guestMachine) Result() GuestResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *guestMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Nights", &m.nights)
-	visit("H", &m.h2)
+	visit("H", &m.hID)
 	visit("Rate", &m.rate)
 	visit("@result", &m.result.Outcome)
 }
@@ -97,21 +103,33 @@ func (m *guestMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
 }
 
+// goTo ends a branch that leads to the state next.
+func (m *guestMachine) goTo(next GuestState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *guestMachine) finish(outcome GuestOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = GuestStateEnded
+	m.Finish()
+	return m.Took(branch)
+}
+
 // start runs:
 //
 //	enquire(Nights) => a(hotel, H)
 func (m *guestMachine) start() error {
-	hID, err := m.Other(roleHotel)
+	h, err := m.Other(roleHotel)
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleHotel, hID, kindEnquire, payload{enquire: NewEnquire(m.nights)}); err != nil {
+	if err := m.Send(roleHotel, h, kindEnquire, payload{enquire: NewEnquire(m.nights)}); err != nil {
 		return err
 	}
-	m.h2 = hID
-	m.state = GuestStateAfterEnquire
-	m.ExpectAnswer()
-	return m.Took("start", "enquire")
+	m.hID = h
+	return m.goTo(GuestStateAfterEnquire, "enquire")
 }
 
 // afterEnquire takes one of these:
@@ -120,7 +138,7 @@ func (m *guestMachine) start() error {
 //	full <= a(hotel, H)
 func (m *guestMachine) afterEnquire() error {
 	for e := m.Oldest(kindQuote, kindFull); e != nil; e = m.Next() {
-		if e.Role != roleHotel || m.Sender(e) != m.h2 {
+		if e.Role != roleHotel || m.Sender(e) != m.hID {
 			continue
 		}
 		switch e.Kind {
@@ -131,21 +149,17 @@ func (m *guestMachine) afterEnquire() error {
 				return err
 			}
 			m.rate = msg.Rate
-			m.state = GuestStateAfterQuote
-			return m.Took("after_enquire", "quote")
+			return m.goTo(GuestStateAfterQuote, "quote")
 		case kindFull:
 			from, msg := m.Sender(e), Full{}
 			m.Take()
 			if err := m.h.OnFull(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = GuestResult{Outcome: GuestOutcomeFull}
-			m.state = GuestStateEnded
-			m.Finish()
-			return m.Took("after_enquire", "full")
+			return m.finish(GuestOutcomeFull, "full")
 		}
 	}
-	return m.Await(lcc.From(m.h2))
+	return m.Await(lcc.From(m.hID))
 }
 
 // afterQuote takes one of these:
@@ -153,27 +167,21 @@ func (m *guestMachine) afterEnquire() error {
 //	book => a(hotel, H)
 //	pass => a(hotel, H)
 func (m *guestMachine) afterQuote() error {
-	move, err := m.h.AfterQuote(m.Ctx(), GuestAfterQuote{Nights: m.nights, H: m.h2, Rate: m.rate})
+	move, err := m.h.AfterQuote(m.Ctx(), GuestAfterQuote{Nights: m.nights, H: m.hID, Rate: m.rate})
 	if err != nil {
 		return err
 	}
 	switch move.name {
 	case "book":
-		if err := m.Send(roleHotel, m.h2, kindBook, payload{}); err != nil {
+		if err := m.Send(roleHotel, m.hID, kindBook, payload{}); err != nil {
 			return err
 		}
-		m.result = GuestResult{Outcome: GuestOutcomeBook}
-		m.state = GuestStateEnded
-		m.Finish()
-		return m.Took("after_quote", "book")
+		return m.finish(GuestOutcomeBook, "book")
 	case "pass":
-		if err := m.Send(roleHotel, m.h2, kindPass, payload{}); err != nil {
+		if err := m.Send(roleHotel, m.hID, kindPass, payload{}); err != nil {
 			return err
 		}
-		m.result = GuestResult{Outcome: GuestOutcomePass}
-		m.state = GuestStateEnded
-		m.Finish()
-		return m.Took("after_quote", "pass")
+		return m.finish(GuestOutcomePass, "pass")
 	}
 	return lcc.ErrNoMove
 }
@@ -229,6 +237,11 @@ func newHotelMachine(core *lcc.Core[payload], h HotelHandler) *hotelMachine {
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *hotelMachine) Reset() {
+	*m = hotelMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *hotelMachine) Advance() error {
 	for m.Ready() {
@@ -252,6 +265,7 @@ func (m *hotelMachine) StateName() string { return m.state.String() }
 
 func (m *hotelMachine) Result() HotelResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *hotelMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("G", &m.g)
@@ -264,6 +278,20 @@ func (m *hotelMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = HotelOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *hotelMachine) goTo(next HotelState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *hotelMachine) finish(outcome HotelOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = HotelStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -281,8 +309,7 @@ func (m *hotelMachine) start() error {
 		}
 		m.g = from
 		m.nights = msg.Nights
-		m.state = HotelStateAfterEnquire
-		return m.Took("start", "enquire")
+		return m.goTo(HotelStateAfterEnquire, "enquire")
 	}
 	return m.AwaitIdle()
 }
@@ -300,17 +327,12 @@ func (m *hotelMachine) afterEnquire() error {
 		if err := m.Send(roleGuest, m.g, kindQuote, payload{quote: NewQuote(rate)}); err != nil {
 			return err
 		}
-		m.state = HotelStateAfterQuote
-		m.ExpectAnswer()
-		return m.Took("after_enquire", "quote")
+		return m.goTo(HotelStateAfterQuote, "quote")
 	}
 	if err := m.Send(roleGuest, m.g, kindFull, payload{}); err != nil {
 		return err
 	}
-	m.result = HotelResult{Outcome: HotelOutcomeFull}
-	m.state = HotelStateEnded
-	m.Finish()
-	return m.Took("after_enquire", "full")
+	return m.finish(HotelOutcomeFull, "full")
 }
 
 // afterQuote takes one of these:
@@ -332,20 +354,14 @@ func (m *hotelMachine) afterQuote() error {
 			if err := m.h.Reserve(m.Ctx(), m.g, m.nights); err != nil {
 				return err
 			}
-			m.result = HotelResult{Outcome: HotelOutcomeBook}
-			m.state = HotelStateEnded
-			m.Finish()
-			return m.Took("after_quote", "book")
+			return m.finish(HotelOutcomeBook, "book")
 		case kindPass:
 			from, msg := m.Sender(e), Pass{}
 			m.Take()
 			if err := m.h.OnPass(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.result = HotelResult{Outcome: HotelOutcomePass}
-			m.state = HotelStateEnded
-			m.Finish()
-			return m.Took("after_quote", "pass")
+			return m.finish(HotelOutcomePass, "pass")
 		}
 	}
 	return m.Await(lcc.From(m.g))

@@ -62,17 +62,17 @@ type buyerMachine struct {
 	lanes  [3]BuyerState // the state of the role, then of each side of a par
 	result BuyerResult
 
-	items              []Item
-	patience           time.Duration
-	addUpArg1          []Item
-	friend             lcc.ID
-	outcome            BuyerOutcome
-	addUpReturnedTotal int64
-	addUpRest          []Item
-	addUpScale         lcc.ID
-	total              int64
-	addUpStack         []buyerAddUpFrame
-	entered            time.Time // when the current choice was entered
+	items         []Item
+	patience      time.Duration
+	addUpList     []Item
+	friend        lcc.ID
+	outcome       BuyerOutcome
+	returnedTotal int64
+	rest          []Item
+	scale         lcc.ID
+	total         int64
+	addUpStack    []buyerAddUpFrame
+	entered       time.Time // when the current choice was entered
 }
 
 // buyerAddUpFrame is what a recursive call of add_up needs when it returns.
@@ -87,6 +87,11 @@ func newBuyerMachine(core *lcc.Core[payload], h BuyerHandler, items []Item, pati
 	m.patience = patience
 	m.outcome = BuyerOutcomeDone
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *buyerMachine) Reset() {
+	*m = buyerMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -121,21 +126,22 @@ func (m *buyerMachine) Advance() error {
 	return nil
 }
 
-func (m *buyerMachine) StateName() string { return m.state.String() }
+func (m *buyerMachine) StateName() string { return m.lanes[m.Lane()].String() }
 
 func (m *buyerMachine) Result() BuyerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *buyerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("@lanes", &m.lanes)
 	visit("Items", &m.items)
 	visit("Patience", &m.patience)
-	visit("add_up.Arg1", &m.addUpArg1)
+	visit("add_up.Arg1", &m.addUpList)
 	visit("Friend", &m.friend)
 	visit("@outcome", &m.outcome)
-	visit("add_up.returned_Total", &m.addUpReturnedTotal)
-	visit("add_up.Rest", &m.addUpRest)
-	visit("add_up.Scale", &m.addUpScale)
+	visit("add_up.returned_Total", &m.returnedTotal)
+	visit("add_up.Rest", &m.rest)
+	visit("add_up.Scale", &m.scale)
 	visit("Total", &m.total)
 	visit("@stack.add_up", &m.addUpStack)
 	visit("@entered.2", &m.entered)
@@ -147,34 +153,46 @@ func (m *buyerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
 }
 
-// start runs:
+// goTo ends a branch that leads to the state next.
+func (m *buyerMachine) goTo(next BuyerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *buyerMachine) finish(outcome BuyerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = BuyerStateEnded
+	m.Finish()
+	return m.Took(branch)
+}
+
+// start begins a par. Its sides start with:
 //
-//	a(add_up(Items, Total), Buyer) par (hello => a(friend, Friend) then ...)
+//	a(add_up(Items, Total), Buyer)
+//	hello => a(friend, Friend)
 func (m *buyerMachine) start() error {
-	m.state = BuyerStateInPar
 	m.lanes[1] = BuyerStateBeforeAddUp
 	m.lanes[2] = BuyerStateBeforeHello
 	m.Fork(1, 2)
-	return m.Took("start", "add_up")
+	return m.goTo(BuyerStateInPar, "add_up")
 }
 
 // beforeAddUp runs:
 //
 //	a(add_up(Items, Total), Buyer)
 func (m *buyerMachine) beforeAddUp() error {
-	m.addUpArg1 = m.items
-	m.state = BuyerStateAddUp
-	return m.Took("before_add_up", "add_up")
+	m.addUpList = m.items
+	return m.goTo(BuyerStateAddUp, "add_up")
 }
 
-// inPar goes on once this has ended:
+// inPar goes on once a par has ended. Its sides start with:
 //
-//	a(add_up(Items, Total), Buyer) par (hello => a(friend, Friend) then ...)
+//	a(add_up(Items, Total), Buyer)
+//	hello => a(friend, Friend)
 func (m *buyerMachine) inPar() error {
-	m.result = BuyerResult{Outcome: m.outcome, Total: m.total}
-	m.state = BuyerStateEnded
-	m.Finish()
-	return m.Took("in_par", "add_up")
+	m.result.Total = m.total
+	return m.finish(m.outcome, "add_up")
 }
 
 // beforeHello runs:
@@ -190,8 +208,7 @@ func (m *buyerMachine) beforeHello() error {
 	}
 	m.friend = friend
 	m.entered = m.Now()
-	m.state = BuyerStateAfterHello
-	return m.Took("before_hello", "hello")
+	return m.goTo(BuyerStateAfterHello, "hello")
 }
 
 // afterHello takes one of these:
@@ -210,12 +227,12 @@ func (m *buyerMachine) afterHello() error {
 		}
 		m.outcome = BuyerOutcomeTip
 		m.Join()
-		return m.Took("after_hello", "tip")
+		return m.Took("tip")
 	}
 	if m.Passed(m.entered.Add(m.patience)) {
 		m.outcome = BuyerOutcomeTimeout
 		m.Join()
-		return m.Took("after_hello", "timeout")
+		return m.Took("timeout")
 	}
 	return m.Await(lcc.From(m.friend))
 }
@@ -225,22 +242,20 @@ func (m *buyerMachine) afterHello() error {
 //	a(add_up([], 0), Buyer)
 //	weigh(Item) => a(scale, Scale)
 func (m *buyerMachine) addUp() error {
-	if len(m.addUpArg1) == 0 {
-		m.addUpReturnedTotal = 0
-		m.state = BuyerStateAddUpReturning
-		return m.Took("add_up", "next")
+	if len(m.addUpList) == 0 {
+		m.returnedTotal = 0
+		return m.goTo(BuyerStateAddUpReturning, "next")
 	}
 	scale, err := m.Other(roleScale)
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleScale, scale, kindWeigh, payload{weigh: NewWeigh(copyItem(m.addUpArg1[0]))}); err != nil {
+	if err := m.Send(roleScale, scale, kindWeigh, payload{weigh: NewWeigh(copyItem(m.addUpList[0]))}); err != nil {
 		return err
 	}
-	m.addUpRest = m.addUpArg1[1:]
-	m.addUpScale = scale
-	m.state = BuyerStateAddUpAfterWeigh
-	return m.Took("add_up", "weigh")
+	m.rest = m.addUpList[1:]
+	m.scale = scale
+	return m.goTo(BuyerStateAddUpAfterWeigh, "weigh")
 }
 
 // addUpReturning takes one of these:
@@ -251,16 +266,16 @@ func (m *buyerMachine) addUpReturning() error {
 	if len(m.addUpStack) > 0 {
 		frame := m.addUpStack[len(m.addUpStack)-1]
 		m.addUpStack = m.addUpStack[:len(m.addUpStack)-1]
-		total, err := lcc.Add(frame.SavedGrams, m.addUpReturnedTotal)
+		total, err := lcc.Add(frame.SavedGrams, m.returnedTotal)
 		if err != nil {
 			return err
 		}
-		m.addUpReturnedTotal = total
-		return m.Took("add_up_returning", "return")
+		m.returnedTotal = total
+		return m.goTo(BuyerStateAddUpReturning, "return_to_add_up")
 	}
-	m.total = m.addUpReturnedTotal
+	m.total = m.returnedTotal
 	m.Join()
-	return m.Took("add_up_returning", "return~2")
+	return m.Took("return_to_buyer")
 }
 
 // addUpAfterWeigh runs:
@@ -268,7 +283,7 @@ func (m *buyerMachine) addUpReturning() error {
 //	weight(Grams) <= a(scale, Scale)
 func (m *buyerMachine) addUpAfterWeigh() error {
 	for e := m.Oldest(kindWeight); e != nil; e = m.Next() {
-		if e.Role != roleScale || m.Sender(e) != m.addUpScale {
+		if e.Role != roleScale || m.Sender(e) != m.scale {
 			continue
 		}
 		from, msg := m.Sender(e), e.Body.weight
@@ -280,11 +295,10 @@ func (m *buyerMachine) addUpAfterWeigh() error {
 		if err := m.CheckDepth(len(m.addUpStack)); err != nil {
 			return err
 		}
-		m.addUpArg1 = m.addUpRest
-		m.state = BuyerStateAddUp
-		return m.Took("add_up_after_weigh", "weight")
+		m.addUpList = m.rest
+		return m.goTo(BuyerStateAddUp, "weight")
 	}
-	return m.Await(lcc.From(m.addUpScale))
+	return m.Await(lcc.From(m.scale))
 }
 
 // ScaleState is a place in the role scale at which a machine can rest.
@@ -331,6 +345,11 @@ func newScaleMachine(core *lcc.Core[payload], h ScaleHandler) *scaleMachine {
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *scaleMachine) Reset() {
+	*m = scaleMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *scaleMachine) Advance() error {
 	for m.Ready() {
@@ -350,6 +369,7 @@ func (m *scaleMachine) StateName() string { return m.state.String() }
 
 func (m *scaleMachine) Result() ScaleResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *scaleMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
@@ -360,6 +380,12 @@ func (m *scaleMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ScaleOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *scaleMachine) goTo(next ScaleState, branch string) error {
+	m.state = next
+	return m.Took(branch)
 }
 
 // start runs:
@@ -382,8 +408,7 @@ func (m *scaleMachine) start() error {
 		if err := m.Send(roleBuyer, from, kindWeight, payload{weight: NewWeight(grams)}); err != nil {
 			return err
 		}
-		m.ExpectAnswer()
-		return m.Took("start", "weigh")
+		return m.goTo(ScaleStateStart, "weigh")
 	}
 	return m.AwaitIdle()
 }
@@ -436,6 +461,11 @@ func newFriendMachine(core *lcc.Core[payload], h FriendHandler) *friendMachine {
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *friendMachine) Reset() {
+	*m = friendMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *friendMachine) Advance() error {
 	for m.Ready() {
@@ -457,6 +487,7 @@ func (m *friendMachine) StateName() string { return m.state.String() }
 
 func (m *friendMachine) Result() FriendResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *friendMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("Buyer", &m.buyer)
@@ -468,6 +499,20 @@ func (m *friendMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = FriendOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *friendMachine) goTo(next FriendState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *friendMachine) finish(outcome FriendOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = FriendStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -484,8 +529,7 @@ func (m *friendMachine) start() error {
 			return err
 		}
 		m.buyer = from
-		m.state = FriendStateAfterHello
-		return m.Took("start", "hello")
+		return m.goTo(FriendStateAfterHello, "hello")
 	}
 	return m.AwaitIdle()
 }
@@ -503,13 +547,7 @@ func (m *friendMachine) afterHello() error {
 		if err := m.Send(roleBuyer, m.buyer, kindTip, payload{tip: NewTip(advice)}); err != nil {
 			return err
 		}
-		m.result = FriendResult{Outcome: FriendOutcomeTip}
-		m.state = FriendStateEnded
-		m.Finish()
-		return m.Took("after_hello", "tip")
+		return m.finish(FriendOutcomeTip, "tip")
 	}
-	m.result = FriendResult{Outcome: FriendOutcomeSkip}
-	m.state = FriendStateEnded
-	m.Finish()
-	return m.Took("after_hello", "skip")
+	return m.finish(FriendOutcomeSkip, "skip")
 }

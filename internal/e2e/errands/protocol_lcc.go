@@ -79,7 +79,7 @@ var protocol = &lcc.Protocol[payload]{
 				"before_hello: hello",
 				"after_hello: tip timeout",
 				"add_up: next weigh",
-				"add_up_returning: return return~2",
+				"add_up_returning: return_to_add_up return_to_buyer",
 				"add_up_after_weigh: weight",
 			},
 		},

@@ -49,14 +49,19 @@ type sellerMachine struct {
 	state  SellerState
 	result SellerResult
 
-	collectorLeft int64
-	entered       time.Time // when the current choice was entered
+	left    int64
+	entered time.Time // when the current choice was entered
 }
 
 func newSellerMachine(core *lcc.Core[payload], h SellerHandler) *sellerMachine {
 	m := lcc.Blank[sellerMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *sellerMachine) Reset() {
+	*m = sellerMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -80,15 +85,30 @@ func (m *sellerMachine) StateName() string { return m.state.String() }
 
 func (m *sellerMachine) Result() SellerResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *sellerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("collector.Left", &m.collectorLeft)
+	visit("collector.Left", &m.left)
 	visit("@entered.0", &m.entered)
 	visit("@result", &m.result.Outcome)
 }
 
 func (m *sellerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *sellerMachine) goTo(next SellerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *sellerMachine) finish(outcome SellerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = SellerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -100,10 +120,9 @@ func (m *sellerMachine) start() error {
 			return err
 		}
 	}
-	m.collectorLeft = 2
+	m.left = 2
 	m.entered = m.Now()
-	m.state = SellerStateCollector
-	return m.Took("start", "call")
+	return m.goTo(SellerStateCollector, "call")
 }
 
 // collector takes one of these:
@@ -112,11 +131,8 @@ func (m *sellerMachine) start() error {
 //	bid(Price) <= a(bidder, B)
 //	null <- timeout("1s")
 func (m *sellerMachine) collector() error {
-	if m.collectorLeft == 0 {
-		m.result = SellerResult{Outcome: SellerOutcomeDone}
-		m.state = SellerStateEnded
-		m.Finish()
-		return m.Took("collector", "next")
+	if m.left == 0 {
+		return m.finish(SellerOutcomeDone, "next")
 	}
 	for e := m.Oldest(kindBid); e != nil; e = m.Next() {
 		if e.Role != roleBidder {
@@ -127,19 +143,16 @@ func (m *sellerMachine) collector() error {
 		if err := m.h.OnBid(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		rest, err := lcc.Sub(m.collectorLeft, 1)
+		rest, err := lcc.Sub(m.left, 1)
 		if err != nil {
 			return err
 		}
-		m.collectorLeft = rest
+		m.left = rest
 		m.entered = m.Now()
-		return m.Took("collector", "bid")
+		return m.goTo(SellerStateCollector, "bid")
 	}
 	if m.Passed(m.entered.Add(time.Second)) {
-		m.result = SellerResult{Outcome: SellerOutcomeTimeout}
-		m.state = SellerStateEnded
-		m.Finish()
-		return m.Took("collector", "timeout")
+		return m.finish(SellerOutcomeTimeout, "timeout")
 	}
 	return m.Await(lcc.FromAny(roleBidder))
 }
@@ -188,6 +201,11 @@ func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *bidderMachine) Reset() {
+	*m = bidderMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *bidderMachine) Advance() error {
 	for m.Ready() {
@@ -207,6 +225,7 @@ func (m *bidderMachine) StateName() string { return m.state.String() }
 
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *bidderMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
@@ -217,6 +236,14 @@ func (m *bidderMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = BidderOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// finish ends a branch that ends the role.
+func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = BidderStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -239,10 +266,7 @@ func (m *bidderMachine) start() error {
 		if err := m.Send(roleSeller, from, kindBid, payload{bid: NewBid(price)}); err != nil {
 			return err
 		}
-		m.result = BidderResult{Outcome: BidderOutcomeDone}
-		m.state = BidderStateEnded
-		m.Finish()
-		return m.Took("start", "call")
+		return m.finish(BidderOutcomeDone, "call")
 	}
 	return m.AwaitIdle()
 }

@@ -56,6 +56,11 @@ func newWriterMachine(core *lcc.Core[payload], h WriterHandler, n int64) *writer
 	return m
 }
 
+// Reset makes the machine ready for another conversation.
+func (m *writerMachine) Reset() {
+	*m = writerMachine{}
+}
+
 // Advance runs states until the machine waits, yields or ends.
 func (m *writerMachine) Advance() error {
 	for m.Ready() {
@@ -75,6 +80,7 @@ func (m *writerMachine) StateName() string { return m.state.String() }
 
 func (m *writerMachine) Result() WriterResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *writerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("N", &m.n)
@@ -85,16 +91,27 @@ func (m *writerMachine) End(ctx context.Context, err error) {
 	m.h.OnEnd(ctx, m.result, err)
 }
 
+// goTo ends a branch that leads to the state next.
+func (m *writerMachine) goTo(next WriterState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *writerMachine) finish(outcome WriterOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = WriterStateEnded
+	m.Finish()
+	return m.Took(branch)
+}
+
 // start takes one of these:
 //
 //	null <- N == 0
 //	item(N) => a(reader, R) <- N > 0
 func (m *writerMachine) start() error {
 	if m.n == 0 {
-		m.result = WriterResult{Outcome: WriterOutcomeDone}
-		m.state = WriterStateEnded
-		m.Finish()
-		return m.Took("start", "next")
+		return m.finish(WriterOutcomeDone, "next")
 	}
 	if m.n <= 0 {
 		return m.Unmet("null <- N == 0 or item(N) => a(reader, R) <- N > 0")
@@ -111,7 +128,7 @@ func (m *writerMachine) start() error {
 		return err
 	}
 	m.n = left
-	return m.Took("start", "item")
+	return m.goTo(WriterStateStart, "item")
 }
 
 // ReaderState is a place in the role reader at which a machine can rest.
@@ -153,13 +170,18 @@ type readerMachine struct {
 	state  ReaderState
 	result ReaderResult
 
-	followerW lcc.ID
+	w lcc.ID
 }
 
 func newReaderMachine(core *lcc.Core[payload], h ReaderHandler) *readerMachine {
 	m := lcc.Blank[readerMachine](core)
 	m.Core, m.h = core, h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *readerMachine) Reset() {
+	*m = readerMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -183,9 +205,10 @@ func (m *readerMachine) StateName() string { return m.state.String() }
 
 func (m *readerMachine) Result() ReaderResult { return m.result }
 
+// Visit shows visit all that the machine keeps between steps.
 func (m *readerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
-	visit("follower.W", &m.followerW)
+	visit("follower.W", &m.w)
 	visit("@result", &m.result.Outcome)
 }
 
@@ -194,6 +217,20 @@ func (m *readerMachine) End(ctx context.Context, err error) {
 		m.result.Outcome = ReaderOutcomeIdle
 	}
 	m.h.OnEnd(ctx, m.result, err)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *readerMachine) goTo(next ReaderState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *readerMachine) finish(outcome ReaderOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = ReaderStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -209,9 +246,8 @@ func (m *readerMachine) start() error {
 		if err := m.h.OnItem(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		m.followerW = from
-		m.state = ReaderStateFollower
-		return m.Took("start", "item")
+		m.w = from
+		return m.goTo(ReaderStateFollower, "item")
 	}
 	return m.AwaitIdle()
 }
@@ -222,7 +258,7 @@ func (m *readerMachine) start() error {
 //	null <- satisfied and gone(W)
 func (m *readerMachine) follower() error {
 	for e := m.Oldest(kindItem); e != nil; e = m.Next() {
-		if e.Role != roleWriter || m.Sender(e) != m.followerW {
+		if e.Role != roleWriter || m.Sender(e) != m.w {
 			continue
 		}
 		from, msg := m.Sender(e), e.Body.item
@@ -230,17 +266,14 @@ func (m *readerMachine) follower() error {
 		if err := m.h.OnItem(m.Ctx(), from, msg); err != nil {
 			return err
 		}
-		return m.Took("follower", "item")
+		return m.goTo(ReaderStateFollower, "item")
 	}
 	ok, err := m.h.Satisfied(m.Ctx())
 	if err != nil {
 		return err
 	}
-	if ok && m.Gone(m.followerW) {
-		m.result = ReaderResult{Outcome: ReaderOutcomeGone}
-		m.state = ReaderStateEnded
-		m.Finish()
-		return m.Took("follower", "gone")
+	if ok && m.Gone(m.w) {
+		return m.finish(ReaderOutcomeGone, "gone")
 	}
 	return m.AwaitRetry()
 }

@@ -1,0 +1,103 @@
+package codegen
+
+import (
+	"go/token"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/lccgen/lccgen/internal/diag"
+	"github.com/lccgen/lccgen/internal/model"
+)
+
+// layout names the fields and methods of a machine's struct.
+type layout struct {
+	members   *namespace
+	variables []jen.Code // the fields that depend on the spec
+	methods   map[*model.State]string
+	fields    map[*model.Var]string
+	stacks    map[*model.Stack]string
+	saved     map[*model.Var]string // the field of a frame that keeps a slot
+	entered   map[int]string        // by lane, the field that holds when a state with a timeout was entered
+	buffers   map[bufferKey]int
+
+	timed     map[*model.State]bool
+	refusable map[*model.Constraint]bool
+	// These are set once a state has called the helper.
+	usesGoTo, usesFinish bool
+}
+
+type bufferKey struct {
+	pos      diag.Pos
+	typeName string
+}
+
+func (r *roleWriter) planLayout() {
+	r.layout = layout{
+		members: newNamespace("h", "state", "lanes", "result", "mail", "notify", "goTo", "finish"),
+		methods: map[*model.State]string{}, fields: map[*model.Var]string{}, stacks: map[*model.Stack]string{},
+		saved: map[*model.Var]string{}, entered: map[int]string{}, buffers: map[bufferKey]int{},
+		timed: map[*model.State]bool{}, refusable: map[*model.Constraint]bool{},
+	}
+	for _, method := range r.m.Methods {
+		r.refusable[method.Constraint] = method.MayRefuse
+	}
+	for _, s := range r.m.States {
+		r.methods[s] = r.members.claim(unexported(exported(s.Name)), "State")
+	}
+	r.nameFields()
+	for _, stack := range r.m.Stacks {
+		r.stacks[stack] = r.addField(unexported(exported(stack.Name))+"Stack", jen.Index().Id(r.frames[stack]))
+	}
+	for s, b := range r.m.Branches() {
+		if model.HasOp(b.Ops(), model.OfKind(model.Timeout)) {
+			r.timed[s] = true
+			if r.entered[s.Lane] == "" {
+				r.entered[s.Lane] = r.addField(r.enteredName(s), jen.Qual("time", "Time").Comment("when the current choice was entered"))
+			}
+		}
+	}
+}
+
+func (r *roleWriter) enteredName(s *model.State) string {
+	if r.members.taken["entered"] {
+		return r.methods[s] + "Entered"
+	}
+	return "entered"
+}
+
+// nameFields gives each field the name of its variable. Where that is not enough it
+// puts the helper role before it, and failing that the kind of value after it.
+func (r *roleWriter) nameFields() {
+	fields := r.m.Layout.Fields
+	word := func(field *model.Var) string {
+		if field.Unnamed {
+			return kindWords[field.Type.Kind]
+		}
+		return exported(field.Name)
+	}
+	count := map[string]int{}
+	for _, field := range fields {
+		count[word(field)]++
+	}
+	isTaken := func(name string) bool { return r.members.taken[name] || token.IsKeyword(name) }
+	for _, field := range fields {
+		name := unexported(word(field))
+		if field.Owner != "" && (field.Unnamed || count[word(field)] > 1 || isTaken(name)) {
+			name = unexported(exported(field.Owner)) + word(field)
+		}
+		r.fields[field] = r.members.claim(name, kindWords[field.Type.Kind])
+		typ := r.typ(field.Type)
+		if field == r.m.Outcome {
+			typ = jen.Id(r.outcome)
+		}
+		r.variables = append(r.variables, jen.Id(r.fields[field]).Add(typ))
+	}
+}
+
+func (r *roleWriter) addField(name string, typ jen.Code) string {
+	name = r.members.claim(name, "")
+	r.variables = append(r.variables, jen.Id(name).Add(typ))
+	return name
+}
+
+func (r *roleWriter) field(v *model.Var) *jen.Statement { return self(r.fields[v]) }
