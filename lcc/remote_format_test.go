@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/internal/e2e/errands"
+	"github.com/lccgen/lccgen/internal/e2e/tally"
 	"github.com/lccgen/lccgen/lcc"
 )
 
@@ -148,5 +149,27 @@ func TestResumeErrandsOfFormat1(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 		r.pass(2 * time.Hour) // the friend never comes
+	})
+}
+
+// The counter's snapshot holds a total of 3 under adding.Total, and a stale total of 1
+// under paused.Total. Both keys are of one field, which must get the one that is live.
+func TestResumeATallyOfFormat1(t *testing.T) {
+	count := func(t *testing.T, p *process) *lcc.Handle[tally.ClerkResult] {
+		_, err := tally.ServeCounter(context.Background(), p.Node, "counter", tally.CounterHooks{})
+		wantError(t, err, nil)
+		h, err := tally.StartClerk(context.Background(), p.Node, "ann", tally.ClerkHooks{},
+			tally.Cast{Counter: "counter"}, lcc.WithConversation("c"), lcc.WithAttach())
+		wantError(t, err, nil)
+		return h
+	}
+	fromRelic(t, "tally", func(t *testing.T, r *realm) {
+		count(t, r.start())
+	}, func(t *testing.T, r *realm) {
+		result, err := count(t, r.start()).Wait(t.Context())
+		if err != nil || result.Total != 3 {
+			t.Errorf("got %d and %v, want 3", result.Total, err)
+		}
+		r.pass(time.Second)
 	})
 }

@@ -138,10 +138,13 @@ func subjectWords(b *model.Branch) string {
 	return ""
 }
 
+// targetWords names the state or the ending to which a branch leads.
 func targetWords(b *model.Branch) string {
 	switch exit := b.Exit; {
 	case exit.Next != nil:
 		return "to_" + exit.Next.Name
+	case exit.Finish != nil && exit.Finish.Outcome.Kind == model.AtomLit && exit.Finish.Outcome.Text != b.Name:
+		return prefixed("then", textWords(exit.Finish.Outcome.Text))
 	case exit.Finish != nil:
 		return "to_end"
 	}

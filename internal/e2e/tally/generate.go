@@ -1,0 +1,3 @@
+package tally
+
+//go:generate go run github.com/lccgen/lccgen/cmd/lccgen tally.lcc
