@@ -86,7 +86,8 @@ func (r *roleWriter) declareBuilder() {
 	params, names := r.inputs()
 	body := []jen.Code{
 		jen.Id("m").Op(":=").Add(lcc("Blank")).Types(jen.Id(r.impl)).Call(jen.Id("core")),
-		jen.List(self("Core"), self("h")).Op("=").List(jen.Id("core"), jen.Id("h")),
+		self("Core").Op("=").Id("core"),
+		self("h").Op("=").Id("h"),
 	}
 	for i, input := range r.m.Inputs {
 		field, value := r.m.Layout.FieldOf[input], jen.Id(names[i])

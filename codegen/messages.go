@@ -3,7 +3,6 @@ package codegen
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/dave/jennifer/jen"
 
@@ -127,14 +126,12 @@ func (p *Package) setTermMethod(m *model.Message) jen.Code {
 			return
 		}
 		g.If(jen.Op("!").Add(matches)).Block(fail)
-		var args []string
+		args := p.names.params(names.fields, "m", "t", "ok")
 		for i, field := range m.Fields {
-			args = append(args, "Arg"+strconv.Itoa(i+1))
-			arg := p.names.params(args, "m", "t", "ok", "err")[i]
-			g.List(jen.Id(arg), jen.Id("ok")).Op(":=").Add(lcc("As")).Types(p.typ(field.Type)).Call(jen.Id("t").Dot("Arg").Call(jen.Lit(i)))
+			g.List(jen.Id(args[i]), jen.Id("ok")).Op(":=").Add(lcc("As")).Types(p.typ(field.Type)).Call(jen.Id("t").Dot("Arg").Call(jen.Lit(i)))
 			g.If(jen.Op("!").Id("ok")).Block(fail)
 		}
-		g.Op("*").Id("m").Op("=").Id(names.constructor).Call(ids(p.names.params(args, "m", "t", "ok", "err"))...)
+		g.Op("*").Id("m").Op("=").Id(names.constructor).Call(ids(args)...)
 		g.Return(jen.True())
 	})
 }

@@ -10,7 +10,7 @@ import "slices"
 // no spare capacity. A short list is never borrowed, and stays at the start of its memory, so that
 // the next conversation can use all of that memory again.
 
-// shortList is the most items that any step may copy or move.
+// shortList is the length up to which a list is simply copied or moved.
 const shortList = 64
 
 func mayBeBorrowed[T any](list []T) bool { return len(list) > shortList && len(list) == cap(list) }
@@ -64,7 +64,7 @@ func RemoveAt[T any](list []T, i int) []T {
 }
 
 // Prepend puts items at the start of an owned list.
-func Prepend[T any](b *Buffers, field *[]T, items ...T) {
+func Prepend[S ~[]T, T any](b *Buffers, field *S, items ...T) {
 	list := *field
 	if len(list) <= shortList {
 		*field = slices.Insert(list, 0, items...)
@@ -87,7 +87,7 @@ func Prepend[T any](b *Buffers, field *[]T, items ...T) {
 }
 
 // Share returns the items of an owned list as a shared list.
-func Share[T any](field *[]T) []T {
+func Share[S ~[]T, T any](field *S) S {
 	if len(*field) <= shortList {
 		return slices.Clone(*field)
 	}
@@ -98,7 +98,7 @@ func Share[T any](field *[]T) []T {
 // Buffers holds the spare room around the lists of one machine, so that extending a list at
 // either end takes amortised constant time per item. The zero value is ready to use.
 type Buffers struct {
-	owned  map[any]any            // for a *[]T, the []T in which [Prepend] last put it
+	owned  map[any]any            // for the address of a field, the []T in which [Prepend] last put it
 	shared []interface{ reset() } // a *buffer[T] for each place in the spec that extends a shared list
 }
 

@@ -39,6 +39,11 @@ var shapes = map[string]func(n int) string{
 		return repeat(n, "a(h%[1]d, P) :: (x%[1]d => a(q, Q) then a(h%[2]d, P) then z => a(q, Q)) or (y%[1]d => a(q, Q) then a(h%[2]d, P)).", "\n") +
 			fmt.Sprintf("\na(h%d, P) :: z => a(q, Q).\na(q, Q) :: M <= a(_, P) then a(q, Q).", n)
 	},
+	"a list handed from helper to helper": func(n int) string {
+		return "a(p, P) :: a(h0([]), P).\n" +
+			repeat(n, "a(h%[1]d(L), P) :: (x(X) <= a(q, Q) then a(h%[1]d([X | L]), P)) or (y <= a(q, Q) then a(h%[2]d(L), P)).", "\n") +
+			fmt.Sprintf("\na(h%d(L), P) :: z(L) => a(q, Q).\na(q, Q) :: (x(1) => a(p, P) or y => a(p, P)) then a(q, Q).", n)
+	},
 	"many roles": func(n int) string {
 		return "a(r0, A) :: m0 => a(r1, B).\n" + repeat(n, "a(r%[2]d, A) :: m%[1]d <= a(r%[1]d, B) then m%[2]d => a(_, B).", "\n")
 	},

@@ -153,9 +153,10 @@ func (g *grouper) merge(slot, source *model.Var) bool {
 	if a == nil || b == nil || a == b {
 		return false
 	}
-	// A helper that is given several values would be misread if its field had the name of one of them.
 	isOutside := func(v *model.Var) bool { return g.groups[v] != a && g.groups[v] != b }
-	if slot.Name != source.Name && slices.ContainsFunc(g.sources[slot], isOutside) {
+	// A helper that callers give several values would be misread if its field had the name of one of them.
+	isAnother := func(v *model.Var) bool { return isOutside(v) && v.Owner != slot.Owner }
+	if slot.Name != source.Name && slices.ContainsFunc(g.sources[slot], isAnother) {
 		return false
 	}
 	same := func(x, y *model.Expr) bool {

@@ -18,15 +18,15 @@ type ownership struct {
 	sharedTypes []*model.Type
 	edits       []edit
 	sharedUses  []*model.Expr
-	refused     varSet
-	// A shared list is copied by its next change. If a loop both shared and
-	// extended a list, then each pass would copy it, so it is not owned.
-	extendedIn, sharedIn map[fieldInLoop]bool
+	swapped     varSet // stored at once with other fields, and so never owned
+	// These are better shared, and are owned only to spare select a copy of the list each time.
+	reluctant varSet
+	sharedIn  map[fieldInLoop]bool
 }
 
 type fieldInLoop struct {
 	field *model.Var
-	loop  int
+	loop  int // 0 for a branch that is taken at most once
 }
 
 // An edit is a store to a list field, and the form that it takes if the field is owned.
@@ -35,19 +35,21 @@ type edit struct {
 	store  *model.Store
 	change model.Change
 	value  *model.Expr
-	op     *model.Op // the append or select that the change replaces
+	op     *model.Op   // the append or select that the change replaces
+	list   *model.Expr // the use of the field that the change replaces
+	loop   int
 }
 
 // A tail is a local that holds a list field without its first items.
 type tail struct {
-	field   *model.Var
+	list    *model.Expr // the use of the field that it was matched from
 	dropped int
 }
 
 // ownLists finds the list fields that m owns, and makes its code change them in place.
 // Values of the shared types are sent without being copied.
 func ownLists(m *model.Machine, sharedTypes []*model.Type) {
-	o := &ownership{m: m, sharedTypes: sharedTypes, refused: varSet{}, extendedIn: map[fieldInLoop]bool{}, sharedIn: map[fieldInLoop]bool{}}
+	o := &ownership{m: m, sharedTypes: sharedTypes, swapped: varSet{}, reluctant: varSet{}, sharedIn: map[fieldInLoop]bool{}}
 	loopOf := map[*model.State]int{}
 	for i, component := range graph.Components(m.States, (*model.State).Targets) {
 		for _, s := range component {
@@ -55,20 +57,27 @@ func ownLists(m *model.Machine, sharedTypes []*model.Type) {
 		}
 	}
 	for s, b := range codeOf(m) {
-		loop := 0 // for a branch that is taken at most once
+		loop := 0
 		if slices.ContainsFunc(b.Exit.Targets(), func(target *model.State) bool { return loopOf[target] == loopOf[s] }) {
 			loop = loopOf[s]
 		}
 		o.inspect(b, loop)
 	}
-	for use := range o.sharedIn {
-		if use.loop != 0 && o.extendedIn[use] {
-			o.refused[use.field] = true
+	// A shared list is copied by its next change. So a loop that shares
+	// a list does not extend it in place, or each pass would copy it.
+	for i, e := range o.edits {
+		field := e.store.Slot
+		if extends := e.change == model.AddFirst || e.change == model.AddLast; extends && e.loop != 0 && o.sharedIn[fieldInLoop{field, e.loop}] {
+			o.edits[i].change, o.edits[i].value = model.Replace, e.store.Value
+			o.share(e.list, e.loop)
+			o.reluctant[field] = true
 		}
 	}
 	owned := varSet{}
 	for _, e := range o.edits {
-		if field := e.store.Slot; !o.refused[field] && e.change != model.Replace && e.change != model.RemoveFirst {
+		field := e.store.Slot
+		gains := e.change == model.RemoveAt || !o.reluctant[field] && (e.change == model.AddFirst || e.change == model.AddLast)
+		if gains && !o.swapped[field] {
 			owned[field] = true
 		}
 	}
@@ -103,7 +112,7 @@ func isPlainList(t *model.Type) bool {
 	return ok && !types.Identical(slice.Elem(), types.Typ[types.Byte])
 }
 
-func isListField(v *model.Var) bool { return v != nil && v.Slot && isPlainList(v.Type) }
+func isListField(v *model.Var) bool { return v != nil && v.Slot && v.Type.Kind == model.ListType }
 
 func (o *ownership) inspect(b *model.Branch, loop int) {
 	brief := o.briefUses(b)
@@ -119,9 +128,9 @@ func (o *ownership) inspect(b *model.Branch, loop int) {
 			list, rest := op.Args[0], op.Results[0]
 			t := tails[list.Var]
 			if isListField(list.Var) {
-				t.field = list.Var
+				t.list = list
 			}
-			for ; t.field != nil && rest != nil && rest.Kind == model.List && rest.Type.Equal(list.Type); rest = rest.Tail {
+			for ; t.list != nil && rest != nil && rest.Kind == model.List && rest.Type.Equal(list.Type); rest = rest.Tail {
 				t.dropped += len(rest.Args)
 				if end := rest.Tail; end != nil && end.Kind == model.Bind && end.Var != nil && end.Type.Equal(list.Type) {
 					tails[end.Var], brief[list] = t, true
@@ -136,43 +145,47 @@ func (o *ownership) inspect(b *model.Branch, loop int) {
 		if !isListField(field) {
 			continue
 		}
-		e := edit{branch: b, store: store, change: model.Replace, value: value}
+		e := edit{branch: b, store: store, change: model.Replace, value: value, loop: loop}
 		if value.Kind == model.Use && reads[value.Var] == 1 {
 			e.op = makers[value.Var]
 		}
 		switch {
 		case i >= b.Exit.Ordered:
-			o.refused[field] = true
+			o.swapped[field] = true
 		case !value.Type.Equal(field.Type):
 		case value.Kind == model.List && value.Tail != nil && value.Tail.Var == field:
 			e.change, e.value = model.AddFirst, &model.Expr{Kind: model.List, Type: value.Type, Args: value.Args}
-			brief[value.Tail] = true
-		case tails[value.Var].field == field:
+			e.list = value.Tail
+		case tails[value.Var].list != nil && tails[value.Var].list.Var == field:
 			e.change, e.value = model.RemoveFirst, &model.Expr{Kind: model.IntLit, Type: model.Int, Int: int64(tails[value.Var].dropped)}
-			brief[value] = true
+			e.list = value
 		case e.op == nil:
 		case e.op.Kind == model.Append && e.op.Args[0].Var == field && cannotFail(e.op) && !e.op.Args[1].IsEmptyList():
 			e.change, e.value = model.AddLast, e.op.Args[1]
-			brief[e.op.Args[0]] = true
+			e.list = e.op.Args[0]
 		case e.op.Kind == model.Select && e.op.Args[1].Var == field:
 			e.change, e.value = model.RemoveAt, model.Read(&model.Var{Name: "Index", Type: model.Int})
-			brief[e.op.Args[1]] = true
+			e.list = e.op.Args[1]
 		}
-		if e.change == model.AddFirst || e.change == model.AddLast {
-			o.extendedIn[fieldInLoop{field, loop}] = true
-		}
+		brief[e.list] = true
 		o.edits = append(o.edits, e)
 	}
 	b.WalkExprs(func(e *model.Expr) {
 		switch {
 		case e.Kind != model.Use || brief[e]:
 		case isListField(e.Var):
-			o.sharedUses = append(o.sharedUses, e)
-			o.sharedIn[fieldInLoop{e.Var, loop}] = true
-		case tails[e.Var].field != nil:
-			o.refused[tails[e.Var].field] = true
+			o.share(e, loop)
+		case tails[e.Var].list != nil:
+			list := tails[e.Var].list
+			o.share(list, loop)
+			o.reluctant[list.Var] = true
 		}
 	})
+}
+
+func (o *ownership) share(use *model.Expr, loop int) {
+	o.sharedUses = append(o.sharedUses, use)
+	o.sharedIn[fieldInLoop{use.Var, loop}] = true
 }
 
 // briefUses returns the values in b that are only looked at or copied, so that nothing refers to them afterwards.
@@ -183,7 +196,9 @@ func (o *ownership) briefUses(b *model.Branch) map[*model.Expr]bool {
 			e.Walk(func(e *model.Expr) { brief[e] = true })
 		}
 	}
-	copiesTo := func(e *model.Expr, t *model.Type) { brief[e] = t.Kind == model.TermType || isPlainList(t) }
+	copiesTo := func(e *model.Expr, t *model.Type) {
+		brief[e] = isPlainList(e.Type) && (t.Kind == model.TermType || isPlainList(t))
+	}
 	model.WalkOps(b.Ops(), func(op *model.Op) {
 		looksAt(op.Results...)
 		switch op.Kind {
@@ -215,7 +230,7 @@ func (o *ownership) briefUses(b *model.Branch) map[*model.Expr]bool {
 			copiesTo(value, o.m.Outputs[i].Type)
 			// An output that is not bound is nil, which a list that has kept its memory is not.
 			if bound := finish.Bound[i]; bound != nil && bound.Kind != model.AtomLit && isListField(value.Var) {
-				o.refused[value.Var] = true
+				o.reluctant[value.Var] = true
 			}
 		}
 	}

@@ -58,7 +58,8 @@ type talkerMachine struct {
 
 func newTalkerMachine(core *lcc.Core[payload], h TalkerHandler, notes int64, trips int64) *talkerMachine {
 	m := lcc.Blank[talkerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.notes = notes
 	m.trips = trips
 	return m
@@ -253,7 +254,8 @@ type listenerMachine struct {
 
 func newListenerMachine(core *lcc.Core[payload], h ListenerHandler) *listenerMachine {
 	m := lcc.Blank[listenerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -66,24 +66,24 @@ type managerMachine struct {
 	state  ManagerState
 	result ManagerResult
 
-	task        string
-	deadline    time.Time
-	silent      []lcc.ID
-	collectBids []Bid
-	reports     []Report
-	caller      string
-	bidders     []lcc.ID
-	awardBids   []Bid
-	winners     []lcc.ID
-	accepted    []lcc.ID
-	done        []Report
-	missed      bool
-	asked       bool
+	task     string
+	deadline time.Time
+	silent   []lcc.ID
+	bids     []Bid
+	reports  []Report
+	caller   string
+	bidders  []lcc.ID
+	winners  []lcc.ID
+	accepted []lcc.ID
+	done     []Report
+	missed   bool
+	asked    bool
 }
 
 func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string, deadline time.Time) *managerMachine {
 	m := lcc.Blank[managerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.task = task
 	m.deadline = deadline
 	return m
@@ -92,10 +92,10 @@ func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string, d
 // Reset makes the machine ready for another conversation. Its lists keep their memory.
 func (m *managerMachine) Reset() {
 	*m = managerMachine{
-		silent:      lcc.Emptied(m.silent),
-		collectBids: lcc.Emptied(m.collectBids),
-		accepted:    lcc.Emptied(m.accepted),
-		done:        lcc.Emptied(m.done),
+		silent:   lcc.Emptied(m.silent),
+		bids:     lcc.Emptied(m.bids),
+		accepted: lcc.Emptied(m.accepted),
+		done:     lcc.Emptied(m.done),
 	}
 }
 
@@ -143,7 +143,6 @@ func (m *managerMachine) Visit(visit lcc.Visitor) {
 	visit("collect.Reports", &m.reports)
 	visit("cancel_each.Caller", &m.caller)
 	visit("cancel_each.Bidders", &m.bidders)
-	visit("award.Bids", &m.awardBids)
 	visit("award.Winners", &m.winners)
 	visit("@result", &m.result.Outcome)
 	visit("@result.Reports", &m.result.Reports)
@@ -152,38 +151,34 @@ func (m *managerMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "Task", &m.task)
 	visit.When(live, "Deadline", &m.deadline)
 
-	live = m.state == ManagerStateCollect || m.state == ManagerStateDismiss
-	visit.When(live, "collect.Task", &m.task)
-
 	live = m.state == ManagerStateCollect
 	visit.When(live, "collect.Deadline", &m.deadline)
 	visit.When(live, "collect.Silent", &m.silent)
 
-	live = m.state >= ManagerStateCollect && m.state <= ManagerStateSupervise ||
+	live = m.state == ManagerStateCollect || m.state == ManagerStateDismiss
+	visit.When(live, "collect.Task", &m.task)
+
+	live = m.state == ManagerStateCollect ||
 		m.state >= ManagerStateDismiss && m.state <= ManagerStateCancelEachReturning
-	visit.When(live, "collect.Bids", &m.collectBids)
+	visit.When(live, "collect.Bids", &m.bids)
 
 	live = m.state == ManagerStateDecide
 	visit.When(live, "decide.Task", &m.task)
-	visit.When(live, "decide.Bids", &m.collectBids)
-
-	live = m.state == ManagerStateDismiss
-	visit.When(live, "dismiss.Silent", &m.silent)
+	visit.When(live, "decide.Bids", &m.bids)
 
 	live = m.state == ManagerStateAward
+	visit.When(live, "award.Bids", &m.bids)
 	visit.When(live, "award.Accepted", &m.accepted)
 
-	live = m.state == ManagerStateStart ||
-		m.state == ManagerStateCollect ||
-		m.state == ManagerStateSupervise ||
+	live = m.state == ManagerStateSupervise
+	visit.When(live, "supervise.Asked", &m.asked)
+
+	live = m.state == ManagerStateSupervise ||
 		m.state == ManagerStateCancelEach ||
 		m.state == ManagerStateCancelEachReturning
 	visit.When(live, "supervise.Working", &m.accepted)
 	visit.When(live, "supervise.Done", &m.done)
 	visit.When(live, "supervise.Missed", &m.missed)
-
-	live = m.state == ManagerStateSupervise
-	visit.When(live, "supervise.Asked", &m.asked)
 
 	live = m.state == ManagerStateConclude
 	visit.When(live, "supervise.Reports", &m.done)
@@ -191,8 +186,11 @@ func (m *managerMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "conclude.Missed", &m.missed)
 	visit.When(live, "conclude.Asked", &m.asked)
 
+	live = m.state == ManagerStateDismiss
+	visit.When(live, "dismiss.Silent", &m.silent)
+
 	live = m.state == ManagerStateCancelBids
-	visit.When(live, "cancel_bids.Bids", &m.collectBids)
+	visit.When(live, "cancel_bids.Bids", &m.bids)
 }
 
 func (m *managerMachine) End(ctx context.Context, err error) {
@@ -224,8 +222,7 @@ func (m *managerMachine) start() error {
 		}
 	}
 	m.silent = lcc.Replace(m.silent, bidders)
-	m.collectBids = lcc.Emptied(m.collectBids)
-	m.reports = nil
+	m.bids = lcc.Emptied(m.bids)
 	return m.goTo(ManagerStateCollect, "cfp")
 }
 
@@ -261,7 +258,7 @@ func (m *managerMachine) collect() error {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
 			m.silent = lcc.RemoveAt(m.silent, i)
-			m.collectBids = append(m.collectBids, NewBid(from, msg.Proposal))
+			m.bids = append(m.bids, NewBid(from, msg.Proposal))
 			return m.goTo(ManagerStateCollect, "propose")
 		case kindRefuse:
 			from, msg := m.Sender(e), e.Body.refuse
@@ -316,11 +313,10 @@ func (m *managerMachine) decide() error {
 	if m.Flush() {
 		return nil
 	}
-	winners, err := m.h.Choose(m.Ctx(), m.task, slices.Clone(m.collectBids))
+	winners, err := m.h.Choose(m.Ctx(), m.task, slices.Clone(m.bids))
 	if err != nil {
 		return err
 	}
-	m.awardBids = lcc.Share(&m.collectBids)
 	m.winners = winners
 	m.accepted = lcc.Emptied(m.accepted)
 	return m.goTo(ManagerStateAward, "choose")
@@ -332,24 +328,24 @@ func (m *managerMachine) decide() error {
 //	accept_proposal(Proposal) => a(bidder, Bidder) <- Bids = [bid(Bidder, Proposal) | Rest] and member(Bidder, Winners)
 //	reject_proposal(not_chosen) => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest]
 func (m *managerMachine) award() error {
-	if len(m.awardBids) == 0 {
+	if len(m.bids) == 0 {
 		m.done = lcc.Emptied(m.done)
 		m.missed = false
 		m.asked = false
 		return m.goTo(ManagerStateSupervise, "next")
 	}
-	if slices.Contains(m.winners, m.awardBids[0].Bidder) {
-		if err := m.Send(roleBidder, m.awardBids[0].Bidder, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.awardBids[0].Proposal)}); err != nil {
+	if slices.Contains(m.winners, m.bids[0].Bidder) {
+		if err := m.Send(roleBidder, m.bids[0].Bidder, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.bids[0].Proposal)}); err != nil {
 			return err
 		}
-		lcc.Prepend(m.Buffers(), &m.accepted, m.awardBids[0].Bidder)
-		m.awardBids = m.awardBids[1:]
+		lcc.Prepend(m.Buffers(), &m.accepted, m.bids[0].Bidder)
+		m.bids = lcc.RemoveFirst(m.bids, 1)
 		return m.goTo(ManagerStateAward, "accept_proposal")
 	}
-	if err := m.Send(roleBidder, m.awardBids[0].Bidder, kindRejectProposal, payload{rejectProposal: NewRejectProposal("not_chosen")}); err != nil {
+	if err := m.Send(roleBidder, m.bids[0].Bidder, kindRejectProposal, payload{rejectProposal: NewRejectProposal("not_chosen")}); err != nil {
 		return err
 	}
-	m.awardBids = m.awardBids[1:]
+	m.bids = lcc.RemoveFirst(m.bids, 1)
 	return m.goTo(ManagerStateAward, "reject_proposal_not_chosen")
 }
 
@@ -516,14 +512,14 @@ func (m *managerMachine) cancelEachReturning() error {
 //	null <- Bids = []
 //	cancel => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest]
 func (m *managerMachine) cancelBids() error {
-	if len(m.collectBids) == 0 {
+	if len(m.bids) == 0 {
 		m.result.Reports = slices.Clone(m.reports)
 		return m.finish(ManagerOutcomeCancelled, "next")
 	}
-	if err := m.Send(roleBidder, m.collectBids[0].Bidder, kindCancel, payload{}); err != nil {
+	if err := m.Send(roleBidder, m.bids[0].Bidder, kindCancel, payload{}); err != nil {
 		return err
 	}
-	m.collectBids = lcc.RemoveFirst(m.collectBids, 1)
+	m.bids = lcc.RemoveFirst(m.bids, 1)
 	return m.goTo(ManagerStateCancelBids, "cancel")
 }
 
@@ -582,7 +578,8 @@ type bidderMachine struct {
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	m := lcc.Blank[bidderMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 
@@ -631,11 +628,11 @@ func (m *bidderMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "consider.Task", &m.task)
 	visit.When(live, "consider.Manager", &m.manager)
 
-	live = m.state == BidderStateLeaveAfterCancel
-	visit.When(live, "leave.Manager", &m.manager)
-
 	live = m.state == BidderStateConsiderAfterPropose
 	visit.When(live, "consider.Proposal", &m.proposal)
+
+	live = m.state == BidderStateLeaveAfterCancel
+	visit.When(live, "leave.Manager", &m.manager)
 
 	live = m.state == BidderStateWork
 	visit.When(live, "work.Task", &m.task)

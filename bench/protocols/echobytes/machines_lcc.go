@@ -55,7 +55,8 @@ type clientMachine struct {
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, body []byte) *clientMachine {
 	m := lcc.Blank[clientMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.body = body
 	return m
 }
@@ -187,7 +188,8 @@ type serverMachine struct {
 
 func newServerMachine(core *lcc.Core[payload], h ServerHandler) *serverMachine {
 	m := lcc.Blank[serverMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

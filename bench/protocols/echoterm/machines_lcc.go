@@ -54,7 +54,8 @@ type clientMachine struct {
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, body lcc.Term) *clientMachine {
 	m := lcc.Blank[clientMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.body = body
 	return m
 }
@@ -186,7 +187,8 @@ type serverMachine struct {
 
 func newServerMachine(core *lcc.Core[payload], h ServerHandler) *serverMachine {
 	m := lcc.Blank[serverMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -66,7 +66,8 @@ type managerMachine struct {
 
 func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string) *managerMachine {
 	m := lcc.Blank[managerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.task = task
 	return m
 }
@@ -340,7 +341,8 @@ type bidderMachine struct {
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	m := lcc.Blank[bidderMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

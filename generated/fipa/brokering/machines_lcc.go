@@ -57,7 +57,8 @@ type initiatorMachine struct {
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
 	m := lcc.Blank[initiatorMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.task = task
 	return m
 }
@@ -307,26 +308,24 @@ type brokerMachine struct {
 	known     []lcc.ID
 	matches   []lcc.ID
 	sent      []lcc.ID
-	working   []lcc.ID
 	any       bool
 	asked     bool
 	target    lcc.ID
 	reason    lcc.Term
-	rest      []lcc.ID
 	targets   []lcc.ID
 }
 
 func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
 	m := lcc.Blank[brokerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 
 // Reset makes the machine ready for another conversation. Its lists keep their memory.
 func (m *brokerMachine) Reset() {
 	*m = brokerMachine{
-		sent:    lcc.Emptied(m.sent),
-		working: lcc.Emptied(m.working),
+		sent: lcc.Emptied(m.sent),
 	}
 }
 
@@ -371,10 +370,8 @@ func (m *brokerMachine) Visit(visit lcc.Visitor) {
 	visit("@state", &m.state)
 	visit("engage.Known", &m.known)
 	visit("engage.Matches", &m.matches)
-	visit("relay.Working", &m.working)
 	visit("relay.Target", &m.target)
 	visit("relay.Reason", &m.reason)
-	visit("relay.Rest", &m.rest)
 	visit("cancel_each.Targets", &m.targets)
 	visit("@result", &m.result.Outcome)
 
@@ -391,6 +388,9 @@ func (m *brokerMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "engage.Task", &m.task)
 	visit.When(live, "engage.Sent", &m.sent)
 
+	live = m.state == BrokerStateRelay || m.state == BrokerStateCancelEach
+	visit.When(live, "relay.Working", &m.sent)
+
 	live = m.state == BrokerStateRelay || m.state == BrokerStateRelayBeforeSetback
 	visit.When(live, "relay.Asked", &m.asked)
 
@@ -399,6 +399,9 @@ func (m *brokerMachine) Visit(visit lcc.Visitor) {
 		m.state == BrokerStateCancelEach
 	visit.When(live, "relay.Initiator", &m.initiator)
 	visit.When(live, "relay.Any", &m.any)
+
+	live = m.state == BrokerStateRelayBeforeSetback
+	visit.When(live, "relay.Rest", &m.sent)
 
 	live = m.state == BrokerStateConclude
 	visit.When(live, "conclude.Initiator", &m.initiator)
@@ -521,7 +524,6 @@ func (m *brokerMachine) mediateAfterEngage() error {
 		}
 		return m.finish(BrokerOutcomeUnmatched, "no_match")
 	}
-	m.working = lcc.Replace(m.working, lcc.Share(&m.sent))
 	m.any = false
 	m.asked = false
 	return m.goTo(BrokerStateRelay, "relay")
@@ -559,7 +561,7 @@ func (m *brokerMachine) engage() error {
 //	cancel <= a(initiator, Initiator)
 //	a(relay(Initiator, Rest, Any, Asked), Broker) <- Working = [Target | Rest] and gone(Target)
 func (m *brokerMachine) relay() error {
-	if len(m.working) == 0 {
+	if len(m.sent) == 0 {
 		return m.goTo(BrokerStateConclude, "conclude")
 	}
 	for e := m.Oldest(kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate, kindCancel); e != nil; e = m.Next() {
@@ -573,14 +575,14 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.working, from)
+			i := slices.Index(m.sent, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
 			if err := m.Send(roleInitiator, m.initiator, kindReport, payload{report: NewReport(from, msg.Result)}); err != nil {
 				return err
 			}
-			m.working = lcc.RemoveAt(m.working, i)
+			m.sent = lcc.RemoveAt(m.sent, i)
 			m.any = true
 			return m.goTo(BrokerStateRelay, "inform")
 		case kindFailure:
@@ -592,15 +594,13 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			items := lcc.Share(&m.working)
-			i := slices.Index(items, from)
+			i := slices.Index(m.sent, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(items, i)
 			m.target = from
 			m.reason = msg.Reason
-			m.rest = rest
+			m.sent = lcc.RemoveAt(m.sent, i)
 			return m.goTo(BrokerStateRelayBeforeSetback, "failure")
 		case kindRefuse:
 			if e.Role != roleTarget {
@@ -611,15 +611,13 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			items := lcc.Share(&m.working)
-			i := slices.Index(items, from)
+			i := slices.Index(m.sent, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			rest := lcc.Without(items, i)
 			m.target = from
 			m.reason = msg.Reason
-			m.rest = rest
+			m.sent = lcc.RemoveAt(m.sent, i)
 			return m.goTo(BrokerStateRelayBeforeSetback, "refuse")
 		case kindCancelled:
 			if e.Role != roleTarget {
@@ -630,11 +628,11 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			i := slices.Index(m.working, from)
+			i := slices.Index(m.sent, from)
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			m.working = lcc.RemoveAt(m.working, i)
+			m.sent = lcc.RemoveAt(m.sent, i)
 			return m.goTo(BrokerStateRelay, "cancelled")
 		case kindTooLate:
 			if e.Role != roleTarget {
@@ -655,12 +653,12 @@ func (m *brokerMachine) relay() error {
 			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
 				return err
 			}
-			m.targets = lcc.Share(&m.working)
+			m.targets = lcc.Share(&m.sent)
 			return m.goTo(BrokerStateCancelEach, "cancel")
 		}
 	}
-	if m.Gone(m.working[0]) {
-		m.working = lcc.RemoveFirst(m.working, 1)
+	if m.Gone(m.sent[0]) {
+		m.sent = lcc.RemoveFirst(m.sent, 1)
 		return m.goTo(BrokerStateRelay, "gone")
 	}
 	return m.Await(lcc.FromAny(roleTarget), lcc.From(m.initiator))
@@ -673,7 +671,6 @@ func (m *brokerMachine) relayBeforeSetback() error {
 	if err := m.Send(roleInitiator, m.initiator, kindSetback, payload{setback: NewSetback(m.target, m.reason)}); err != nil {
 		return err
 	}
-	m.working = lcc.Replace(m.working, m.rest)
 	return m.goTo(BrokerStateRelay, "setback")
 }
 
@@ -774,7 +771,8 @@ type targetMachine struct {
 
 func newTargetMachine(core *lcc.Core[payload], h TargetHandler) *targetMachine {
 	m := lcc.Blank[targetMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -73,7 +73,8 @@ type auctioneerMachine struct {
 
 func newAuctioneerMachine(core *lcc.Core[payload], h AuctioneerHandler, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration) *auctioneerMachine {
 	m := lcc.Blank[auctioneerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.item = item
 	m.asking = start
 	m.step = step
@@ -415,7 +416,8 @@ type bidderMachine struct {
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	m := lcc.Blank[bidderMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

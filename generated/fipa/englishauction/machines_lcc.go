@@ -63,13 +63,13 @@ type auctioneerMachine struct {
 	result AuctioneerResult
 
 	item            lcc.Term
-	asking          int64
+	startNumber     int64
 	step            int64
 	reserve         int64
 	patience        time.Duration
 	riseBidders     []lcc.ID
 	leader          []lcc.ID
-	standing        int64
+	asking          int64
 	callEachBidders []lcc.ID
 	close           time.Time
 	accepted        []lcc.ID
@@ -79,9 +79,10 @@ type auctioneerMachine struct {
 
 func newAuctioneerMachine(core *lcc.Core[payload], h AuctioneerHandler, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration) *auctioneerMachine {
 	m := lcc.Blank[auctioneerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.item = item
-	m.asking = start
+	m.startNumber = start
 	m.step = step
 	m.reserve = reserve
 	m.patience = patience
@@ -145,13 +146,13 @@ func (m *auctioneerMachine) Visit(visit lcc.Visitor) {
 	visit("@result.Price", &m.result.outPrice)
 
 	live := m.state == AuctioneerStateStart
-	visit.When(live, "Start", &m.asking)
+	visit.When(live, "Start", &m.startNumber)
 	visit.When(live, "Step", &m.step)
 	visit.When(live, "Patience", &m.patience)
 
 	live = m.state == AuctioneerStateAfterRise
 	visit.When(live, "Leaders", &m.leader)
-	visit.When(live, "Best", &m.standing)
+	visit.When(live, "Best", &m.startNumber)
 
 	live = m.state == AuctioneerStateRise ||
 		m.state == AuctioneerStateRiseAfterCallEach ||
@@ -160,7 +161,7 @@ func (m *auctioneerMachine) Visit(visit lcc.Visitor) {
 
 	live = m.state >= AuctioneerStateRise && m.state <= AuctioneerStateSkipLateAnswerAfterPropose
 	visit.When(live, "rise.Leader", &m.leader)
-	visit.When(live, "rise.Standing", &m.standing)
+	visit.When(live, "rise.Standing", &m.startNumber)
 	visit.When(live, "rise.Asking", &m.asking)
 	visit.When(live, "rise.Step", &m.step)
 	visit.When(live, "rise.Patience", &m.patience)
@@ -212,7 +213,7 @@ func (m *auctioneerMachine) start() error {
 	}
 	m.riseBidders = lcc.Replace(m.riseBidders, bidders)
 	m.leader = []lcc.ID{}
-	m.standing = m.asking
+	m.asking = m.startNumber
 	return m.goTo(AuctioneerStateRise, "announce")
 }
 
@@ -221,18 +222,18 @@ func (m *auctioneerMachine) start() error {
 //	sold(Winner, Price) => a(bidder, _) <- Leaders = [Winner] and Best >= Reserve and Price = Best
 //	unsold => a(bidder, _)
 func (m *auctioneerMachine) afterRise() error {
-	if len(m.leader) == 1 && m.standing >= m.reserve {
+	if len(m.leader) == 1 && m.startNumber >= m.reserve {
 		for _, to := range m.Others(roleBidder) {
-			if err := m.Send(roleBidder, to, kindSold, payload{sold: NewSold(m.leader[0], m.standing)}); err != nil {
+			if err := m.Send(roleBidder, to, kindSold, payload{sold: NewSold(m.leader[0], m.startNumber)}); err != nil {
 				return err
 			}
 		}
-		if err := m.Send(roleBidder, m.leader[0], kindRequest, payload{request: NewRequest(m.item, m.standing)}); err != nil {
+		if err := m.Send(roleBidder, m.leader[0], kindRequest, payload{request: NewRequest(m.item, m.startNumber)}); err != nil {
 			return err
 		}
 		m.result.outWinner = m.leader[0]
 		m.result.hasWinner = true
-		m.result.outPrice = m.standing
+		m.result.outPrice = m.startNumber
 		m.result.hasPrice = true
 		return m.finish(AuctioneerOutcomeSold, "sold")
 	}
@@ -280,7 +281,7 @@ func (m *auctioneerMachine) riseAfterListen() error {
 	}
 	m.riseBidders = lcc.Replace(m.riseBidders, next)
 	m.leader = m.accepted
-	m.standing = m.asking
+	m.startNumber = m.asking
 	m.asking = higher
 	return m.goTo(AuctioneerStateRise, "rise")
 }
@@ -457,7 +458,8 @@ type bidderMachine struct {
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	m := lcc.Blank[bidderMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

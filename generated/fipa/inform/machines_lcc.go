@@ -54,7 +54,8 @@ type senderMachine struct {
 
 func newSenderMachine(core *lcc.Core[payload], h SenderHandler, proposition lcc.Term) *senderMachine {
 	m := lcc.Blank[senderMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.proposition = proposition
 	return m
 }
@@ -200,7 +201,8 @@ type receiverMachine struct {
 
 func newReceiverMachine(core *lcc.Core[payload], h ReceiverHandler) *receiverMachine {
 	m := lcc.Blank[receiverMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -87,7 +87,8 @@ type managerMachine struct {
 
 func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task lcc.Term, deadline time.Time) *managerMachine {
 	m := lcc.Blank[managerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.task = task
 	m.deadline = deadline
 	return m
@@ -674,7 +675,8 @@ type bidderMachine struct {
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	m := lcc.Blank[bidderMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

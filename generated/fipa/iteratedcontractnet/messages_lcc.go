@@ -51,15 +51,15 @@ func (m *Bid) SetTerm(t lcc.Term) bool {
 	if !t.Is("bid", 2) {
 		return false
 	}
-	arg1, ok := lcc.As[lcc.ID](t.Arg(0))
+	bidder, ok := lcc.As[lcc.ID](t.Arg(0))
 	if !ok {
 		return false
 	}
-	arg2, ok := lcc.As[lcc.Term](t.Arg(1))
+	proposal, ok := lcc.As[lcc.Term](t.Arg(1))
 	if !ok {
 		return false
 	}
-	*m = NewBid(arg1, arg2)
+	*m = NewBid(bidder, proposal)
 	return true
 }
 
@@ -271,15 +271,15 @@ func (m *Report) SetTerm(t lcc.Term) bool {
 	if !t.Is("report", 2) {
 		return false
 	}
-	arg1, ok := lcc.As[lcc.ID](t.Arg(0))
+	bidder, ok := lcc.As[lcc.ID](t.Arg(0))
 	if !ok {
 		return false
 	}
-	arg2, ok := lcc.As[lcc.Term](t.Arg(1))
+	result, ok := lcc.As[lcc.Term](t.Arg(1))
 	if !ok {
 		return false
 	}
-	*m = NewReport(arg1, arg2)
+	*m = NewReport(bidder, result)
 	return true
 }
 

@@ -55,7 +55,8 @@ type initiatorMachine struct {
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, proposal lcc.Term) *initiatorMachine {
 	m := lcc.Blank[initiatorMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.proposal = proposal
 	return m
 }
@@ -240,7 +241,8 @@ type participantMachine struct {
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -56,7 +56,8 @@ type initiatorMachine struct {
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, question lcc.Term, whether bool) *initiatorMachine {
 	m := lcc.Blank[initiatorMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.question = question
 	m.whether = whether
 	return m
@@ -289,7 +290,8 @@ type participantMachine struct {
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -71,7 +71,8 @@ type initiatorMachine struct {
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
 	m := lcc.Blank[initiatorMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.task = task
 	return m
 }
@@ -475,7 +476,8 @@ type brokerMachine struct {
 
 func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
 	m := lcc.Blank[brokerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 
@@ -725,7 +727,8 @@ type targetMachine struct {
 
 func newTargetMachine(core *lcc.Core[payload], h TargetHandler) *targetMachine {
 	m := lcc.Blank[targetMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

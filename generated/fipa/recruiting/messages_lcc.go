@@ -209,15 +209,15 @@ func (m *Report) SetTerm(t lcc.Term) bool {
 	if !t.Is("report", 2) {
 		return false
 	}
-	arg1, ok := lcc.As[lcc.ID](t.Arg(0))
+	target, ok := lcc.As[lcc.ID](t.Arg(0))
 	if !ok {
 		return false
 	}
-	arg2, ok := lcc.As[lcc.Term](t.Arg(1))
+	result, ok := lcc.As[lcc.Term](t.Arg(1))
 	if !ok {
 		return false
 	}
-	*m = NewReport(arg1, arg2)
+	*m = NewReport(target, result)
 	return true
 }
 

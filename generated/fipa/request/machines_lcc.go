@@ -55,7 +55,8 @@ type initiatorMachine struct {
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
 	m := lcc.Blank[initiatorMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.task = task
 	return m
 }
@@ -272,7 +273,8 @@ type participantMachine struct {
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -56,7 +56,8 @@ type initiatorMachine struct {
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term, condition lcc.Term) *initiatorMachine {
 	m := lcc.Blank[initiatorMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.task = task
 	m.condition = condition
 	return m
@@ -280,7 +281,8 @@ type participantMachine struct {
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -55,7 +55,8 @@ type initiatorMachine struct {
 
 func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, topic lcc.Term) *initiatorMachine {
 	m := lcc.Blank[initiatorMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.topic = topic
 	return m
 }
@@ -260,7 +261,8 @@ type participantMachine struct {
 
 func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
 	m := lcc.Blank[participantMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

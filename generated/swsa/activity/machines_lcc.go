@@ -65,7 +65,8 @@ type clientMachine struct {
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, activity lcc.Term, deadline time.Time) *clientMachine {
 	m := lcc.Blank[clientMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.activity = activity
 	m.deadline = deadline
 	return m
@@ -348,10 +349,10 @@ func (m *clientMachine) windUp() error {
 		}
 	}
 	if m.timedOut && m.Gone(m.service) {
-		return m.finish(ClientOutcomeTimedOut, "gone")
+		return m.finish(ClientOutcomeTimedOut, "gone_then_timed_out")
 	}
 	if m.Gone(m.service) {
-		return m.finish(ClientOutcomeCancelled, "gone_2")
+		return m.finish(ClientOutcomeCancelled, "gone_then_cancelled")
 	}
 	return m.Await(lcc.From(m.service))
 }
@@ -405,7 +406,8 @@ type serviceMachine struct {
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
 	m := lcc.Blank[serviceMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -83,7 +83,7 @@ var protocol = &lcc.Protocol[payload]{
 				"follow: completed_request refuse_request accept_request request_status revise_request gone cancel_for_timeout cancel_request",
 				"follow_after_request_status: cancel_for_timeout cancel_request follow",
 				"follow_after_revise_request: modify_request cancel_request",
-				"wind_up: completed_request refuse_request accept_request request_status revise_request gone gone_2",
+				"wind_up: completed_request refuse_request accept_request request_status revise_request gone_then_timed_out gone_then_cancelled",
 			},
 		},
 		roleService: {

@@ -59,7 +59,8 @@ type clientMachine struct {
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, serviceType lcc.Term) *clientMachine {
 	m := lcc.Blank[clientMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.serviceType = serviceType
 	return m
 }
@@ -249,7 +250,8 @@ type matchmakerMachine struct {
 
 func newMatchmakerMachine(core *lcc.Core[payload], h MatchmakerHandler) *matchmakerMachine {
 	m := lcc.Blank[matchmakerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

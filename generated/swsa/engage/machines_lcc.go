@@ -57,7 +57,8 @@ type clientMachine struct {
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, goal lcc.Term, params lcc.Term) *clientMachine {
 	m := lcc.Blank[clientMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.goal = goal
 	m.params = params
 	return m
@@ -265,7 +266,8 @@ type serviceMachine struct {
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
 	m := lcc.Blank[serviceMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

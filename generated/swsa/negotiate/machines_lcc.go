@@ -63,7 +63,8 @@ type clientMachine struct {
 
 func newClientMachine(core *lcc.Core[payload], h ClientHandler, proposal lcc.Term) *clientMachine {
 	m := lcc.Blank[clientMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.proposal = proposal
 	return m
 }
@@ -384,7 +385,8 @@ type serviceMachine struct {
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
 	m := lcc.Blank[serviceMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

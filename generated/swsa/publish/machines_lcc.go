@@ -62,7 +62,8 @@ type serviceMachine struct {
 
 func newServiceMachine(core *lcc.Core[payload], h ServiceHandler, advert lcc.Term) *serviceMachine {
 	m := lcc.Blank[serviceMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.advert = advert
 	return m
 }
@@ -369,7 +370,8 @@ type matchmakerMachine struct {
 
 func newMatchmakerMachine(core *lcc.Core[payload], h MatchmakerHandler) *matchmakerMachine {
 	m := lcc.Blank[matchmakerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -57,7 +57,8 @@ type guestMachine struct {
 
 func newGuestMachine(core *lcc.Core[payload], h GuestHandler, nights int) *guestMachine {
 	m := lcc.Blank[guestMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.nights = nights
 	return m
 }
@@ -233,7 +234,8 @@ type hotelMachine struct {
 
 func newHotelMachine(core *lcc.Core[payload], h HotelHandler) *hotelMachine {
 	m := lcc.Blank[hotelMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

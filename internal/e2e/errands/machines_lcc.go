@@ -82,7 +82,8 @@ type buyerAddUpFrame struct {
 
 func newBuyerMachine(core *lcc.Core[payload], h BuyerHandler, items []Item, patience time.Duration) *buyerMachine {
 	m := lcc.Blank[buyerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.items = items
 	m.patience = patience
 	m.outcome = BuyerOutcomeDone
@@ -341,7 +342,8 @@ type scaleMachine struct {
 
 func newScaleMachine(core *lcc.Core[payload], h ScaleHandler) *scaleMachine {
 	m := lcc.Blank[scaleMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 
@@ -457,7 +459,8 @@ type friendMachine struct {
 
 func newFriendMachine(core *lcc.Core[payload], h FriendHandler) *friendMachine {
 	m := lcc.Blank[friendMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

@@ -54,7 +54,8 @@ type pingerMachine struct {
 
 func newPingerMachine(core *lcc.Core[payload], h PingerHandler, n int64) *pingerMachine {
 	m := lcc.Blank[pingerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.n = n
 	return m
 }
@@ -199,7 +200,8 @@ type pongerMachine struct {
 
 func newPongerMachine(core *lcc.Core[payload], h PongerHandler) *pongerMachine {
 	m := lcc.Blank[pongerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

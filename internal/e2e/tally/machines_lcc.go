@@ -57,7 +57,8 @@ type clerkMachine struct {
 
 func newClerkMachine(core *lcc.Core[payload], h ClerkHandler) *clerkMachine {
 	m := lcc.Blank[clerkMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 
@@ -219,7 +220,8 @@ type counterMachine struct {
 
 func newCounterMachine(core *lcc.Core[payload], h CounterHandler) *counterMachine {
 	m := lcc.Blank[counterMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

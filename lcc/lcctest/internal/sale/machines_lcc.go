@@ -55,7 +55,8 @@ type sellerMachine struct {
 
 func newSellerMachine(core *lcc.Core[payload], h SellerHandler) *sellerMachine {
 	m := lcc.Blank[sellerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 
@@ -197,7 +198,8 @@ type bidderMachine struct {
 
 func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
 	m := lcc.Blank[bidderMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 

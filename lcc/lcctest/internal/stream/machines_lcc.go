@@ -51,7 +51,8 @@ type writerMachine struct {
 
 func newWriterMachine(core *lcc.Core[payload], h WriterHandler, n int64) *writerMachine {
 	m := lcc.Blank[writerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	m.n = n
 	return m
 }
@@ -175,7 +176,8 @@ type readerMachine struct {
 
 func newReaderMachine(core *lcc.Core[payload], h ReaderHandler) *readerMachine {
 	m := lcc.Blank[readerMachine](core)
-	m.Core, m.h = core, h
+	m.Core = core
+	m.h = h
 	return m
 }
 
