@@ -61,11 +61,15 @@ func requireEveryTransition(t *testing.T, f roleFile, profile *cover.Profile) {
 	}
 }
 
-// branchExits returns the place of each call of Took, which ends a branch of a state's method.
+// branchExits returns the place of each call that ends a branch of a state's method.
 func branchExits(method *ast.FuncDecl) []token.Pos {
+	endings := []string{"m.goTo", "m.finish", "m.Took"}
+	if slices.Contains(endings, "m."+method.Name.Name) {
+		return nil
+	}
 	var exits []token.Pos
 	ast.Inspect(method, func(node ast.Node) bool {
-		if call, ok := node.(*ast.CallExpr); ok && types.ExprString(call.Fun) == "m.Took" {
+		if call, ok := node.(*ast.CallExpr); ok && slices.Contains(endings, types.ExprString(call.Fun)) {
 			exits = append(exits, node.Pos())
 		}
 		return true
