@@ -34,8 +34,8 @@ func expect[T comparable](got, want T) error {
 	return nil
 }
 
-// An effort says how long to measure.
-type effort struct {
+// A sampling says how long to measure.
+type sampling struct {
 	samples  int           // of each side
 	sample   time.Duration // the length of one
 	commands int           // the samples of a side that is a process
@@ -88,16 +88,17 @@ func calibrate(s side, least int, d time.Duration) (int, error) {
 }
 
 // interleave samples the sides in turn, so that noise falls on all alike, and returns their medians.
-func interleave(e effort, c clock, least int, sides ...side) ([]nanos, error) {
+func interleave(plan sampling, c clock, least int, sides ...side) ([]nanos, error) {
 	counts := make([]int, len(sides))
 	for i, s := range sides {
 		var err error
-		if counts[i], err = calibrate(s, least, e.sample); err != nil {
+		counts[i], err = calibrate(s, least, plan.sample)
+		if err != nil {
 			return nil, err
 		}
 	}
 	samples := make([][]nanos, len(sides))
-	for range e.samples {
+	for range plan.samples {
 		for i, s := range sides {
 			runtime.GC() // so that no side pays for another's garbage
 			each, err := c.time(s, counts[i])
@@ -121,13 +122,13 @@ type measurement struct {
 	note           string
 }
 
-// A contest times our side and a baseline.
-type contest interface {
-	compare(ctx context.Context, e effort) (measurement, error)
+// A comparison times our side and a baseline.
+type comparison interface {
+	compare(ctx context.Context, plan sampling) (measurement, error)
 }
 
-// A duel is a contest between two sides in this process.
-type duel struct {
+// An inProcess comparison has both its sides in this process.
+type inProcess struct {
 	open func(ctx context.Context) (ours, baseline side, stop func(), err error)
 	// least is the fewest operations in a sample.
 	least int
@@ -137,11 +138,12 @@ type duel struct {
 	allocations bool
 }
 
-// versus opens the two sides of a duel.
-func versus(ours, baseline setup) func(context.Context) (side, side, func(), error) {
+// bothSides opens the two sides of a comparison.
+func bothSides(ours, baseline setup) func(context.Context) (side, side, func(), error) {
 	return func(ctx context.Context) (a, b side, stop func(), err error) {
 		ctx, cancel := context.WithCancel(ctx)
-		if a, err = ours(ctx); err == nil {
+		a, err = ours(ctx)
+		if err == nil {
 			b, err = baseline(ctx)
 		}
 		if err != nil {
@@ -151,7 +153,7 @@ func versus(ours, baseline setup) func(context.Context) (side, side, func(), err
 	}
 }
 
-func (d duel) compare(ctx context.Context, e effort) (measurement, error) {
+func (d inProcess) compare(ctx context.Context, plan sampling) (measurement, error) {
 	ours, baseline, stop, err := d.open(ctx)
 	if err != nil {
 		return measurement{}, err
@@ -161,20 +163,21 @@ func (d duel) compare(ctx context.Context, e effort) (measurement, error) {
 	if d.cpu {
 		c = cpuTime
 	}
-	medians, err := interleave(e, c, max(1, d.least), ours, baseline)
+	medians, err := interleave(plan, c, max(1, d.least), ours, baseline)
 	if err != nil {
 		return measurement{}, err
 	}
 	m := measurement{ours: medians[0], baseline: medians[1]}
 	if d.allocations {
-		if m.allocates, err = allocates(ours); m.allocates {
+		m.allocates, err = allocates(ours)
+		if m.allocates {
 			m.note = " (ours allocates)"
 		}
 	}
 	return m, err
 }
 
-func (d duel) runOurs(ctx context.Context, length time.Duration) error {
+func (d inProcess) runOurs(ctx context.Context, length time.Duration) error {
 	ours, _, stop, err := d.open(ctx)
 	if err != nil {
 		return err

@@ -11,7 +11,8 @@ import (
 
 func byteRequests(d driver, size int) setup {
 	return func(ctx context.Context) (side, error) {
-		node, body := d.open(ctx), bytes.Repeat([]byte{'x'}, size)
+		node := d.open(ctx)
+		body := bytes.Repeat([]byte{'x'}, size)
 		_, err := echobytes.ServeServer(ctx, node, "server", echobytes.ServerHooks{})
 		return repeat(func() error {
 			result, err := echobytes.RunClient(ctx, node, "client", echobytes.ClientHooks{}, echobytes.Cast{Server: "server"}, body)
@@ -29,7 +30,8 @@ func termRequests(d driver, size int) setup {
 		for i := range items {
 			items[i] = lcc.Compound("item", lcc.Int(int64(i)))
 		}
-		node, body := d.open(ctx), lcc.Compound("order", items...)
+		node := d.open(ctx)
+		body := lcc.Compound("order", items...)
 		_, err := echoterm.ServeServer(ctx, node, "server", echoterm.ServerHooks{})
 		return repeat(func() error {
 			result, err := echoterm.RunClient(ctx, node, "client", echoterm.ClientHooks{}, echoterm.Cast{Server: "server"}, body)

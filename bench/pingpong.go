@@ -23,7 +23,8 @@ func roundTrips(d driver) setup {
 
 func channelRoundTrips(context.Context) (side, error) {
 	return func(n int) error {
-		pings, pongs := make(chan int, 1), make(chan int, 1)
+		pings := make(chan int, 1)
+		pongs := make(chan int, 1)
 		defer close(pings)
 		go func() {
 			for ping := range pings {
@@ -45,7 +46,8 @@ func contextRoundTrips(ctx context.Context) (side, error) {
 	return func(n int) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		pings, pongs := make(chan int, 1), make(chan int, 1)
+		pings := make(chan int, 1)
+		pongs := make(chan int, 1)
 		go func() {
 			for {
 				ping, err := receive(ctx, pings)

@@ -25,7 +25,8 @@ func requests(d driver, body string) setup {
 func contextRequests(body string) setup {
 	return func(ctx context.Context) (side, error) {
 		return repeat(func() error {
-			request, reply := make(chan string, 1), make(chan string, 1)
+			request := make(chan string, 1)
+			reply := make(chan string, 1)
 			go func() {
 				if body, err := receive(ctx, request); err == nil {
 					reply <- body

@@ -24,26 +24,28 @@ type series struct {
 }
 
 // survey prints each series, and marks the steps at which time grows clearly faster than size.
-func survey(ctx context.Context, checkout string, selected *regexp.Regexp, e effort) (err error) {
+func survey(ctx context.Context, checkout string, selected *regexp.Regexp, plan sampling) (err error) {
 	const steep = 1.3 // the exponent above which growth is not put down to noise or caches
-	w, err := openWorkshop(ctx, checkout)
+	mod, err := newTempModule(ctx, checkout)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, w.close()) }()
+	defer func() { err = errors.Join(err, mod.close()) }()
 
-	e.samples, e.sample = e.samples/2, e.sample/4 // there are many cases
+	// There are many cases, so each gets fewer and shorter samples.
+	plan.samples = plan.samples / 2
+	plan.sample = plan.sample / 4
 	server, err := natsrows.StartServer()
 	if err != nil {
 		return err
 	}
 	defer server.Stop()
 	all := slices.Concat(
-		driverSeries("inline", lcc.NewInline, e, 512<<10, 10_000), driverSeries("node", lcc.NewNode, e, 512<<10, 10_000),
-		driverSeries("volatile", server.Volatile, e, 512<<10, 1000),
+		driverSeries("inline", lcc.NewInline, plan, 512<<10, 10_000), driverSeries("node", lcc.NewNode, plan, 512<<10, 10_000),
+		driverSeries("volatile", server.Volatile, plan, 512<<10, 1000),
 		// A snapshot holds a payload twice, as a variable and in its outbox, within the server's 1 MiB.
-		driverSeries("durable", server.Durable, e, 256<<10, 100),
-		commandSeries(w, e))
+		driverSeries("durable", server.Durable, plan, 256<<10, 100),
+		commandSeries(mod, plan))
 	for _, s := range all {
 		if !selected.MatchString(s.name) {
 			continue
@@ -54,7 +56,8 @@ func survey(ctx context.Context, checkout string, selected *regexp.Regexp, e eff
 			if err != nil {
 				return fmt.Errorf("%s: %w", s.name, err)
 			}
-			name, remark := s.name, ""
+			name := s.name
+			remark := ""
 			if len(s.sizes) > 1 {
 				name = fmt.Sprintf("%s: %d", name, size)
 			}
@@ -70,7 +73,7 @@ func survey(ctx context.Context, checkout string, selected *regexp.Regexp, e eff
 	return nil
 }
 
-func driverSeries(name string, d driver, e effort, mostBytes, mostBidders int) []series {
+func driverSeries(name string, d driver, plan sampling, mostBytes, mostBidders int) []series {
 	var all []series
 	addLong := func(least int, what string, sizes []int, at func(size int) setup) {
 		all = append(all, series{name + " " + what, sizes, func(ctx context.Context, size int) (nanos, error) {
@@ -80,7 +83,7 @@ func driverSeries(name string, d driver, e effort, mostBytes, mostBidders int) [
 			if err != nil {
 				return 0, err
 			}
-			medians, err := interleave(e, wallTime, least, s)
+			medians, err := interleave(plan, wallTime, least, s)
 			if err != nil {
 				return 0, err
 			}
@@ -96,7 +99,8 @@ func driverSeries(name string, d driver, e effort, mostBytes, mostBidders int) [
 			}
 		})
 	}
-	payloads, counts := []int{16, 1 << 10, 32 << 10, mostBytes}, []int{1, 100, 1000, 10_000}
+	payloads := []int{16, 1 << 10, 32 << 10, mostBytes}
+	counts := []int{1, 100, 1000, 10_000}
 	add("request, string of bytes", payloads, func(n int) setup { return requests(d, strings.Repeat("x", n)) })
 	add("request, slice of bytes", payloads, func(n int) setup { return byteRequests(d, n) })
 	add("request, Term of items", counts, func(n int) setup { return termRequests(d, n) })
@@ -104,11 +108,11 @@ func driverSeries(name string, d driver, e effort, mostBytes, mostBidders int) [
 	addLong(500, "round trip, past unmatched messages", counts, func(n int) setup { return tripsPastBacklog(d, n) })
 	add("fill and drain, unmatched messages", counts, func(n int) setup { return drainedBacklogs(d, n) })
 	add("contract net, bidders", slices.DeleteFunc([]int{10, 100, 1000, 10_000}, func(n int) bool { return n > mostBidders }),
-		func(n int) setup { return tender{bidders: n}.on(d) })
+		func(n int) setup { return contractNet{bidders: n}.on(d) })
 	return all
 }
 
-func commandSeries(w *workshop, e effort) []series {
+func commandSeries(mod *tempModule, plan sampling) []series {
 	shapes := []struct {
 		name string
 		spec func(size int) string
@@ -117,15 +121,15 @@ func commandSeries(w *workshop, e effort) []series {
 	for _, command := range []string{"check", "gen"} {
 		for _, shape := range shapes {
 			all = append(all, series{command + ", " + shape.name, []int{2, 100, 400, 1600}, func(ctx context.Context, size int) (nanos, error) {
-				spec := filepath.Join(w.dir, "spec.lcc")
+				spec := filepath.Join(mod.dir, "spec.lcc")
 				err := os.WriteFile(spec, []byte(shape.spec(size)), 0o644)
-				times := make([]nanos, e.commands)
+				times := make([]nanos, plan.commands)
 				for i := 0; i < len(times) && err == nil; i++ {
 					args := []string{command}
 					if command == "gen" {
-						args = append(args, "-o", w.newPackage())
+						args = append(args, "-o", mod.newPackage())
 					}
-					times[i], err = w.time(ctx, w.lccgen, append(args, spec)...)
+					times[i], err = mod.time(ctx, mod.lccgen, append(args, spec)...)
 				}
 				return median(times), err
 			}})
@@ -140,7 +144,8 @@ func choiceSpec(size int) string { return exchangeSpec(size, "or") }
 
 // exchangeSpec joins size different questions and answers with an operator.
 func exchangeSpec(size int, operator string) string {
-	asks, answers := make([]string, size), make([]string, size)
+	asks := make([]string, size)
+	answers := make([]string, size)
 	for i := range size {
 		asks[i] = fmt.Sprintf("( ask%d => a(server, S) then answer%[1]d <= a(server, S) )", i)
 		answers[i] = fmt.Sprintf("( ask%d <= a(client, C) then answer%[1]d => a(client, C) )", i)

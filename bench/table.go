@@ -13,7 +13,7 @@ import (
 type row struct {
 	name, baseline string
 	target         target
-	contest        contest
+	comparison     comparison
 }
 
 // A target bounds a ratio. It is either a least speed-up, perhaps with an aim, or a most slow-down.
@@ -45,36 +45,36 @@ func (t target) String() string {
 
 func table(checkout string) []row {
 	const plain, withCtx = "channels", "channels with ctx"
-	net := tender{bidders: 8}
-	sleepy := tender{bidders: 8, pause: time.Millisecond}
+	net := contractNet{bidders: 8}
+	sleepy := contractNet{bidders: 8, pause: time.Millisecond}
 	return []row{
 		{"inline round trip", plain, target{faster: 8, aim: 15},
-			duel{open: versus(roundTrips(lcc.NewInline), channelRoundTrips), allocations: true}},
+			inProcess{open: bothSides(roundTrips(lcc.NewInline), channelRoundTrips), allocations: true}},
 		{"inline contract net", plain, target{faster: 6, aim: 10},
-			duel{open: versus(net.on(lcc.NewInline), net.onChannels)}},
+			inProcess{open: bothSides(net.on(lcc.NewInline), net.onChannels)}},
 		{"node round trip", withCtx, target{faster: 8},
-			duel{open: versus(roundTrips(lcc.NewNode), contextRoundTrips)}},
+			inProcess{open: bothSides(roundTrips(lcc.NewNode), contextRoundTrips)}},
 		{"node contract net", withCtx, target{faster: 2},
-			duel{open: versus(net.on(lcc.NewNode), net.onContextChannels)}},
+			inProcess{open: bothSides(net.on(lcc.NewNode), net.onContextChannels)}},
 		{"node request and reply", withCtx, target{faster: 1, aim: 2},
-			duel{open: versus(requests(lcc.NewNode, "sixteen bytes ok"), contextRequests("sixteen bytes ok"))}},
+			inProcess{open: bothSides(requests(lcc.NewNode, "sixteen bytes ok"), contextRequests("sixteen bytes ok"))}},
 		{"node 1,000 sleeping nets", withCtx + ", in CPU time", target{faster: 1.5},
-			duel{open: versus(atOnce(1000, sleepy.on(lcc.NewNode)), atOnce(1000, sleepy.onContextChannels)), cpu: true}},
+			inProcess{open: bothSides(atOnce(1000, sleepy.on(lcc.NewNode)), atOnce(1000, sleepy.onContextChannels)), cpu: true}},
 		{"transition by hand", "qmuntal/stateless", target{faster: 20},
-			duel{open: versus(manualTransitions, statelessTransitions)}},
+			inProcess{open: bothSides(manualTransitions, statelessTransitions)}},
 		{"node against actors", "asynkron/protoactor-go", target{faster: 10},
-			duel{open: versus(net.on(lcc.NewNode), net.onActors)}},
+			inProcess{open: bothSides(net.on(lcc.NewNode), net.onActors)}},
 		{"NATS volatile", "nats.go with encoding/json", target{faster: 1, aim: 2}, overNATS(natsrows.Volatile)},
 		{"NATS durable", "JetStream with encoding/json and KV", target{faster: 1, aim: 2}, overNATS(natsrows.Durable)},
 		{"1,000 bidders", "our own 100 bidders", target{slower: 15},
-			duel{open: versus(tender{bidders: 1000}.on(lcc.NewNode), tender{bidders: 100}.on(lcc.NewNode))}},
+			inProcess{open: bothSides(contractNet{bidders: 1000}.on(lcc.NewNode), contractNet{bidders: 100}.on(lcc.NewNode))}},
 		{"gen of the library", "a first go vet", target{faster: 1}, genAgainstVet{checkout}},
 	}
 }
 
 // overNATS takes samples that are long enough to keep 256 contract nets in flight.
-func overNATS(open func() (ours, baseline side, stop func(), err error)) duel {
-	return duel{
+func overNATS(open func() (ours, baseline side, stop func(), err error)) inProcess {
+	return inProcess{
 		open:  func(context.Context) (side, side, func(), error) { return open() },
 		least: 512,
 	}

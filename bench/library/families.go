@@ -15,7 +15,7 @@ import (
 
 type netManager struct {
 	contractnet.ManagerHooks
-	steadfast
+	neverCancels
 }
 
 func (netManager) Choose(_ context.Context, _ lcc.Term, bids []contractnet.Bid) ([]lcc.ID, error) {
@@ -24,7 +24,7 @@ func (netManager) Choose(_ context.Context, _ lcc.Term, bids []contractnet.Bid) 
 
 type netBidder struct {
 	contractnet.BidderHooks
-	steadfast
+	neverCancels
 }
 
 func (netBidder) Consider(_ context.Context, s contractnet.BidderConsider) (contractnet.BidderConsiderMove, error) {
@@ -46,7 +46,7 @@ func serveContractNet(ctx context.Context, node *lcc.Node) (Conversation, error)
 
 type iteratedManager struct {
 	iteratedcontractnet.ManagerHooks
-	steadfast
+	neverCancels
 }
 
 func (iteratedManager) Choose(_ context.Context, _ lcc.Term, bids []iteratedcontractnet.Bid) ([]lcc.ID, error) {
@@ -59,7 +59,7 @@ func (iteratedManager) Revise(context.Context, lcc.Term, []iteratedcontractnet.B
 
 type iteratedBidder struct {
 	iteratedcontractnet.BidderHooks
-	steadfast
+	neverCancels
 }
 
 func (iteratedBidder) Consider(_ context.Context, s iteratedcontractnet.BidderConsider) (iteratedcontractnet.BidderConsiderMove, error) {
@@ -81,7 +81,7 @@ func serveIteratedContractNet(ctx context.Context, node *lcc.Node) (Conversation
 
 type brokeringInitiator struct {
 	brokering.InitiatorHooks
-	steadfast
+	neverCancels
 }
 
 type brokeringBroker struct {
@@ -98,7 +98,7 @@ func (brokeringBroker) Match(context.Context, lcc.Term, []lcc.ID) ([]lcc.ID, err
 
 type brokeringTarget struct {
 	brokering.TargetHooks
-	steadfast
+	neverCancels
 }
 
 func (brokeringTarget) Work(_ context.Context, s brokering.TargetWork) (brokering.TargetWorkMove, error) {
@@ -119,7 +119,7 @@ func serveBrokering(ctx context.Context, node *lcc.Node) (Conversation, error) {
 
 type recruitingInitiator struct {
 	recruiting.InitiatorHooks
-	steadfast
+	neverCancels
 }
 
 type recruitingBroker struct {
@@ -136,7 +136,7 @@ func (recruitingBroker) Match(context.Context, lcc.Term, []lcc.ID) ([]lcc.ID, er
 
 type recruitingTarget struct {
 	recruiting.TargetHooks
-	steadfast
+	neverCancels
 }
 
 func (recruitingTarget) Work(_ context.Context, s recruiting.TargetWork) (recruiting.TargetWorkMove, error) {

@@ -64,13 +64,15 @@ func ended[O ~string](got, want O, err error) error {
 	return err
 }
 
-// steadfast never cancels, and would let its work be stopped.
-type steadfast struct{}
+// neverCancels never cancels, and would let its work be stopped.
+type neverCancels struct{}
 
-func (steadfast) WantsToCancel(context.Context) (bool, error)     { return false, nil }
-func (steadfast) Abandon(context.Context, lcc.Term) (bool, error) { return true, nil }
+func (neverCancels) WantsToCancel(context.Context) (bool, error)     { return false, nil }
+func (neverCancels) Abandon(context.Context, lcc.Term) (bool, error) { return true, nil }
 
-// resolute never cancels, where it would have to give a term to do so.
-type resolute struct{}
+// neverCancelsWithTerm never cancels, where it would have to give a term to do so.
+type neverCancelsWithTerm struct{}
 
-func (resolute) WantsToCancel(context.Context) (lcc.Term, bool, error) { return lcc.Term{}, false, nil }
+func (neverCancelsWithTerm) WantsToCancel(context.Context) (lcc.Term, bool, error) {
+	return lcc.Term{}, false, nil
+}

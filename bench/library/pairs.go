@@ -13,12 +13,12 @@ import (
 
 type requestInitiator struct {
 	request.InitiatorHooks
-	steadfast
+	neverCancels
 }
 
 type requestParticipant struct {
 	request.ParticipantHooks
-	steadfast
+	neverCancels
 }
 
 func (requestParticipant) Consider(_ context.Context, s request.ParticipantConsider) (request.ParticipantConsiderMove, error) {
@@ -40,12 +40,12 @@ func serveRequest(ctx context.Context, node *lcc.Node) (Conversation, error) {
 
 type requestWhenInitiator struct {
 	requestwhen.InitiatorHooks
-	steadfast
+	neverCancels
 }
 
 type requestWhenParticipant struct {
 	requestwhen.ParticipantHooks
-	steadfast
+	neverCancels
 }
 
 func (requestWhenParticipant) Consider(_ context.Context, s requestwhen.ParticipantConsider) (requestwhen.ParticipantConsiderMove, error) {
@@ -71,12 +71,12 @@ func serveRequestWhen(ctx context.Context, node *lcc.Node) (Conversation, error)
 
 type queryInitiator struct {
 	query.InitiatorHooks
-	steadfast
+	neverCancels
 }
 
 type queryParticipant struct {
 	query.ParticipantHooks
-	steadfast
+	neverCancels
 }
 
 func (queryParticipant) Consider(_ context.Context, s query.ParticipantConsider) (query.ParticipantConsiderMove, error) {
@@ -98,7 +98,7 @@ func serveQuery(ctx context.Context, node *lcc.Node) (Conversation, error) {
 
 type proposeInitiator struct {
 	propose.InitiatorHooks
-	steadfast
+	neverCancels
 }
 
 type proposeParticipant struct {

@@ -14,7 +14,7 @@ import (
 
 type activityClient struct {
 	activity.ClientHooks
-	steadfast
+	neverCancels
 }
 
 func (activityClient) Revise(_ context.Context, _, _, _ lcc.Term) (lcc.Term, bool, error) {
@@ -69,7 +69,7 @@ func serveDiscover(ctx context.Context, node *lcc.Node) (Conversation, error) {
 
 type engageClient struct {
 	engage.ClientHooks
-	resolute
+	neverCancelsWithTerm
 }
 
 type engageService struct {
@@ -91,7 +91,7 @@ func serveEngage(ctx context.Context, node *lcc.Node) (Conversation, error) {
 
 type negotiateClient struct {
 	negotiate.ClientHooks
-	steadfast
+	neverCancels
 }
 
 func (negotiateClient) Weigh(_ context.Context, s negotiate.ClientWeigh) (negotiate.ClientWeighMove, error) {
@@ -121,7 +121,7 @@ func serveNegotiate(ctx context.Context, node *lcc.Node) (Conversation, error) {
 
 type publishService struct {
 	publish.ServiceHooks
-	resolute
+	neverCancelsWithTerm
 }
 
 func (publishService) Maintain(_ context.Context, s publish.ServiceMaintain) (publish.ServiceMaintainMove, error) {

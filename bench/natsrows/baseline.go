@@ -33,18 +33,18 @@ type state struct {
 	Result   string           `json:"result,omitzero"`
 }
 
-func handWritten(r *rig, newBus busMaker) (func(n int) error, error) {
-	d := new(driver)
-	managerBus, err := newBus(r, d.bidderEnded)
+func handWritten(env *environment, newBus busMaker) (func(n int) error, error) {
+	r := new(runner)
+	managerBus, err := newBus(env, r.bidderEnded)
 	if err != nil {
 		return nil, err
 	}
-	bidderBus, err := newBus(r, d.bidderEnded)
+	bidderBus, err := newBus(env, r.bidderEnded)
 	if err != nil {
 		return nil, err
 	}
 	for i, id := range bidders {
-		b := handBidder{bus: bidderBus, driver: d, id: id, price: priceOf(i)}
+		b := handBidder{bus: bidderBus, runner: r, id: id, price: priceOf(i)}
 		if err := bidderBus.listen(id, b.receive); err != nil {
 			return nil, err
 		}
@@ -53,12 +53,12 @@ func handWritten(r *rig, newBus busMaker) (func(n int) error, error) {
 	if err := managerBus.listen("manager", m.receive); err != nil {
 		return nil, err
 	}
-	return func(n int) error { return d.run(n, m.manage) }, nil
+	return func(n int) error { return r.run(n, m.manage) }, nil
 }
 
 type handBidder struct {
 	bus    bus
-	driver *driver
+	runner *runner
 	id     string
 	price  int64
 }
@@ -68,19 +68,23 @@ func (b handBidder) receive(in delivery) {
 	answer := message{to: in.From, Conversation: in.Conversation, From: b.id}
 	switch in.Act {
 	case "cfp":
-		answer.Act, answer.Price = "propose", b.price
-		s.state, s.sends = state{Phase: "proposed", Task: in.Task, Price: b.price}, []message{answer}
+		answer.Act = "propose"
+		answer.Price = b.price
+		s.state = state{Phase: "proposed", Task: in.Task, Price: b.price}
+		s.sends = []message{answer}
 	case "accept":
-		answer.Act, answer.Result = "inform", report
-		s.state, s.sends = state{Phase: "completed"}, []message{answer}
+		answer.Act = "inform"
+		answer.Result = report
+		s.state = state{Phase: "completed"}
+		s.sends = []message{answer}
 	case "reject":
 		s.state = state{Phase: "rejected"}
 	default:
-		b.driver.bidderEnded(fmt.Errorf("%s got an unexpected %s", b.id, in.Act))
+		b.runner.bidderEnded(fmt.Errorf("%s got an unexpected %s", b.id, in.Act))
 		return
 	}
 	if err := b.bus.commit(context.Background(), s); err != nil || in.Act != "cfp" {
-		b.driver.bidderEnded(err)
+		b.runner.bidderEnded(err)
 	}
 }
 
@@ -97,7 +101,8 @@ func (m *handManager) receive(in delivery) {
 }
 
 func (m *handManager) manage(ctx context.Context) error {
-	id, inbox := strconv.FormatInt(m.lastID.Add(1), 10), make(chan delivery, len(bidders)+1)
+	id := strconv.FormatInt(m.lastID.Add(1), 10)
+	inbox := make(chan delivery, len(bidders)+1)
 	m.inboxes.Store(id, inbox)
 	defer m.inboxes.Delete(id)
 	deadline := time.Now().Add(patience)
@@ -129,10 +134,12 @@ func (m *handManager) manage(ctx context.Context) error {
 
 // advanceManager turns s into the step that follows a message.
 func advanceManager(s *step, in delivery) error {
-	s.cause, s.sends = in.ack, s.sends[:0]
+	s.cause = in.ack
+	s.sends = s.sends[:0]
 	switch st := &s.state; {
 	case st.Phase == "calling" && in.Act == "propose":
-		if st.Bids[in.From] = in.Price; st.Winner == "" || in.Price < st.Bids[st.Winner] {
+		st.Bids[in.From] = in.Price
+		if st.Winner == "" || in.Price < st.Bids[st.Winner] {
 			st.Winner = in.From
 		}
 		if len(st.Bids) < len(bidders) {
@@ -142,12 +149,14 @@ func advanceManager(s *step, in delivery) error {
 		for _, to := range bidders {
 			verdict := message{to: to, Conversation: s.conversation, From: s.agent, Act: "reject", Price: st.Bids[to]}
 			if to == st.Winner {
-				verdict.Act, verdict.Task = "accept", st.Task
+				verdict.Act = "accept"
+				verdict.Task = st.Task
 			}
 			s.sends = append(s.sends, verdict)
 		}
 	case st.Phase == "awarded" && in.Act == "inform" && in.From == st.Winner:
-		st.Phase, st.Result = "completed", in.Result
+		st.Phase = "completed"
+		st.Result = in.Result
 	default:
 		return fmt.Errorf("the manager got an unexpected %s from %s", in.Act, in.From)
 	}

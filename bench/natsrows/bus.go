@@ -16,7 +16,7 @@ type bus interface {
 }
 
 // A busMaker connects a bus, which calls fail if a message cannot be read.
-type busMaker func(r *rig, fail func(error)) (bus, error)
+type busMaker func(env *environment, fail func(error)) (bus, error)
 
 type delivery struct {
 	message
@@ -37,8 +37,8 @@ type coreBus struct {
 	fail func(error)
 }
 
-func newCoreBus(r *rig, fail func(error)) (bus, error) {
-	conn, err := r.connect()
+func newCoreBus(env *environment, fail func(error)) (bus, error) {
+	conn, err := env.connect()
 	return coreBus{conn, fail}, err
 }
 
@@ -72,20 +72,22 @@ func (b coreBus) commit(_ context.Context, s step) error {
 
 // A streamBus keeps messages in a work queue and states in a key-value bucket.
 type streamBus struct {
-	rig    *rig
+	env    *environment
 	js     jetstream.JetStream
 	stream jetstream.Stream
 	states jetstream.KeyValue
 	fail   func(error)
 }
 
-func newStreamBus(r *rig, fail func(error)) (bus, error) {
-	conn, err := r.connect()
+func newStreamBus(env *environment, fail func(error)) (bus, error) {
+	conn, err := env.connect()
 	if err != nil {
 		return nil, err
 	}
-	ctx, b := context.Background(), streamBus{rig: r, fail: fail}
-	if b.js, err = jetstream.New(conn); err != nil {
+	ctx := context.Background()
+	b := streamBus{env: env, fail: fail}
+	b.js, err = jetstream.New(conn)
+	if err != nil {
 		return nil, err
 	}
 	b.stream, err = b.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
@@ -114,7 +116,7 @@ func (b streamBus) listen(agent string, receive func(delivery)) error {
 		go receive(in) // a step waits for the server
 	})
 	if err == nil {
-		b.rig.onStop(pull.Stop)
+		b.env.onStop(pull.Stop)
 	}
 	return err
 }
@@ -129,10 +131,12 @@ func (b streamBus) commit(ctx context.Context, s step) error {
 	}
 	futures := make([]jetstream.PubAckFuture, len(s.sends))
 	for i := range s.sends {
-		if data, err = json.Marshal(&s.sends[i]); err != nil {
+		data, err = json.Marshal(&s.sends[i])
+		if err != nil {
 			return err
 		}
-		if futures[i], err = b.js.PublishAsync("hand."+s.sends[i].to, data); err != nil {
+		futures[i], err = b.js.PublishAsync("hand."+s.sends[i].to, data)
+		if err != nil {
 			return err
 		}
 	}

@@ -10,14 +10,14 @@ import (
 
 // A Server makes nodes that do not hear each other.
 type Server struct {
-	rig   rig
+	env   environment
 	nodes int
 }
 
 // StartServer starts a NATS server in this process.
 func StartServer() (*Server, error) {
 	s := new(Server)
-	err := s.rig.startServer()
+	err := s.env.startServer()
 	if err != nil {
 		s.Stop()
 	}
@@ -25,7 +25,7 @@ func StartServer() (*Server, error) {
 }
 
 // Stop closes the nodes and the server.
-func (s *Server) Stop() { s.rig.stop() }
+func (s *Server) Stop() { s.env.stop() }
 
 // Volatile returns a new volatile node.
 func (s *Server) Volatile(opts ...lcc.Option) *lcc.Node { return s.open(lccnats.NewVolatileNode, opts) }
@@ -35,7 +35,7 @@ func (s *Server) Durable(opts ...lcc.Option) *lcc.Node { return s.open(lccnats.N
 
 func (s *Server) open(newNode nodeMaker, opts []lcc.Option) *lcc.Node {
 	s.nodes++
-	node, err := s.rig.node(newNode, lccnats.WithPrefix("n"+strconv.Itoa(s.nodes)), lccnats.WithNodeOptions(opts...),
+	node, err := s.env.node(newNode, lccnats.WithPrefix("n"+strconv.Itoa(s.nodes)), lccnats.WithNodeOptions(opts...),
 		lccnats.WithLogger(slog.New(slog.DiscardHandler))) // peers are still at work when a node is closed
 	if err != nil {
 		panic(err) // the server is our own, and running

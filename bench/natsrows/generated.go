@@ -15,32 +15,32 @@ import (
 
 type nodeMaker func(context.Context, *nats.Conn, ...lccnats.Option) (*lcc.Node, error)
 
-func (r *rig) node(newNode nodeMaker, opts ...lccnats.Option) (*lcc.Node, error) {
-	conn, err := r.connect()
+func (env *environment) node(newNode nodeMaker, opts ...lccnats.Option) (*lcc.Node, error) {
+	conn, err := env.connect()
 	if err != nil {
 		return nil, err
 	}
 	node, err := newNode(context.Background(), conn, opts...)
 	if err == nil {
-		r.onStop(func() { node.Close() })
+		env.onStop(func() { node.Close() })
 	}
 	return node, err
 }
 
-func generated(r *rig, newNode nodeMaker) (func(n int) error, error) {
-	managerNode, err := r.node(newNode)
+func generated(env *environment, newNode nodeMaker) (func(n int) error, error) {
+	managerNode, err := env.node(newNode)
 	if err != nil {
 		return nil, err
 	}
-	bidderNode, err := r.node(newNode)
+	bidderNode, err := env.node(newNode)
 	if err != nil {
 		return nil, err
 	}
-	d := new(driver)
+	r := new(runner)
 	var cast contractnet.Cast
 	for i, id := range bidders {
 		cast.Bidder = append(cast.Bidder, lcc.ID(id))
-		if _, err := contractnet.ServeBidder(context.Background(), bidderNode, lcc.ID(id), bidder{driver: d, price: priceOf(i)}); err != nil {
+		if _, err := contractnet.ServeBidder(context.Background(), bidderNode, lcc.ID(id), bidder{runner: r, price: priceOf(i)}); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +55,7 @@ func generated(r *rig, newNode nodeMaker) (func(n int) error, error) {
 		text, _ := lcc.As[string](result.Reports[0].Result)
 		return checkAward(string(result.Reports[0].Bidder), text)
 	}
-	return func(n int) error { return d.run(n, manage) }, nil
+	return func(n int) error { return r.run(n, manage) }, nil
 }
 
 type manager struct{ contractnet.ManagerHooks }
@@ -72,7 +72,7 @@ func (manager) WantsToCancel(context.Context) (bool, error) { return false, nil 
 
 type bidder struct {
 	contractnet.BidderHooks
-	driver *driver
+	runner *runner
 	price  int64
 }
 
@@ -87,5 +87,5 @@ func (bidder) Work(_ context.Context, s contractnet.BidderWork) (contractnet.Bid
 func (bidder) Abandon(context.Context, lcc.Term) (bool, error) { return true, nil }
 
 func (b bidder) OnEnd(_ context.Context, _ contractnet.BidderResult, err error) {
-	b.driver.bidderEnded(err)
+	b.runner.bidderEnded(err)
 }

@@ -27,22 +27,23 @@ func award(offers []offer) {
 }
 
 // onChannels is the least that channels can do: it has no deadline and cannot be cancelled.
-func (t tender) onChannels(context.Context) (side, error) {
+func (n contractNet) onChannels(context.Context) (side, error) {
 	return repeat(func() error {
-		bids, results := make(chan offer, t.bidders), make(chan int64, 1)
-		for i := range t.bidders {
+		bids := make(chan offer, n.bidders)
+		results := make(chan int64, 1)
+		for i := range n.bidders {
 			orders := make(chan order, 1)
 			go func() {
 				call := <-orders
-				t.sleep()
-				bids <- offer{t.price(i), orders}
+				n.sleep()
+				bids <- offer{n.price(i), orders}
 				if verdict := <-orders; verdict.accepted {
-					results <- t.perform(call.task, t.price(i))
+					results <- n.perform(call.task, n.price(i))
 				}
 			}()
 			orders <- order{task: task}
 		}
-		offers := make([]offer, t.bidders)
+		offers := make([]offer, n.bidders)
 		for i := range offers {
 			offers[i] = <-bids
 		}
@@ -53,17 +54,18 @@ func (t tender) onChannels(context.Context) (side, error) {
 
 // onContextChannels selects only to receive, since a send always finds room.
 // The deadline is so far off that to reach it is an error.
-func (t tender) onContextChannels(ctx context.Context) (side, error) {
+func (n contractNet) onContextChannels(ctx context.Context) (side, error) {
 	return repeat(func() error {
 		deadline := time.NewTimer(patience)
 		defer deadline.Stop()
-		bids, results := make(chan offer, t.bidders), make(chan int64, 1)
-		for i := range t.bidders {
+		bids := make(chan offer, n.bidders)
+		results := make(chan int64, 1)
+		for i := range n.bidders {
 			orders := make(chan order, 1)
-			go t.bid(ctx, t.price(i), orders, bids, results)
+			go n.bid(ctx, n.price(i), orders, bids, results)
 			orders <- order{task: task}
 		}
-		offers := make([]offer, t.bidders)
+		offers := make([]offer, n.bidders)
 		for i := range offers {
 			select {
 			case offers[i] = <-bids:
@@ -82,14 +84,14 @@ func (t tender) onContextChannels(ctx context.Context) (side, error) {
 	}), nil
 }
 
-func (t tender) bid(ctx context.Context, price int64, orders chan order, bids chan<- offer, results chan<- int64) {
+func (n contractNet) bid(ctx context.Context, price int64, orders chan order, bids chan<- offer, results chan<- int64) {
 	call, err := receive(ctx, orders)
 	if err != nil {
 		return
 	}
-	t.sleep()
+	n.sleep()
 	bids <- offer{price, orders}
 	if verdict, err := receive(ctx, orders); err == nil && verdict.accepted {
-		results <- t.perform(call.task, price)
+		results <- n.perform(call.task, price)
 	}
 }

@@ -17,39 +17,39 @@ const (
 	bestPrice = 100
 )
 
-// A tender is a contract net in which every bidder proposes, and the cheapest wins and informs.
+// A contractNet is a contract net in which every bidder proposes, and the cheapest wins and informs.
 // With 8 bidders it has 25 messages.
-type tender struct {
+type contractNet struct {
 	bidders int
 	pause   time.Duration // how long a bidder sleeps to estimate, and again to work
 }
 
 // price makes the bidder in the middle the cheapest.
-func (t tender) price(bidder int) int64 {
-	return int64(bestPrice + (bidder+t.bidders/2)%t.bidders)
+func (n contractNet) price(bidder int) int64 {
+	return int64(bestPrice + (bidder+n.bidders/2)%n.bidders)
 }
 
-func (t tender) sleep() {
-	if t.pause > 0 {
-		time.Sleep(t.pause)
+func (n contractNet) sleep() {
+	if n.pause > 0 {
+		time.Sleep(n.pause)
 	}
 }
 
-func (t tender) perform(task string, price int64) int64 {
-	t.sleep()
+func (n contractNet) perform(task string, price int64) int64 {
+	n.sleep()
 	return price + int64(len(task))
 }
 
 func checkResult(result int64) error { return expect(result, int64(bestPrice+len(task))) }
 
-func (t tender) on(d driver) setup {
+func (n contractNet) on(d driver) setup {
 	return func(ctx context.Context) (side, error) {
 		node := d.open(ctx)
 		var cast contractnet.Cast
-		for i := range t.bidders {
+		for i := range n.bidders {
 			id := lcc.ID("bidder" + strconv.Itoa(i))
 			cast.Bidder = append(cast.Bidder, id)
-			if _, err := contractnet.ServeBidder(ctx, node, id, &bidder{tender: t, price: t.price(i)}); err != nil {
+			if _, err := contractnet.ServeBidder(ctx, node, id, &bidder{net: n, price: n.price(i)}); err != nil {
 				return nil, err
 			}
 		}
@@ -78,17 +78,17 @@ func (manager) WantsToCancel(context.Context) (bool, error) { return false, nil 
 
 type bidder struct {
 	contractnet.BidderHooks
-	tender tender
-	price  int64
+	net   contractNet
+	price int64
 }
 
 func (b *bidder) Consider(_ context.Context, s contractnet.BidderConsider) (contractnet.BidderConsiderMove, error) {
-	b.tender.sleep()
+	b.net.sleep()
 	return s.Propose(b.price), nil
 }
 
 func (b *bidder) Work(_ context.Context, s contractnet.BidderWork) (contractnet.BidderWorkMove, error) {
-	return s.Inform(b.tender.perform(s.Task, s.Proposal)), nil
+	return s.Inform(b.net.perform(s.Task, s.Proposal)), nil
 }
 
 func (*bidder) Abandon(context.Context, string) (bool, error) { return true, nil }

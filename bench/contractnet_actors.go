@@ -21,20 +21,20 @@ type (
 )
 
 // onActors keeps one actor for each bidder, and spawns a manager for each conversation.
-func (t tender) onActors(ctx context.Context) (side, error) {
+func (n contractNet) onActors(ctx context.Context) (side, error) {
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
 		return slog.New(slog.DiscardHandler)
 	}))
 	context.AfterFunc(ctx, system.Shutdown)
-	bidders := make([]*actor.PID, t.bidders)
+	bidders := make([]*actor.PID, n.bidders)
 	for i := range bidders {
 		bidders[i] = system.Root.Spawn(actor.PropsFromFunc(func(c actor.Context) {
 			switch msg := c.Message().(type) {
 			case *callMessage:
-				t.sleep()
-				c.Respond(&proposeMessage{c.Self(), t.price(i)})
+				n.sleep()
+				c.Respond(&proposeMessage{c.Self(), n.price(i)})
 			case *acceptMessage:
-				c.Respond(&informMessage{t.perform(msg.task, t.price(i))})
+				c.Respond(&informMessage{n.perform(msg.task, n.price(i))})
 			}
 		}))
 	}
@@ -63,7 +63,8 @@ func (m *managerActor) Receive(c actor.Context) {
 		}
 		c.SetReceiveTimeout(patience)
 	case *proposeMessage:
-		if m.bids = append(m.bids, msg); len(m.bids) == len(m.bidders) {
+		m.bids = append(m.bids, msg)
+		if len(m.bids) == len(m.bidders) {
 			c.CancelReceiveTimeout()
 			m.award(c)
 		}
