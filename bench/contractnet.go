@@ -17,7 +17,7 @@ const (
 	bestPrice = 100
 )
 
-// A contractNet is a contract net in which every bidder proposes, and the cheapest wins and informs.
+// A contractNet is a call for bids in which every bidder proposes, and the cheapest wins and informs.
 // With 8 bidders it has 25 messages.
 type contractNet struct {
 	bidders int

@@ -20,10 +20,10 @@ import (
 type series struct {
 	name  string
 	sizes []int
-	time  func(ctx context.Context, size int) (nanos, error)
+	time  func(ctx context.Context, size int) (timing, error)
 }
 
-// survey prints each series, and marks the steps at which time grows clearly faster than size.
+// survey prints each series, and marks the steps at which CPU time grows clearly faster than size.
 func survey(ctx context.Context, checkout string, selected *regexp.Regexp, plan sampling) (err error) {
 	const steep = 1.3 // the exponent above which growth is not put down to noise or caches
 	mod, err := newTempModule(ctx, checkout)
@@ -33,8 +33,8 @@ func survey(ctx context.Context, checkout string, selected *regexp.Regexp, plan 
 	defer func() { err = errors.Join(err, mod.close()) }()
 
 	// There are many cases, so each gets fewer and shorter samples.
-	plan.samples = plan.samples / 2
-	plan.sample = plan.sample / 4
+	plan.samples /= 2
+	plan.sample /= 4
 	server, err := natsrows.StartServer()
 	if err != nil {
 		return err
@@ -46,11 +46,13 @@ func survey(ctx context.Context, checkout string, selected *regexp.Regexp, plan 
 		// A snapshot holds a payload twice, as a variable and in its outbox, within the server's 1 MiB.
 		driverSeries("durable", server.Durable, plan, 256<<10, 100),
 		commandSeries(mod, plan))
+	const format = "%-52s %10s %10s%s\n"
+	fmt.Printf(format, "case", "CPU", "wall", "")
 	for _, s := range all {
 		if !selected.MatchString(s.name) {
 			continue
 		}
-		var last nanos
+		var last timing
 		for i, size := range s.sizes {
 			each, err := s.time(ctx, size)
 			if err != nil {
@@ -62,33 +64,38 @@ func survey(ctx context.Context, checkout string, selected *regexp.Regexp, plan 
 				name = fmt.Sprintf("%s: %d", name, size)
 			}
 			if i > 0 {
-				if power := math.Log(float64(each/last)) / math.Log(float64(size)/float64(s.sizes[i-1])); power > steep {
+				if power := math.Log(float64(each.cpu/last.cpu)) / math.Log(float64(size)/float64(s.sizes[i-1])); power > steep {
 					remark = fmt.Sprintf("  worse than linear: size^%.1f", power)
 				}
 			}
-			fmt.Printf("%-52s %10s%s\n", name, each, remark)
+			fmt.Printf(format, name, each.cpu, each.wall, remark)
 			last = each
 		}
 	}
 	return nil
 }
 
+// inProcessSeries times a side at each size, with at least least operations in a sample.
+func inProcessSeries(name string, sizes []int, plan sampling, least int, at func(size int) setup) series {
+	return series{name, sizes, func(ctx context.Context, size int) (timing, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		s, err := at(size)(ctx)
+		if err != nil {
+			return timing{}, err
+		}
+		medians, err := interleave(plan, least, s)
+		if err != nil {
+			return timing{}, err
+		}
+		return medians[0], nil
+	}}
+}
+
 func driverSeries(name string, d driver, plan sampling, mostBytes, mostBidders int) []series {
 	var all []series
 	addLong := func(least int, what string, sizes []int, at func(size int) setup) {
-		all = append(all, series{name + " " + what, sizes, func(ctx context.Context, size int) (nanos, error) {
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			s, err := at(size)(ctx)
-			if err != nil {
-				return 0, err
-			}
-			medians, err := interleave(plan, wallTime, least, s)
-			if err != nil {
-				return 0, err
-			}
-			return medians[0], nil
-		}})
+		all = append(all, inProcessSeries(name+" "+what, sizes, plan, least, at))
 	}
 	add := func(what string, sizes []int, at func(size int) setup) { addLong(1, what, sizes, at) }
 	for _, p := range library.Protocols {
@@ -120,16 +127,16 @@ func commandSeries(mod *tempModule, plan sampling) []series {
 	var all []series
 	for _, command := range []string{"check", "gen"} {
 		for _, shape := range shapes {
-			all = append(all, series{command + ", " + shape.name, []int{2, 100, 400, 1600}, func(ctx context.Context, size int) (nanos, error) {
+			all = append(all, series{command + ", " + shape.name, []int{2, 100, 400, 1600}, func(ctx context.Context, size int) (timing, error) {
 				spec := filepath.Join(mod.dir, "spec.lcc")
 				err := os.WriteFile(spec, []byte(shape.spec(size)), 0o644)
-				times := make([]nanos, plan.commands)
+				times := make([]timing, plan.commands)
 				for i := 0; i < len(times) && err == nil; i++ {
 					args := []string{command}
 					if command == "gen" {
 						args = append(args, "-o", mod.newPackage())
 					}
-					times[i], err = mod.time(ctx, mod.lccgen, append(args, spec)...)
+					_, times[i], err = mod.run(ctx, mod.lccgen, append(args, spec)...)
 				}
 				return median(times), err
 			}})

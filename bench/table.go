@@ -2,49 +2,15 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/lccgen/lccgen/bench/natsrows"
 	"github.com/lccgen/lccgen/lcc"
 )
 
-// A row is one claim about speed.
-type row struct {
-	name, baseline string
-	target         target
-	comparison     comparison
-}
-
-// A target bounds a ratio. It is either a least speed-up, perhaps with an aim, or a most slow-down.
-type target struct{ faster, aim, slower float64 }
-
-func (t target) ratio(m measurement) float64 {
-	if t.slower > 0 {
-		return float64(m.ours / m.baseline)
-	}
-	return float64(m.baseline / m.ours)
-}
-
-func (t target) met(m measurement) bool {
-	if t.slower > 0 {
-		return t.ratio(m) <= t.slower
-	}
-	return t.ratio(m) >= t.faster && !m.allocates
-}
-
-func (t target) String() string {
-	switch {
-	case t.slower > 0:
-		return fmt.Sprintf("at most %gx", t.slower)
-	case t.aim > 0:
-		return fmt.Sprintf("%gx, aim %gx", t.faster, t.aim)
-	}
-	return fmt.Sprintf("%gx", t.faster)
-}
-
 func table(checkout string) []row {
-	const plain, withCtx = "channels", "channels with ctx"
+	const plain = "channels"
+	const withCtx = "channels with ctx"
 	net := contractNet{bidders: 8}
 	sleepy := contractNet{bidders: 8, pause: time.Millisecond}
 	return []row{
@@ -58,8 +24,8 @@ func table(checkout string) []row {
 			inProcess{open: bothSides(net.on(lcc.NewNode), net.onContextChannels)}},
 		{"node request and reply", withCtx, target{faster: 1, aim: 2},
 			inProcess{open: bothSides(requests(lcc.NewNode, "sixteen bytes ok"), contextRequests("sixteen bytes ok"))}},
-		{"node 1,000 sleeping nets", withCtx + ", in CPU time", target{faster: 1.5},
-			inProcess{open: bothSides(atOnce(1000, sleepy.on(lcc.NewNode)), atOnce(1000, sleepy.onContextChannels)), cpu: true}},
+		{"node 1,000 sleeping nets", withCtx, target{faster: 1.5},
+			inProcess{open: bothSides(atOnce(1000, sleepy.on(lcc.NewNode)), atOnce(1000, sleepy.onContextChannels))}},
 		{"transition by hand", "qmuntal/stateless", target{faster: 20},
 			inProcess{open: bothSides(manualTransitions, statelessTransitions)}},
 		{"node against actors", "asynkron/protoactor-go", target{faster: 10},

@@ -34,7 +34,8 @@ func manualTransitions(ctx context.Context) (side, error) {
 }
 
 func statelessTransitions(ctx context.Context) (side, error) {
-	const waiting, pinged = "waiting", "ping"
+	const waiting = "waiting"
+	const pinged = "ping"
 	var pong int64
 	machine := stateless.NewStateMachine(waiting)
 	machine.Configure(waiting).PermitReentry(pinged).OnEntryFrom(pinged, func(_ context.Context, args ...any) error {

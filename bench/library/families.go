@@ -164,7 +164,9 @@ func (dutchBidder) Bids(_ context.Context, _ lcc.Term, asking int64) (bool, erro
 }
 
 func serveDutchAuction(ctx context.Context, node *lcc.Node) (Conversation, error) {
-	const start, step, reserve = 100, 10, 40
+	const start = 100
+	const step = 10
+	const reserve = 40
 	err := serveFamily[dutchauction.BidderHandler](ctx, node, dutchauction.ServeBidder, dutchBidder{})
 	cast := dutchauction.Cast{Bidder: family}
 	return func() error {
@@ -186,7 +188,9 @@ func (englishBidder) Pay(context.Context, lcc.Term, int64) error {
 }
 
 func serveEnglishAuction(ctx context.Context, node *lcc.Node) (Conversation, error) {
-	const start, step, reserve = 20, 10, 40
+	const start = 20
+	const step = 10
+	const reserve = 40
 	err := serveFamily[englishauction.BidderHandler](ctx, node, englishauction.ServeBidder, englishBidder{})
 	cast := englishauction.Cast{Bidder: family}
 	return func() error {
