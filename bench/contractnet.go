@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/lccgen/lccgen/bench/protocols/contractnet"
@@ -42,13 +41,18 @@ func (n contractNet) perform(task string, price int64) int64 {
 
 func checkResult(result int64) error { return expect(result, int64(bestPrice+len(task))) }
 
+func checkReports(reports []contractnet.Report) error {
+	if len(reports) != 1 {
+		return expect(len(reports), 1)
+	}
+	return checkResult(reports[0].Result)
+}
+
 func (n contractNet) on(d driver) setup {
 	return func(ctx context.Context) (side, error) {
 		node := d.open(ctx)
-		var cast contractnet.Cast
-		for i := range n.bidders {
-			id := lcc.ID("bidder" + strconv.Itoa(i))
-			cast.Bidder = append(cast.Bidder, id)
+		cast := contractnet.Cast{Bidder: family("bidder", n.bidders)}
+		for i, id := range cast.Bidder {
 			if _, err := contractnet.ServeBidder(ctx, node, id, &bidder{net: n, price: n.price(i)}); err != nil {
 				return nil, err
 			}
@@ -59,10 +63,7 @@ func (n contractNet) on(d driver) setup {
 			if err != nil {
 				return err
 			}
-			if len(result.Reports) != 1 {
-				return expect(len(result.Reports), 1)
-			}
-			return checkResult(result.Reports[0].Result)
+			return checkReports(result.Reports)
 		}), nil
 	}
 }

@@ -13,6 +13,8 @@ func table(checkout string) []row {
 	const withCtx = "channels with ctx"
 	net := contractNet{bidders: 8}
 	sleepy := contractNet{bidders: 8, pause: time.Millisecond}
+	sale := auction{bidders: 8}
+	pool := workerPool{workers: 8, jobs: 64}
 	return []row{
 		{"inline round trip", plain, target{faster: 8},
 			inProcess{open: bothSides(roundTrips(lcc.NewInline), channelRoundTrips), allocations: true}},
@@ -22,6 +24,10 @@ func table(checkout string) []row {
 			inProcess{open: bothSides(roundTrips(lcc.NewNode), contextRoundTrips)}},
 		{"node contract net", withCtx, target{faster: 3},
 			inProcess{open: bothSides(net.on(lcc.NewNode), net.onContextChannels)}},
+		{"node English auction", withCtx, target{faster: 2},
+			inProcess{open: bothSides(sale.on(lcc.NewNode), sale.onContextChannels)}},
+		{"node worker pool", withCtx, target{faster: 2},
+			inProcess{open: bothSides(pool.on(lcc.NewNode), pool.onContextChannels)}},
 		{"node request and reply", withCtx, target{faster: 1},
 			inProcess{open: bothSides(requests(lcc.NewNode, "sixteen bytes ok"), contextRequests("sixteen bytes ok"))}},
 		{"node 1,000 sleeping nets", withCtx, target{faster: 1.3},
