@@ -45,6 +45,8 @@ func survey(ctx context.Context, checkout string, selected *regexp.Regexp, plan 
 		driverSeries("volatile", server.Volatile, plan, 512<<10, 1000),
 		// A snapshot holds a payload twice, as a variable and in its outbox, within the server's 1 MiB.
 		driverSeries("durable", server.Durable, plan, 256<<10, 100),
+		[]series{inProcessSeries("by hand contract net, bidders", []int{10, 100}, plan, 1,
+			func(n int) setup { return contractNet{bidders: n}.byHand })},
 		commandSeries(mod, plan))
 	const format = "%-52s %10s %10s%s\n"
 	fmt.Printf(format, "case", "CPU", "wall", "")
