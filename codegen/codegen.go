@@ -38,6 +38,10 @@ type Package struct {
 	imports map[string]string // the name of each of the user's packages
 	// addressees holds the aliases to which each message is sent; nil is a message sent as a variable.
 	addressees map[*model.Message][]*model.Role
+
+	mailTypes []*mailType
+	mailOf    map[*model.Role]*mailType // by the role in an address, where nil is any
+	packed    *mailType                 // of the roles that are sent a variable
 }
 
 // Plan settles the Go names of protocol. It reports names that clash and types
@@ -51,6 +55,7 @@ func Plan(protocol *model.Protocol, target Target, faults *diag.List) *Package {
 	}
 	p.values = govalue.New(target.Path, shared)
 	p.values.Reserve(target.Declared...)
+	p.planMail()
 	p.nameImports(faults)
 	p.addressees = map[*model.Message][]*model.Role{}
 	for _, op := range protocol.Sends() {
@@ -121,7 +126,8 @@ func (p *Package) newFile() *jen.File {
 }
 
 var defaultImports = map[string]string{
-	gotypes.RuntimePath: "lcc", "context": "context", "maps": "maps", "slices": "slices", "strconv": "strconv", "time": "time",
+	gotypes.RuntimePath: "lcc", gotypes.MachinePath: "machine",
+	"context": "context", "iter": "iter", "maps": "maps", "slices": "slices", "strconv": "strconv", "time": "time",
 }
 
 // nameImports gives each package a name that nothing hides, and keeps locals from hiding it or a type.
@@ -222,5 +228,8 @@ func (p *Package) recordType(m *model.Message) types.Type {
 func (p *Package) typ(t *model.Type) *jen.Statement { return p.values.Type(p.goType(t)) }
 
 func lcc(name string) *jen.Statement { return jen.Qual(gotypes.RuntimePath, name) }
+
+// runtime is a name in package machine.
+func runtime(name string) *jen.Statement { return jen.Qual(gotypes.MachinePath, name) }
 
 func ctxParam() *jen.Statement { return jen.Id("ctx").Qual("context", "Context") }

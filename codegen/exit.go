@@ -87,18 +87,18 @@ func (w *stateWriter) change(store model.Store) jen.Code {
 		case store.Value.Kind == model.Zero:
 			value = w.stored(store)
 		case store.Value.IsEmptyList():
-			value = lcc("Emptied").Call(field)
+			value = runtime("Emptied").Call(field)
 		default:
-			value = lcc("Replace").Call(field, w.stored(store))
+			value = runtime("Replace").Call(field, w.stored(store))
 		}
 	case model.AddLast:
 		value = jen.Append(append([]jen.Code{field}, w.items(store.Value, t)...)...)
 	case model.AddFirst:
-		return lcc("Prepend").Call(append([]jen.Code{self("Buffers").Call(), jen.Op("&").Add(field)}, w.items(store.Value, t)...)...)
+		return runtime("Prepend").Call(append([]jen.Code{self("Buffers").Call(), jen.Op("&").Add(field)}, w.items(store.Value, t)...)...)
 	case model.RemoveFirst:
-		value = lcc("RemoveFirst").Call(field, w.value(store.Value).code())
+		value = runtime("RemoveFirst").Call(field, w.value(store.Value).code())
 	case model.RemoveAt:
-		value = lcc("RemoveAt").Call(field, w.value(store.Value).code())
+		value = runtime("RemoveAt").Call(field, w.value(store.Value).code())
 	}
 	return jen.Add(field).Op("=").Add(value)
 }
@@ -108,6 +108,8 @@ func (w *stateWriter) stored(store model.Store) jen.Code {
 	switch {
 	case store.Slot == w.m.Outcome:
 		return w.outcomeOf(store.Value)
+	case w.m.Layout.Peers[store.Slot]:
+		return w.value(store.Value).asPeer()
 	case store.Value.Kind == model.Zero:
 		return w.values.Zero(w.goType(store.Slot.Type))
 	}

@@ -89,6 +89,8 @@ func (r *roleWriter) nameFields() {
 		typ := r.typ(field.Type)
 		if field == r.m.Outcome {
 			typ = jen.Id(r.outcome)
+		} else if r.m.Layout.Peers[field] {
+			typ = runtime("Peer")
 		}
 		r.variables = append(r.variables, jen.Id(r.fields[field]).Add(typ))
 	}

@@ -212,7 +212,7 @@ func TestListsKeepTheirValues(t *testing.T) {
 		role := randomRole(r)
 		spec += fmt.Sprintf("r(keeper%d, optional)\n", seed) + role.spec(fmt.Sprint("keeper", seed))
 		constructors += fmt.Sprintf("func(a, b, c []int64) subject {\nm := NewKeeper%dMachine(\"k\", Keeper%[1]dHooks{}, Cast{Peer: \"peer\"}, a, b, c)\n"+
-			"return subject{m, m.machine}\n},\n", seed)
+			"return subject{m, m.logic, func(s Step) error { return m.Receive(\"peer\", s) }}\n},\n", seed)
 		for range 8 {
 			run := role.run(r)
 			run.Role = seed

@@ -17,7 +17,11 @@ func (r *roleWriter) declareMachine() {
 	}
 	states := mapSlice(m.States, r.stateMethod) // first, since they show which helpers are needed
 
-	fields := []jen.Code{r.coreType(), jen.Id("h").Id(r.handler), jen.Id("state").Id(r.state)}
+	fields := []jen.Code{coreType()}
+	if receives(m) {
+		fields = append(fields, jen.Id("mail").Op("*").Add(runtime("Mailbox")).Types(jen.Id(r.mailOf[m.Role].name)))
+	}
+	fields = append(fields, jen.Id("h").Id(r.handler), jen.Id("state").Id(r.state))
 	if m.Lanes > 1 {
 		fields = append(fields, jen.Id("lanes").Index(jen.Lit(m.Lanes)).Id(r.state).Comment("the state of the role, then of each side of a par"))
 	}
@@ -39,13 +43,14 @@ func (r *roleWriter) declareMachine() {
 	r.declare(r.method("StateName").String().Values(jen.Return(running.Dot("String").Call())))
 	r.declare(r.method("Result").Id(r.result).Values(jen.Return(self("result"))))
 	r.declareVisit()
-	r.declare(r.method("End", ctxParam(), jen.Err().Error()).BlockFunc(func(g *jen.Group) {
+	r.declare(r.method("End", jen.Err().Error()).BlockFunc(func(g *jen.Group) {
 		if slices.ContainsFunc(m.States, func(s *model.State) bool { return s.Idle }) {
 			g.If(jen.Err().Op("==").Nil().Op("&&").Add(self("state")).Op("!=").Id(r.ended)).Block(
 				self("result").Dot("Outcome").Op("=").Id(r.outcomes[model.OutcomeIdle]),
 			)
 		}
-		g.Add(self("h")).Dot(r.onEnd).Call(jen.Id("ctx"), self("result"), jen.Err())
+		g.Add(self("h")).Dot(r.onEnd).Call(beginCall(), self("result"), jen.Err())
+		g.Add(endCall(jen.Nil()))
 	}))
 	r.declareExits()
 	for _, state := range states {
@@ -85,21 +90,24 @@ func (r *roleWriter) frameType(stack *model.Stack) jen.Code {
 func (r *roleWriter) declareBuilder() {
 	params, names := r.inputs()
 	body := []jen.Code{
-		jen.Id("m").Op(":=").Add(lcc("Blank")).Types(jen.Id(r.impl)).Call(jen.Id("core")),
+		jen.Id("m").Op(":=").Add(runtime("Reuse")).Types(jen.Id(r.impl)).Call(jen.Id("core")),
 		self("Core").Op("=").Id("core"),
-		self("h").Op("=").Id("h"),
 	}
+	if receives(r.m) {
+		body = append(body, self("mail").Op("=").Add(runtime("MailboxOf")).Types(jen.Id(r.mailOf[r.m.Role].name)).Call(jen.Id("core")))
+	}
+	body = append(body, self("h").Op("=").Id("h"))
 	for i, input := range r.m.Inputs {
 		field, value := r.m.Layout.FieldOf[input], jen.Id(names[i])
 		if r.m.Layout.Owned[field] {
-			value = lcc("Replace").Call(r.field(field), value)
+			value = runtime("Replace").Call(r.field(field), value)
 		}
 		body = append(body, r.field(field).Op("=").Add(value))
 	}
 	if r.m.Outcome != nil && r.m.States[0].IsLive(r.m.Outcome) {
 		body = append(body, r.field(r.m.Outcome).Op("=").Id(r.outcomes[model.OutcomeDone]))
 	}
-	params = append([]jen.Code{jen.Id("core").Add(r.coreType()), jen.Id("h").Id(r.handler)}, params...)
+	params = append([]jen.Code{jen.Id("core").Add(coreType()), jen.Id("h").Id(r.handler)}, params...)
 	r.declare(jen.Func().Id(r.build).Params(params...).Op("*").Id(r.impl).Block(append(body, jen.Return(jen.Id("m")))...))
 }
 
@@ -107,7 +115,7 @@ func (r *roleWriter) declareReset() {
 	var kept []jen.Code
 	for _, field := range r.m.Layout.Fields {
 		if r.m.Layout.Owned[field] {
-			kept = append(kept, keyed(r.fields[field], lcc("Emptied").Call(r.field(field))))
+			kept = append(kept, keyed(r.fields[field], runtime("Emptied").Call(r.field(field))))
 		}
 	}
 	doc := prose("Reset makes the machine ready for another conversation.")
@@ -142,12 +150,18 @@ func (r *roleWriter) declareNotify() {
 	r.declare(prose("notify calls the hook of a message that was received as a variable.").above().
 		Add(r.method("notify", jen.Id("from").Add(lcc("ID")), jen.Id("msg").Add(lcc("Message")))).Error().Block(
 		r.messageSwitch(len(r.m.Receives) > 0, func(m *model.Message) jen.Code {
-			return self("h").Dot(r.hookMethods[m]).Call(handlerContext(), jen.Id("from"), jen.Id("msg"))
+			return r.hookCall(m, jen.Id("from"), jen.Id("msg"))
 		}),
 		jen.Return(jen.Nil()),
 	))
 }
 
-func handlerContext() jen.Code { return self("Ctx").Call() }
+// Each call of a handler stands between these two, so that the driver can let other machines run meanwhile.
+func beginCall() jen.Code           { return self("BeginCall").Call() }
+func endCall(err jen.Code) jen.Code { return self("EndCall").Call(err) }
+
+func (r *roleWriter) hookCall(m *model.Message, from, msg jen.Code) jen.Code {
+	return endCall(self("h").Dot(r.hookMethods[m]).Call(beginCall(), from, msg))
+}
 
 func number(n int64) *jen.Statement { return jen.Op(strconv.FormatInt(n, 10)) }

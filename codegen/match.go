@@ -114,7 +114,9 @@ func (w *stateWriter) matchFields(v value, m *model.Message, patterns []*model.E
 // equal is the condition that two values of one type are the same.
 func (w *stateWriter) equal(a, b value) cond {
 	c := cond{subjects: subjectsOf(a, b)}
-	if t := w.goType(a.typ); w.values.Comparable(t) {
+	if t := w.goType(a.typ); a.peer != nil && b.peer != nil {
+		c.holds, c.fails = a.peer().Op("==").Add(b.peer()), a.peer().Op("!=").Add(b.peer())
+	} else if w.values.Comparable(t) {
 		c.holds, c.fails = w.values.Equal(a.code(), b.code(), t)
 	} else {
 		c.holds, c.fails = w.values.Equal(w.typed(a), w.typed(b), t)

@@ -23,10 +23,10 @@ type names struct {
 	used    map[string]bool // the renames that named something
 	faults  *diag.List
 
-	cast, payload, protocol, unpack, pack, size, visit string
-	roles                                              map[*model.Role]*roleNames
-	messages                                           map[*model.Message]*messageNames
-	classes                                            map[string]classNames
+	cast, protocol, pack string
+	roles                map[*model.Role]*roleNames
+	messages             map[*model.Message]*messageNames
+	classes              map[string]classNames
 }
 
 type messageNames struct {
@@ -38,7 +38,7 @@ type classNames struct{ typ, marker string }
 
 func assignNames(p *model.Protocol, target Target, faults *diag.List) *names {
 	n := &names{
-		top: newNamespace(target.Declared...), hidden: map[string]bool{"machine": true}, faults: faults,
+		top: newNamespace(target.Declared...), hidden: map[string]bool{}, faults: faults,
 		renames: map[string]source.Rename{}, used: map[string]bool{},
 		roles: map[*model.Role]*roleNames{}, messages: map[*model.Message]*messageNames{}, classes: map[string]classNames{},
 	}
@@ -46,9 +46,8 @@ func assignNames(p *model.Protocol, target Target, faults *diag.List) *names {
 		n.renames[rename.Old.Text] = rename
 	}
 	n.cast = n.claim(n.top, "Cast", "_")
-	n.payload, n.protocol = n.private("payload"), n.private("protocol")
-	n.unpack, n.pack, n.size = n.private("unpack"), n.private("pack"), n.private("measure")
-	n.visit = n.private("visitArguments")
+	n.protocol = n.private("protocol")
+	n.pack = n.private("pack")
 	n.nameRoles(p)
 	n.nameMessages(p)
 	for _, m := range p.Machines {

@@ -67,13 +67,13 @@ func (w *stateWriter) op(op *model.Op) {
 	case model.Deadline:
 		w.require(truth(self("Passed").Call(w.valueAs(args[0], model.Time).code())))
 	case model.Gone:
-		w.require(truth(self("Gone").Call(w.valueAs(args[0], model.ID).code())))
+		w.require(truth(self("Gone").Call(w.valueAs(args[0], model.ID).asPeer())))
 	case model.Peers:
-		w.match(built(self("Peers").Call(w.role(op.Role)), model.ListOf(model.ID)), op.Results[0])
+		w.match(built(self("Players").Call(w.role(op.Role)), model.ListOf(model.ID)), op.Results[0])
 	case model.Others:
-		w.match(built(self("Others").Call(w.role(op.Role)), model.ListOf(model.ID)), op.Results[0])
+		w.match(built(self("OtherPlayers").Call(w.role(op.Role)), model.ListOf(model.ID)), op.Results[0])
 	case model.Other:
-		w.call(self("Other").Call(w.role(op.Role)), []*model.Type{model.ID}, op.Results, false)
+		w.other(op)
 	case model.Send:
 		w.send(op)
 	case model.Push, model.Pop, model.Unwind:
@@ -83,12 +83,8 @@ func (w *stateWriter) op(op *model.Op) {
 
 var never = cond{holds: jen.False(), fails: jen.True(), subjects: []place{{}}}
 
-// call writes a call that returns values of the given types, then ok if refusable is set, then an error.
-func (w *stateWriter) call(call jen.Code, types []*model.Type, patterns []*model.Expr, refusable bool) {
-	if len(patterns) == 0 && !refusable {
-		w.add(try(call))
-		return
-	}
+// call writes a call that returns values of the given types, then ok if refusable is set, then an error, which check tests.
+func (w *stateWriter) call(call jen.Code, types []*model.Type, patterns []*model.Expr, refusable bool, check jen.Code) {
 	var results []*local
 	for i, pattern := range patterns {
 		word := w.wordOf(pattern)
@@ -103,7 +99,7 @@ func (w *stateWriter) call(call jen.Code, types []*model.Type, patterns []*model
 	}
 	w.define(call, append(results, err)...)
 	err.used = true
-	w.add(returnOnError())
+	w.add(check)
 	if refusable {
 		w.require(truth(ok.value().code()))
 	}
@@ -112,14 +108,27 @@ func (w *stateWriter) call(call jen.Code, types []*model.Type, patterns []*model
 	}
 }
 
+func (w *stateWriter) other(op *model.Op) {
+	peer, err := w.newLocal(w.wordOf(op.Results[0]), model.ID), w.fixed("err")
+	w.define(self("Other").Call(w.role(op.Role)), peer, err)
+	err.used = true
+	w.add(returnOnError())
+	w.match(idOfPeer(peer.value()), op.Results[0])
+}
+
 func (w *stateWriter) ask(op *model.Op) {
 	c := op.Constraint
-	args := []jen.Code{handlerContext()}
+	args := []jen.Code{beginCall()}
 	for i, arg := range op.Args {
 		args = append(args, w.lend(w.valueAs(arg, c.In[i].Type)))
 	}
 	types := mapSlice(c.Out, func(f *model.Field) *model.Type { return f.Type })
-	w.call(self("h").Dot(w.constraints[c]).Call(args...), types, op.Results, w.refusable[c])
+	call := self("h").Dot(w.constraints[c]).Call(args...)
+	if len(op.Results) == 0 && !w.refusable[c] {
+		w.add(try(endCall(call)))
+		return
+	}
+	w.call(call, types, op.Results, w.refusable[c], try(endCall(jen.Err())))
 }
 
 var arithmetic = map[string]string{"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "mod": "Mod"}
@@ -141,7 +150,7 @@ func (w *stateWriter) compute(op *model.Op) {
 		if b.untyped {
 			first = w.typed(a)
 		}
-		w.call(lcc(arithmetic[op.Name]).Call(first, b.code()), []*model.Type{op.Type}, op.Results, false)
+		w.call(runtime(arithmetic[op.Name]).Call(first, b.code()), []*model.Type{op.Type}, op.Results, false, returnOnError())
 	}
 }
 
@@ -157,7 +166,7 @@ func (w *stateWriter) listOp(op *model.Op) {
 	default:
 		t := op.Args[1].Type.AsList()
 		list := w.keep(w.valueAs(op.Args[1], t), "Items")
-		find, item := lcc("IndexOf"), w.valueAs(op.Args[0], t.Elem).code()
+		find, item := runtime("IndexOf"), w.valueAs(op.Args[0], t.Elem).code()
 		if w.values.Comparable(w.goType(t.Elem)) {
 			if op.Kind == model.Member {
 				w.require(truth(jen.Qual("slices", "Contains").Call(list.code(), item), list.place))
@@ -174,7 +183,7 @@ func (w *stateWriter) listOp(op *model.Op) {
 		case op.Kind == model.Find:
 			w.match(at, op.Results[0])
 		case op.Kind == model.Select && w.wordOf(op.Results[0]) != "_":
-			w.match(w.asList(lcc("Without").Call(list.code(), at.code()), t), op.Results[0])
+			w.match(w.asList(runtime("Without").Call(list.code(), at.code()), t), op.Results[0])
 		}
 	}
 }
@@ -183,7 +192,7 @@ func (w *stateWriter) send(op *model.Op) {
 	route := op.Route
 	to := jen.Id("to")
 	if op.To != nil {
-		to = w.valueAs(op.To, model.ID).code()
+		to = w.valueAs(op.To, model.ID).asPeer()
 	}
 	var kind, body jen.Code
 	if route.Message == nil {
@@ -195,15 +204,15 @@ func (w *stateWriter) send(op *model.Op) {
 		w.define(jen.Id(w.names.pack).Call(term), kindLocal, bodyLocal)
 		kind, body = kindLocal.value().code(), bodyLocal.value().code()
 	} else {
-		kind, body = w.kind(route.Message), w.payloadOf(route.Message, w.message(route.Message, op.Args))
+		kind, body = w.kind(route.Message), w.mailHolding(w.mailOf[route.Peer], route.Message, w.message(route.Message, op.Args))
 		if op.To == nil {
 			defer w.enter(w.broadcast(route))()
 		}
 	}
 	if route.Clause != nil {
-		w.add(try(self("SendAs").Call(w.role(route.Clause), w.role(route.Peer), to, kind, body)))
+		w.add(try(runtime("SendAs").Call(self("Core"), w.role(route.Clause), w.role(route.Peer), to, kind, jen.Op("&").Add(body))))
 	} else {
-		w.add(try(self("Send").Call(w.role(route.Peer), to, kind, body)))
+		w.add(try(runtime("Send").Call(self("Core"), w.role(route.Peer), to, kind, jen.Op("&").Add(body))))
 	}
 }
 

@@ -18,43 +18,27 @@ func (p *Package) protocolFile() *jen.File {
 		f.PackageComment(line)
 	}
 	declare(f, prose("This fails to compile if package lcc does not match the lccgen that wrote this file.").above().
-		Const().Id("_").Op("=").Add(lcc("GeneratedCodeVersion1")))
+		Const().Id("_").Op("=").Add(lcc("GeneratedCodeVersion2")))
 	p.declareCast(f)
 	p.declareConstants(f)
 
 	n := p.names
-	declare(f, prose("%s holds one message. Its kind travels beside it.", n.payload).above().
-		Type().Id(n.payload).StructFunc(func(g *jen.Group) {
-		for _, m := range p.Messages {
-			if len(m.Fields) > 0 {
-				g.Id(n.messages[m].member).Id(n.messages[m].typ)
-			}
-		}
-	}))
-	measure := p.measureFunc()
 	fields := []jen.Code{
 		keyed("Name", jen.Lit(p.Name)),
 		keyed("Fingerprint", jen.Lit(p.Fingerprint)),
-		keyed("Roles", jen.Index().Add(lcc("RoleSpec")).Add(rows(mapSlice(p.Roles, p.roleSpec)))),
+		keyed("Roles", jen.Index().Add(runtime("RoleSpec")).Add(rows(mapSlice(p.Roles, p.roleSpec)))),
 		keyed("Messages", jen.Index().String().Add(rows(mapSlice(p.Messages, func(m *model.Message) jen.Code {
 			return keyed(n.messages[m].kind, jen.Lit(m.String()))
 		})))),
-		keyed("Unpack", jen.Id(n.unpack)),
-		keyed("Visit", jen.Id(n.visit)),
 	}
 	if p.Token != "" {
 		fields = slices.Insert(fields, 1, keyed("Token", jen.Lit(p.Token)))
 	}
-	if measure != nil {
-		fields = append(fields, keyed("Size", jen.Id(n.size)))
+	declare(f, jen.Var().Id(n.protocol).Op("=").Op("&").Add(runtime("Protocol")).Add(rows(fields)))
+	for _, t := range p.mailTypes {
+		p.declareMail(f, t)
 	}
-	declare(f, jen.Var().Id(n.protocol).Op("=").Op("&").Add(lcc("Protocol")).Types(jen.Id(n.payload)).Add(rows(fields)))
-	declare(f, p.unpackFunc())
-	declare(f, p.visitFunc())
-	if measure != nil {
-		declare(f, measure)
-	}
-	if p.hasUnlisted() {
+	if p.packed.name != "" {
 		declare(f, p.packFunc())
 	}
 	for _, helper := range p.values.Funcs() {
@@ -95,8 +79,8 @@ func (p *Package) declareCast(f *jen.File) {
 	}
 	declare(f, prose("%s says who plays each role in one conversation. The agent that begins may leave itself out.", n.cast).above().
 		Type().Id(n.cast).Struct(fields...))
-	declare(f, jen.Func().Params(jen.Id("cast").Id(n.cast)).Id("parts").Params().Index().Add(lcc("Part")).Block(
-		jen.Return(jen.Index().Add(lcc("Part")).Add(rows(parts))),
+	declare(f, jen.Func().Params(jen.Id("cast").Id(n.cast)).Id("parts").Params().Index().Add(runtime("Part")).Block(
+		jen.Return(jen.Index().Add(runtime("Part")).Add(rows(parts))),
 	))
 }
 
@@ -120,9 +104,9 @@ func castNote(role *model.Role) string {
 }
 
 func (p *Package) declareConstants(f *jen.File) {
-	declare(f, enumeration(lcc("Role"), mapSlice(p.Roles, func(r *model.Role) *jen.Statement { return p.role(r) })))
+	declare(f, enumeration(runtime("Role"), mapSlice(p.Roles, func(r *model.Role) *jen.Statement { return p.role(r) })))
 	if len(p.Messages) > 0 {
-		declare(f, enumeration(lcc("Kind"), mapSlice(p.Messages, p.kind)))
+		declare(f, enumeration(runtime("Kind"), mapSlice(p.Messages, p.kind)))
 	}
 }
 
@@ -138,7 +122,7 @@ func enumeration(typ jen.Code, names []*jen.Statement) *jen.Statement {
 
 func (p *Package) role(r *model.Role) *jen.Statement {
 	if r == nil {
-		return lcc("AnyRole")
+		return runtime("AnyRole")
 	}
 	return jen.Id(p.names.roles[r].constant)
 }
@@ -150,7 +134,7 @@ func (p *Package) roleSpec(r *model.Role) jen.Code {
 	roles := func(key string, roles []*model.Role) {
 		if len(roles) > 0 {
 			constants := mapSlice(roles, func(r *model.Role) jen.Code { return p.role(r) })
-			fields = append(fields, keyed(key, jen.Index().Add(lcc("Role")).Values(constants...)))
+			fields = append(fields, keyed(key, jen.Index().Add(runtime("Role")).Values(constants...)))
 		}
 	}
 	roles("Always", r.Always)
@@ -166,6 +150,12 @@ func (p *Package) roleSpec(r *model.Role) jen.Code {
 	}
 	if r.Machine != nil && r.Machine.Eager() {
 		fields = append(fields, keyed("Eager", jen.True()))
+	}
+	if r.Machine != nil && r.Machine.Lanes > 1 {
+		fields = append(fields, keyed("Par", jen.True()))
+	}
+	if t := p.mailOf[r]; t != nil && !r.IsAlias() {
+		fields = append(fields, keyed("Mail", p.describeMail(t)))
 	}
 	if r.Machine != nil {
 		roles("Hears", slices.DeleteFunc(p.Cast(), func(other *model.Role) bool { return !r.Machine.Hears(other) }))
@@ -207,77 +197,5 @@ func (p *Package) kindsField(key string, set map[*model.Message]bool) []jen.Code
 	if kinds == nil {
 		return nil
 	}
-	return []jen.Code{keyed(key, jen.Index().Add(lcc("Kind")).Values(kinds...))}
-}
-
-// body returns message m as it lies in the payload at of.
-func (p *Package) body(m *model.Message, of *jen.Statement) *jen.Statement {
-	if len(m.Fields) == 0 {
-		return jen.Id(p.names.messages[m].typ).Values()
-	}
-	return of.Dot(p.names.messages[m].member)
-}
-
-// payloadOf returns the payload that holds message, a value of m's type.
-func (p *Package) payloadOf(m *model.Message, message jen.Code) *jen.Statement {
-	if len(m.Fields) == 0 {
-		return jen.Id(p.names.payload).Values()
-	}
-	return jen.Id(p.names.payload).Values(keyed(p.names.messages[m].member, message))
-}
-
-// kindSwitch declares a function that picks a result by the kind of a message.
-func (p *Package) kindSwitch(name string, result jen.Code, cases []jen.Code, otherwise jen.Code) *jen.Statement {
-	return jen.Func().Id(name).Params(jen.Id("kind").Add(lcc("Kind")), jen.Id("body").Op("*").Id(p.names.payload)).Add(result).Block(
-		jen.Switch(jen.Id("kind")).Block(cases...),
-		jen.Return(otherwise),
-	)
-}
-
-func (p *Package) unpackFunc() jen.Code {
-	return p.kindSwitch(p.names.unpack, lcc("Message"), mapSlice(p.Messages, func(m *model.Message) jen.Code {
-		return jen.Case(p.kind(m)).Block(jen.Return(p.body(m, jen.Id("body"))))
-	}), jen.Nil())
-}
-
-// measureFunc returns nil if all messages have a fixed size.
-func (p *Package) measureFunc() jen.Code {
-	var cases []jen.Code
-	for _, m := range p.Messages {
-		var sizes []jen.Code
-		for i, field := range m.Fields {
-			if size := p.values.Size(p.body(m, jen.Id("body")).Dot(p.names.messages[m].fields[i]), p.goType(field.Type)); size != nil {
-				sizes = append(sizes, size)
-			}
-		}
-		if len(sizes) > 0 {
-			cases = append(cases, jen.Case(p.kind(m)).Block(jen.Return(joined("+", sizes))))
-		}
-	}
-	if len(cases) == 0 {
-		return nil
-	}
-	return prose("%s returns the bytes of text and other content in a message.", p.names.size).above().
-		Add(p.kindSwitch(p.names.size, jen.Int(), cases, jen.Lit(0)))
-}
-
-func (p *Package) hasUnlisted() bool {
-	return slices.ContainsFunc(p.Messages, (*model.Message).IsUnlisted)
-}
-
-func (p *Package) packFunc() jen.Code {
-	n, unlisted := p.names, p.Messages[0]
-	return prose("%s returns the message that a term spells.", n.pack).above().
-		Func().Id(n.pack).Params(jen.Id("t").Add(lcc("Term"))).Params(lcc("Kind"), jen.Id(n.payload)).BlockFunc(func(g *jen.Group) {
-		for _, m := range p.Messages[1:] {
-			msg := jen.Id("msg")
-			if len(m.Fields) == 0 {
-				msg = jen.Id("_")
-			}
-			g.If(jen.List(msg, jen.Id("ok")).Op(":=").Add(lcc("As")).Types(jen.Id(n.messages[m].typ)).Call(jen.Id("t")), jen.Id("ok")).Block(
-				jen.Return(p.kind(m), p.payloadOf(m, jen.Id("msg"))),
-			)
-		}
-		g.Return(p.kind(unlisted), p.payloadOf(unlisted, jen.Id(n.messages[unlisted].constructor).Call(jen.Id("t"))))
-	})
+	return []jen.Code{keyed(key, jen.Index().Add(runtime("Kind")).Values(kinds...))}
 }

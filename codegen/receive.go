@@ -38,11 +38,10 @@ func (w *stateWriter) receives() []*receive {
 		kinds = mapSlice(messages, func(m *model.Message) jen.Code { return w.kind(m) })
 	}
 	loop := w.block.nest(func(body []jen.Code) jen.Code {
-		return jen.For(jen.Id("e").Op(":=").Add(self("Oldest")).Call(kinds...), jen.Id("e").Op("!=").Nil(), jen.Id("e").Op("=").Add(self("Next")).Call()).Block(body...)
+		return jen.For(jen.Id("e").Op(":=").Add(self("mail").Dot("Oldest")).Call(), jen.Id("e").Op("!=").Nil(), jen.Id("e").Op("=").Add(self("mail").Dot("Next")).Call(append(ids([]string{"e"}), kinds...)...)).Block(body...)
 	})
 	if takesAny || len(messages) == 1 {
-		// A loop that cannot go round is thought a mistake, so a receive from anybody tests the kind all the same.
-		w.offer(loop, all, takesAny || all[0].Receive.Peer == nil)
+		w.offer(loop, all, true)
 		return all
 	}
 	w.testCommonSender(loop, all)
@@ -150,14 +149,14 @@ func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
 	from.typ = model.ID
 	var hook jen.Code
 	if message == nil {
-		w.define(jen.List(sender().code(), jen.Id(w.names.unpack).Call(jen.Id("e").Dot("Kind"), jen.Op("&").Id("e").Dot("Body"))), from, msg)
-		hook = self("notify").Call(from.value().code(), msg.value().code())
+		w.define(jen.List(sender().peer(), jen.Id("e").Dot("Body").Dot("Message").Call(jen.Id("e").Dot("Kind"))), from, msg)
+		hook = self("notify").Call(idOfPeer(from.value()).code(), msg.value().code())
 	} else {
-		w.define(jen.List(sender().code(), w.body(message, jen.Id("e").Dot("Body"))), from, msg)
-		hook = self("h").Dot(w.hookMethods[message]).Call(handlerContext(), from.value().code(), msg.value().code())
+		w.define(jen.List(sender().peer(), w.body(message, jen.Id("e").Dot("Body"))), from, msg)
+		hook = w.hookCall(message, idOfPeer(from.value()).code(), msg.value().code())
 	}
 	if r.Receive.From.Kind == model.Bind {
-		w.match(from.value(), r.Receive.From)
+		w.match(idOfPeer(from.value()), r.Receive.From)
 	}
 	if message != nil {
 		w.matchFields(msg.value(), message, r.Receive.Args)
@@ -168,9 +167,9 @@ func (w *stateWriter) receive(r *receive, testKind, fallsThrough bool) {
 	if fallsThrough {
 		w.add(jen.If(jen.Op("!").Id("matched")).Block(jen.Id("matched").Op("=").True(), try(hook)))
 		w.ops(r.Receive.Constraint, !r.Receive.Filters)
-		w.add(self("Take").Call())
+		w.add(self("mail").Dot("Take").Call(jen.Id("e")))
 	} else {
-		w.add(self("Take").Call())
+		w.add(self("mail").Dot("Take").Call(jen.Id("e")))
 		w.add(try(hook))
 		w.ops(r.Receive.Constraint, true)
 	}
@@ -182,7 +181,7 @@ func envelopeHas(field string, want *jen.Statement) cond {
 }
 
 func sender() value {
-	return plain(self("Sender").Call(jen.Id("e")), model.ID, place{}.part(senderStep))
+	return idOfPeer(plain(jen.Id("e").Dot("From"), model.ID, place{}.part(senderStep)))
 }
 
 // requireSender tests the sender's role and, unless the receive binds it, its id.
@@ -190,7 +189,7 @@ func (w *stateWriter) requireSender(r *model.Receive) {
 	switch {
 	case r.Peer == nil:
 	case r.Peer.IsAlias():
-		w.require(truth(self("SentAs").Call(jen.Id("e"), w.role(r.Peer))))
+		w.require(truth(self("mail").Dot("SentAs").Call(jen.Id("e"), w.role(r.Peer))))
 	default:
 		w.require(envelopeHas("Role", w.role(r.Peer)))
 	}
@@ -204,7 +203,7 @@ func (w *stateWriter) requireClause(route *model.Route) {
 	misdirected := func(peer *model.Role) bool { return peer.PlayedBy(w.m.Role) && !peer.Names(w.m.Role, route.Clause) }
 	for message, peers := range w.addressees {
 		if (message == route.Message || message == nil || route.Message == nil) && slices.ContainsFunc(peers, misdirected) {
-			w.require(truth(self("AddressedTo").Call(jen.Id("e"), w.role(route.Clause))))
+			w.require(truth(self("mail").Dot("AddressedTo").Call(jen.Id("e"), w.role(route.Clause))))
 			return
 		}
 	}
@@ -222,12 +221,12 @@ func (w *stateWriter) sources(receives []*receive) []jen.Code {
 		var source *jen.Statement
 		repeated := false
 		if isSettledID(from) || isBound && from.Kind == model.Use && from.Type.Kind == model.IDType {
-			source, repeated = lcc("From").Call(w.value(from).code()), slices.ContainsFunc(senders, from.Same)
+			source, repeated = runtime("From").Call(w.value(from).asPeer()), slices.ContainsFunc(senders, from.Same)
 			if r.enabled == nil && !repeated {
 				senders = append(senders, from)
 			}
 		} else {
-			source, repeated = lcc("FromAny").Call(w.role(peer)), roles[peer]
+			source, repeated = runtime("FromAny").Call(w.role(peer)), roles[peer]
 			roles[peer] = repeated || r.enabled == nil
 		}
 		if r.enabled != nil {
@@ -239,6 +238,17 @@ func (w *stateWriter) sources(receives []*receive) []jen.Code {
 	return sources
 }
 
+// onlySender returns the one agent for whom all the receives wait, whatever their guards, or nil.
+func (w *stateWriter) onlySender(receives []*receive) jen.Code {
+	other := func(r *receive) bool {
+		return r.enabled != nil || !isSettledID(r.Receive.From) || !r.Receive.From.Same(receives[0].Receive.From)
+	}
+	if len(receives) == 0 || slices.ContainsFunc(receives, other) {
+		return nil
+	}
+	return w.value(receives[0].Receive.From).asPeer()
+}
+
 // ifEnabled returns a source that counts only if the guard of r is true.
 func (w *stateWriter) ifEnabled(source *jen.Statement, r *receive) jen.Code {
 	if from := r.Receive.From; isSettledID(from) || from.Kind != model.Use {
@@ -246,7 +256,7 @@ func (w *stateWriter) ifEnabled(source *jen.Statement, r *receive) jen.Code {
 	}
 	// The id may be a part of a list that the guard has found to be empty.
 	awaited := w.newLocal("Awaited", nil)
-	w.add(jen.Var().Id(awaited.name).Add(lcc("Source")))
+	w.add(jen.Var().Id(awaited.name).Add(runtime("Source")))
 	w.declared(awaited)
 	w.add(jen.If(r.enabled.code()).Block(jen.Id(awaited.name).Op("=").Add(source)))
 	return awaited.value().code()

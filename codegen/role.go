@@ -1,8 +1,6 @@
 package codegen
 
 import (
-	"slices"
-
 	"github.com/dave/jennifer/jen"
 
 	"github.com/lccgen/lccgen/internal/model"
@@ -90,107 +88,6 @@ func (r *roleWriter) inputs() (params []jen.Code, names []string) {
 		params = append(params, jen.Id(names[i]).Add(r.typ(input.Type)))
 	}
 	return params, names
-}
-
-func (r *roleWriter) coreType() *jen.Statement {
-	return jen.Op("*").Add(lcc("Core")).Types(jen.Id(r.names.payload))
-}
-
-func (r *roleWriter) machineType() *jen.Statement { return lcc("Machine").Types(jen.Id(r.result)) }
-
-// signature returns the parameters of a function that plays the role: first, the role's inputs, and the options.
-func (r *roleWriter) signature(first ...jen.Code) []jen.Code {
-	inputs, _ := r.inputs()
-	return slices.Concat(first, inputs, []jen.Code{jen.Id("opts").Op("...").Add(lcc("Option"))})
-}
-
-// builder returns the call that makes the machine.
-func (r *roleWriter) builder() *jen.Statement {
-	_, names := r.inputs()
-	return jen.Id(r.build).Call(ids(append([]string{"core", "h"}, names...))...)
-}
-
-// buildFunc returns the function by which the runtime gets a machine.
-func (r *roleWriter) buildFunc(body ...jen.Code) jen.Code {
-	return jen.Func().Params(jen.Id("core").Add(r.coreType())).Add(r.machineType()).Block(body...)
-}
-
-func (r *roleWriter) declareDrivers() {
-	role, protocol := r.m.Role, jen.Id(r.names.protocol)
-	ctx, node, id := ctxParam(), jen.Id("node").Op("*").Add(lcc("Node")), jen.Id("id").Add(lcc("ID"))
-	handler, cast := jen.Id("h").Id(r.handler), jen.Id("cast").Id(r.names.cast)
-	call := func(driver string, args ...jen.Code) *jen.Statement {
-		return jen.Return(lcc(driver).Call(slices.Concat(ids([]string{"ctx", "node"}), []jen.Code{protocol, r.role(role), jen.Id("id")}, args, ids([]string{"opts"}))...))
-	}
-	begin := func(doc comment, name, driver string, result jen.Code) {
-		r.declare(doc.above().Func().Id(name).Params(r.signature(ctx, node, id, handler, cast)...).Params(result, jen.Error()).Block(
-			call(driver, jen.Id("cast").Dot("parts").Call(), r.buildFunc(jen.Return(r.builder()))),
-		))
-	}
-	begin(prose("%s begins a conversation with id in the role %s, and waits until that agent has ended. The rest of the cast must be served.", r.run, role.Name),
-		r.run, "Run", jen.Id(r.result))
-	begin(prose("%s is like [%s], but does not wait.", r.start, r.run),
-		r.start, "Start", jen.Op("*").Add(lcc("Handle")).Types(jen.Id(r.result)))
-
-	serve := func(doc comment, name string, handler jen.Code, before ...jen.Code) {
-		build := jen.Func().Params(ctxParam(), jen.Id("core").Add(r.coreType())).Params(r.machineType(), jen.Error()).
-			Block(append(before, jen.Return(r.builder(), jen.Nil()))...)
-		r.declare(doc.above().Func().Id(name).Params(r.signature(ctx, node, id, handler)...).Params(jen.Op("*").Add(lcc("Service")), jen.Error()).Block(
-			call("Serve", build),
-		))
-	}
-	serve(prose("%s makes id play the role %s in every conversation that casts it so, until ctx ends or the service is stopped. "+
-		"All those conversations share h, and may call it at the same time.", r.serve, role.Name), r.serve, handler)
-	serve(prose("%s is like [%s], but makes a handler for each conversation.", r.serveFunc, r.serve), r.serveFunc,
-		jen.Id("newHandler").Func().Params(jen.Qual("context", "Context")).Params(jen.Id(r.handler), jen.Error()),
-		jen.List(jen.Id("h"), jen.Err()).Op(":=").Id("newHandler").Call(jen.Id("ctx")),
-		jen.If(jen.Err().Op("!=").Nil()).Block(jen.Return(jen.Nil(), jen.Err())))
-}
-
-// declareManual writes the type through which a machine is driven by hand.
-func (r *roleWriter) declareManual() {
-	role := r.m.Role
-	r.declare(prose("%s is one agent in the role %s, driven by hand: give it messages and the time, "+
-		"and collect what it sends. It has no goroutine, lock, clock or I/O of its own.", r.machine, role.Name).above().
-		Type().Id(r.machine).Struct(
-		jen.Op("*").Add(lcc("Manual")).Types(jen.Id(r.result)),
-		jen.Id("machine").Op("*").Id(r.impl),
-	))
-	r.declare(prose("%s returns a machine that has not yet taken a step.", r.newMachine).above().
-		Func().Id(r.newMachine).Params(r.signature(jen.Id("id").Add(lcc("ID")), jen.Id("h").Id(r.handler), jen.Id("cast").Id(r.names.cast))...).
-		Op("*").Id(r.machine).Block(
-		jen.Id("m").Op(":=").New(jen.Id(r.machine)),
-		self("Manual").Op("=").Add(lcc("NewManual")).Call(jen.Id(r.names.protocol), r.role(role), jen.Id("id"), jen.Id("cast").Dot("parts").Call(),
-			r.buildFunc(self("machine").Op("=").Add(r.builder()), jen.Return(self("machine"))), jen.Id("opts")),
-		jen.Return(jen.Id("m")),
-	))
-	receiver := jen.Id("m").Op("*").Id(r.machine)
-	r.declare(prose("State returns the state that the machine is in.").above().
-		Func().Params(receiver).Id("State").Params().Id(r.state).Values(jen.Return(self("machine").Dot("state"))))
-	if len(r.m.Receives) == 0 {
-		return
-	}
-	r.declare(prose("%s is a message that the role %s receives: %s.", r.inbound, role.Name,
-		list(mapSlice(r.m.Receives, func(m *model.Message) string { return "[" + r.names.messages[m].typ + "]" }), "or")).above().
-		Type().Id(r.inbound).Interface(lcc("Message"), jen.Id(r.marker).Params()))
-	r.declare(prose("Receive puts a message in the mailbox, for the next step to read.").above().
-		Func().Params(receiver).Id("Receive").Params(jen.Id("from").Add(lcc("ID")), jen.Id("msg").Id(r.inbound)).Error().Block(
-		r.messageSwitch(slices.ContainsFunc(r.m.Receives, func(m *model.Message) bool { return len(m.Fields) > 0 }), func(m *model.Message) jen.Code {
-			return self("machine").Dot("Deliver").Call(jen.Id("from"), r.kind(m), r.payloadOf(m, jen.Id("msg")))
-		}),
-		jen.Return(lcc("ErrMessage")),
-	))
-}
-
-// messageSwitch returns, for each type that msg may have, what result gives.
-func (r *roleWriter) messageSwitch(usesMessage bool, result func(*model.Message) jen.Code) jen.Code {
-	subject := jen.Id("msg").Assert(jen.Type())
-	if usesMessage {
-		subject = jen.Id("msg").Op(":=").Add(subject)
-	}
-	return jen.Switch(subject).Block(mapSlice(r.m.Receives, func(m *model.Message) jen.Code {
-		return jen.Case(jen.Id(r.names.messages[m].typ)).Block(jen.Return(result(m)))
-	})...)
 }
 
 func (r *roleWriter) declareStates() {

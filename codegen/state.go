@@ -140,9 +140,9 @@ func (w *stateWriter) decide() {
 		known = append(known, keyed(d.fields[i], w.lend(w.value(k.Value))))
 	}
 	move, err := w.fixed("move"), w.fixed("err")
-	w.define(self("h").Dot(d.method).Call(handlerContext(), jen.Id(d.typ).Add(literal(known))), move, err)
+	w.define(self("h").Dot(d.method).Call(beginCall(), jen.Id(d.typ).Add(literal(known))), move, err)
 	err.used = true
-	w.add(returnOnError())
+	w.add(try(endCall(jen.Err())))
 	fields, _ := w.moveFields(s)
 	cases := w.block.nest(func(cases []jen.Code) jen.Code { return jen.Switch(jen.Id("move").Dot("name")).Block(cases...) })
 	move.used = true
@@ -176,6 +176,9 @@ func (w *stateWriter) wait(receives []*receive) jen.Code {
 	}
 	if s.Retries() {
 		return self("AwaitRetry").Call()
+	}
+	if id := w.onlySender(receives); id != nil {
+		return self("AwaitFrom").Call(id)
 	}
 	return self("Await").Call(w.sources(receives)...)
 }

@@ -35,25 +35,6 @@ func visitCall(key string, field jen.Code) jen.Code {
 	return jen.Id("visit").Call(jen.Lit(key), jen.Op("&").Add(field))
 }
 
-func (p *Package) visitFunc() jen.Code {
-	var cases []jen.Code
-	for _, m := range p.Messages {
-		var visits []jen.Code
-		for i, key := range fieldKeys(m) {
-			visits = append(visits, visitCall(key, p.body(m, jen.Id("body")).Dot(p.names.messages[m].fields[i])))
-		}
-		if visits != nil {
-			cases = append(cases, jen.Case(p.kind(m)).Block(visits...))
-		}
-	}
-	var body []jen.Code
-	if cases != nil {
-		body = append(body, jen.Switch(jen.Id("kind")).Block(cases...))
-	}
-	return jen.Func().Id(p.names.visit).
-		Params(jen.Id("kind").Add(lcc("Kind")), jen.Id("body").Op("*").Id(p.names.payload), jen.Id("visit").Add(lcc("Visitor"))).Block(body...)
-}
-
 // declareVisit writes the method through which a durable node stores and restores a machine.
 // A key of the machine's own starts with @, which no variable does.
 func (r *roleWriter) declareVisit() {
@@ -63,7 +44,10 @@ func (r *roleWriter) declareVisit() {
 		doc = prose("Visit shows visit all that the machine keeps between steps. " +
 			"A field that holds several variables of the spec goes by the names of those that the state needs.")
 	}
-	r.declare(doc.above().Add(r.method("Visit", jen.Id("visit").Add(lcc("Visitor")))).BlockFunc(func(g *jen.Group) {
+	r.declare(doc.above().Add(r.method("Visit", jen.Id("visit").Add(runtime("Visitor")))).BlockFunc(func(g *jen.Group) {
+		if len(m.Layout.Peers) > 0 {
+			g.Id("visit").Op("=").Add(self("ByID")).Call(jen.Id("visit"))
+		}
 		g.Add(visitCall("@state", self("state")))
 		if m.Lanes > 1 {
 			g.Add(visitCall("@lanes", self("lanes")))
@@ -163,6 +147,6 @@ func (r *roleWriter) declareStateText() {
 		Values(jen.Return(jen.Index().Byte().Call(jen.Id("s").Dot("String").Call()), jen.Nil())))
 	r.declare(prose("UnmarshalText sets s to the state of the given name.").above().
 		Func().Params(jen.Id("s").Op("*").Id(r.state)).Id("UnmarshalText").Params(jen.Id("name").Index().Byte()).Error().Block(
-		jen.Return(lcc("SetState").Call(jen.Id("s"), jen.Id(r.stateNames).Index(jen.Empty(), jen.Empty()), jen.Id("name"))),
+		jen.Return(runtime("SetState").Call(jen.Id("s"), jen.Id(r.stateNames).Index(jen.Empty(), jen.Empty()), jen.Id("name"))),
 	))
 }

@@ -18,6 +18,8 @@ type value struct {
 	place   place // of a cheap value that is not a constant
 	untyped bool  // a constant that takes its type from where it stands
 	fresh   bool  // a list that nothing else refers to
+	// peer makes the number of an agent whose id is code. It is nil unless that number is at hand.
+	peer func() *jen.Statement
 }
 
 // A place is a field or a local, or the part of one that path leads to.
@@ -47,6 +49,22 @@ func plain(code *jen.Statement, typ *model.Type, at place) value {
 	v := built(code, typ)
 	v.cheap, v.place = true, at
 	return v
+}
+
+// idOfPeer returns the id of the agent whose number is v.
+func idOfPeer(v value) value {
+	number := v.code
+	v.code = func() *jen.Statement { return self("ID").Call(number()) }
+	v.typ, v.peer = model.ID, number
+	return v
+}
+
+// asPeer returns the number of the agent whose id is v.
+func (v value) asPeer() *jen.Statement {
+	if v.peer != nil {
+		return v.peer()
+	}
+	return self("Peer").Call(v.code())
 }
 
 func (p place) part(steps ...int) place {
@@ -85,7 +103,10 @@ func (w *stateWriter) value(e *model.Expr) value {
 	switch e.Kind {
 	case model.Use:
 		if e.Shared {
-			return built(lcc("Share").Call(jen.Op("&").Add(w.field(e.Var))), e.Type)
+			return built(runtime("Share").Call(jen.Op("&").Add(w.field(e.Var))), e.Type)
+		}
+		if w.m.Layout.Peers[e.Var] {
+			return idOfPeer(plain(w.field(e.Var), e.Type, place{field: e.Var}))
 		}
 		if e.Var.Slot {
 			return plain(w.field(e.Var), e.Type, place{field: e.Var})
@@ -177,7 +198,7 @@ func (w *stateWriter) extend(function string, pos diag.Pos, list value, items []
 	if _, ok := w.buffers[key]; !ok {
 		w.buffers[key] = len(w.buffers)
 	}
-	return lcc(function).Call(append([]jen.Code{self("Buffers").Call(), jen.Lit(w.buffers[key]), list.code()}, items...)...)
+	return runtime(function).Call(append([]jen.Code{self("Buffers").Call(), jen.Lit(w.buffers[key]), list.code()}, items...)...)
 }
 
 // items returns the items of the list e, of type t, as the last arguments of a call.

@@ -9,13 +9,22 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // byHand returns a machine, with its Core for feeding it.
-func byHand(role lcc.Role, id lcc.ID, steps ...step) (*lcc.Manual[[]int], *script) {
-	m := &script{steps: steps}
-	cast := []lcc.Part{client: {One: "ann"}, server: {Many: []lcc.ID{"bob", "cat"}}, announcer: {One: "eve"}}
-	return lcc.NewManual(chat, role, id, cast, func(c *lcc.Core[body]) lcc.Machine[[]int] { m.Core = c; return m }, nil), m
+func byHand(role machine.Role, id lcc.ID, steps ...step) (*lcc.Manual[[]int], *script) {
+	return byHandWith(nil, role, id, steps...)
+}
+
+func byHandWith(opts []lcc.Option, role machine.Role, id lcc.ID, steps ...step) (*lcc.Manual[[]int], *script) {
+	var m *script
+	cast := []machine.Part{client: {One: "ann"}, server: {Many: []lcc.ID{"bob", "cat"}}, announcer: {One: "eve"}}
+	manual := lcc.NewManual[[]int](chat, role, id, cast, func(c *machine.Core) (machine.Logic, error) {
+		m = newScript(c, steps)
+		return m, nil
+	}, opts)
+	return manual, m
 }
 
 func TestTheMailboxActsAsOneList(t *testing.T) {
@@ -24,13 +33,19 @@ func TestTheMailboxActsAsOneList(t *testing.T) {
 	var list []note
 	for n := range 20_000 {
 		if random.IntN(2) == 0 {
-			kind := lcc.Kind(random.IntN(3))
-			wantError(t, m.Deliver("bob", kind, body{n: n}), nil)
+			kind := machine.Kind(random.IntN(3))
+			wantError(t, machine.Receive(m.mail, "bob", kind, body{n: n}), nil)
 			list = append(list, note{kind, n})
 			continue
 		}
-		kinds := [][]lcc.Kind{nil, {ping}, {noise}, {pong, ping}}[random.IntN(4)]
-		e, taken := m.Oldest(kinds...), false
+		kinds := [][]machine.Kind{nil, {ping}, {noise}, {pong, ping}}[random.IntN(4)]
+		wanted := func(e *machine.Envelope[body]) *machine.Envelope[body] {
+			for e != nil && kinds != nil && !slices.Contains(kinds, e.Kind) {
+				e = m.mail.Next(e, kinds...)
+			}
+			return e
+		}
+		e, taken := wanted(m.mail.Oldest()), false
 		for i, want := range list {
 			if kinds != nil && !slices.Contains(kinds, want.kind) {
 				continue
@@ -39,11 +54,11 @@ func TestTheMailboxActsAsOneList(t *testing.T) {
 				t.Fatalf("the walk over %v is at %v, want %v", kinds, e, want)
 			}
 			if taken = random.IntN(3) == 0; taken {
-				m.Take()
+				m.mail.Take(e)
 				list = slices.Delete(list, i, i+1)
 				break
 			}
-			e = m.Next()
+			e = wanted(m.mail.Next(e, kinds...))
 		}
 		if !taken && e != nil {
 			t.Fatalf("the walk over %v goes on to %v", kinds, e)
@@ -53,37 +68,39 @@ func TestTheMailboxActsAsOneList(t *testing.T) {
 
 func TestWhoPlaysARole(t *testing.T) {
 	_, m := byHand(server, "bob")
-	for role, want := range map[lcc.Role]string{
-		client:      "[ann] [ann] ann",
-		server:      "[bob cat] [cat] cat",
-		clerk:       "[bob cat eve] [cat eve] ",
-		lcc.AnyRole: "[ann bob cat eve] [ann cat eve] ",
+	for role, want := range map[machine.Role]string{
+		client:          "[ann] [ann] ann",
+		server:          "[bob cat] [cat] cat",
+		clerk:           "[bob cat eve] [cat eve] ",
+		machine.AnyRole: "[ann bob cat eve] [ann cat eve] ",
 	} {
 		other, err := m.Other(role)
-		if got := fmt.Sprintf("%v %v %v", m.Peers(role), m.Others(role), other); got != want || (err != nil) != (other == "") {
+		if got := fmt.Sprintf("%v %v %v", m.Players(role), m.OtherPlayers(role), m.ID(other)); got != want || (err != nil) != (other == 0) {
 			t.Errorf("role %d: got %q and %v, want %q", role, got, err, want)
 		}
 	}
-	wantError(t, m.Send(clerk, "eve", ping, body{}), nil)
-	wantError(t, m.Send(porter, "eve", ping, body{}), lcc.ErrCast)
+	wantError(t, machine.Send(m.Core, clerk, m.Peer("eve"), ping, &body{}), nil)
+	wantError(t, machine.Send(m.Core, porter, m.Peer("eve"), ping, &body{}), lcc.ErrCast)
 }
 
 func TestAliasesNameAnAgentOnlyWithinTheirClause(t *testing.T) {
 	for _, tc := range []struct {
-		from, as, to lcc.Role
+		from, as, to machine.Role
 		want         string // sent as clerk and as porter; for clerk, for porter and for no alias
 	}{
 		{server, server, server, "false false true true true"},
 		{server, clerk, clerk, "true false true false false"},
-		{server, porter, lcc.AnyRole, "false true true true true"},
+		{server, porter, machine.AnyRole, "false true true true true"},
 		{announcer, announcer, porter, "true false false true false"},
 	} {
 		onAll(t, func(w *world) {
-			w.serve(tc.from, "eve", func(m *script) (bool, error) { return true, m.SendAs(tc.as, tc.to, "bob", ping, body{}) })
+			w.serve(tc.from, "eve", func(m *script) (bool, error) {
+				return true, machine.SendAs(m.Core, tc.as, tc.to, m.Peer("bob"), ping, &body{})
+			})
 			w.serve(server, "bob", func(m *script) (bool, error) {
-				e := m.Oldest()
-				got := fmt.Sprint(m.SentAs(e, clerk), m.SentAs(e, porter),
-					m.AddressedTo(e, clerk), m.AddressedTo(e, porter), m.AddressedTo(e, lcc.AnyRole))
+				e := m.mail.Oldest()
+				got := fmt.Sprint(m.mail.SentAs(e, clerk), m.mail.SentAs(e, porter),
+					m.mail.AddressedTo(e, clerk), m.mail.AddressedTo(e, porter), m.mail.AddressedTo(e, machine.AnyRole))
 				if got != tc.want {
 					w.Errorf("%+v: got %s", tc, got)
 				}
@@ -95,15 +112,20 @@ func TestAliasesNameAnAgentOnlyWithinTheirClause(t *testing.T) {
 	}
 }
 
-func TestMailThatCameDuringAHandlerBeatsATimer(t *testing.T) {
+func TestAPeerIsNotGoneBeforeItsLastMessageHasBeenSeen(t *testing.T) {
 	onNode(t, func(w *world) {
 		w.serve(announcer, "bob", sleep(time.Second), send("ann", pong, 1))
 		w.succeeds([]int{1}, func(m *script) (bool, error) {
+			if m.take(pong) {
+				return m.Gone(m.Peer("bob")), nil
+			}
+			m.BeginCall()
 			time.Sleep(time.Minute)
-			if m.Gone("bob") {
+			m.EndCall(nil)
+			if m.Gone(m.Peer("bob")) {
 				w.Error("bob is gone although his message has not been seen")
 			}
-			return m.take(pong) && m.Gone("bob"), nil
+			return false, m.Await()
 		})
 	})
 }
@@ -113,7 +135,7 @@ func TestTimersFireInOrder(t *testing.T) {
 		for _, n := range []int{5, 2, 9, 1} {
 			w.serve(announcer, lcc.ID(fmt.Sprint(n)), sleep(time.Duration(n)*time.Second), send("ann", ping, n))
 		}
-		next := within(3500*time.Millisecond, receive(ping, lcc.FromAny(announcer)))
+		next := within(3500*time.Millisecond, receive(ping, fromAny(announcer)))
 		w.succeeds([]int{1, 2, 5, -1, 9}, next, repeat(1, 5))
 	})
 }
@@ -167,7 +189,7 @@ func TestParEndsWhenAllItsSidesHave(t *testing.T) {
 	onAll(t, func(w *world) {
 		w.serve(server, "bob", echo...)
 		steps := par(nil, []step{sleep(time.Second), send("ann", noise, 2)},
-			[]step{receive(noise, lcc.From("bob"))}, ask("bob", 1))
+			[]step{receive(noise, from("bob"))}, ask("bob", 1))
 		w.succeeds([]int{1, -1, 2, 3}, append(steps, ask("bob", 3)...)...)
 	})
 }
@@ -177,7 +199,9 @@ func TestABusyLaneStarvesNoOther(t *testing.T) {
 		w.serve(server, "bob")
 		w.fails(errBoom, par([]step{send("bob", noise, 0), repeat(1, 0)}, []step{do(func() {}), fail})...)
 		w.fails(lcc.ErrPeerEnded, par([]step{repeat(0, 0)}, ask("bob", 1))...)
-		busySender := func(m *script) (bool, error) { return false, m.Send(server, "bob", noise, body{}) }
+		busySender := func(m *script) (bool, error) {
+			return false, machine.Send(m.Core, server, m.Peer("bob"), noise, &body{})
+		}
 		w.fails(errBoom, par([]step{busySender}, []step{fail})...)
 	})
 }
@@ -186,7 +210,7 @@ func TestParIsIdleOnlyIfEverySideIs(t *testing.T) {
 	onAll(t, func(w *world) {
 		w.serve(server, "bob")
 		w.succeeds(nil, par([]step{receiveIdly(ping)}, []step{receiveIdly(pong)})...)
-		w.fails(lcc.ErrDeadlock, par([]step{receiveIdly(ping)}, []step{receive(pong, lcc.From("bob"))})...)
+		w.fails(lcc.ErrDeadlock, par([]step{receiveIdly(ping)}, []step{receive(pong, from("bob"))})...)
 	})
 }
 
@@ -194,26 +218,28 @@ func TestParIsIdleOnlyIfEverySideIs(t *testing.T) {
 func rally(tb testing.TB, node *lcc.Node) func(trips int) {
 	volley := func(to lcc.ID, starts bool) step {
 		return func(m *script) (bool, error) {
-			if e := m.Oldest(ping); e != nil {
+			if e := m.mail.Oldest(); e != nil {
 				left := e.Body.n
-				m.Take()
-				return left <= 1, m.Send(lcc.AnyRole, to, ping, body{n: left - 1})
+				m.mail.Take(e)
+				return left <= 1, machine.Send(m.Core, machine.AnyRole, m.Peer(to), ping, &body{n: left - 1})
 			}
 			if starts {
-				return false, m.Await(lcc.From(to))
+				return false, m.AwaitFrom(m.Peer(to))
 			}
 			return false, m.AwaitIdle()
 		}
 	}
 	tb.Cleanup(func() { node.Close() })
-	if _, err := lcc.Serve(tb.Context(), node, chat, server, "bob", factoryOf(build(volley("ann", false))), nil); err != nil {
+	if _, err := lcc.Serve(tb.Context(), node, chat, server, "bob", build(volley("ann", false)), nil); err != nil {
 		tb.Fatal(err)
 	}
-	cast, messages := []lcc.Part{server: {One: "bob"}}, 0
-	ann := build(func(m *script) (bool, error) { return true, m.Send(server, "bob", ping, body{n: messages}) }, volley("bob", true))
+	cast, messages := []machine.Part{server: {One: "bob"}}, 0
+	ann := build(func(m *script) (bool, error) {
+		return true, machine.Send(m.Core, server, m.Peer("bob"), ping, &body{n: messages})
+	}, volley("bob", true))
 	return func(trips int) {
 		messages = 2 * trips
-		if _, err := lcc.Run(context.Background(), node, chat, client, "ann", cast, ann, nil); err != nil {
+		if _, err := lcc.Run[[]int](context.Background(), node, chat, client, "ann", cast, ann, nil); err != nil {
 			tb.Fatal(err)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 func TestIdleMachinesEndWithTheConversation(t *testing.T) {
@@ -50,7 +51,7 @@ func TestAFailureEndsOneMachineAndIsReportedToItsPeers(t *testing.T) {
 		"panic":       {do(func() { panic("boom") }), lcc.ErrPanic},
 		"panic error": {do(func() { panic(errBoom) }), errBoom},
 		"unmet":       {func(m *script) (bool, error) { return false, m.Unmet("boom") }, lcc.ErrUnmet},
-		"no source":   {receive(noise, lcc.From("ann").If(false)), lcc.ErrUnmet},
+		"no source":   {receive(noise, func(m *script) machine.Source { return from("ann")(m).If(false) }), lcc.ErrUnmet},
 		"stranger":    {send("boom", ping, 0), lcc.ErrCast},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -93,10 +94,10 @@ func TestAnErrorSaysWhereItHappened(t *testing.T) {
 }
 
 func TestAWaitFailsOnceEverySourceHasEnded(t *testing.T) {
-	for name, sources := range map[string][]lcc.Source{
-		"ids":  {lcc.From("bob"), lcc.From("cat")},
-		"role": {lcc.FromAny(announcer)},
-		"both": {lcc.From("bob"), lcc.FromAny(lcc.AnyRole), lcc.FromAny(clerk)},
+	for name, sources := range map[string][]source{
+		"ids":  {from("bob"), from("cat")},
+		"role": {fromAny(announcer)},
+		"both": {from("bob"), fromAny(machine.AnyRole), fromAny(clerk)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onAll(t, func(w *world) {
@@ -114,7 +115,7 @@ func TestAWaitFailsOnceEverySourceHasEnded(t *testing.T) {
 
 func TestTheLastOfARoleDoesNotWaitForItself(t *testing.T) {
 	onAll(t, func(w *world) {
-		w.serve(announcer, "bob", receive(ping, lcc.FromAny(announcer)))
+		w.serve(announcer, "bob", receive(ping, fromAny(announcer)))
 		w.serve(announcer, "cat", sleep(time.Second))
 		w.succeeds(nil)
 		time.Sleep(time.Second)
@@ -122,12 +123,25 @@ func TestTheLastOfARoleDoesNotWaitForItself(t *testing.T) {
 	})
 }
 
+func TestAWaitForAnEndedPeerFailsWhileAnotherBlocks(t *testing.T) {
+	for name, before := range map[string]step{"the peer ends later": sleep(0), "the peer has ended": sleep(time.Minute)} {
+		t.Run(name, func(t *testing.T) {
+			onNode(t, func(w *world) {
+				w.serve(announcer, "bob", sleep(time.Second))
+				w.serve(announcer, "cat", block)
+				w.fails(lcc.ErrPeerEnded, append([]step{before}, ask("bob", 1)...)...)
+				w.node.Close()
+			})
+		})
+	}
+}
+
 func TestGoneFollowsTheLastMessage(t *testing.T) {
 	untilGone := func(m *script) (bool, error) {
 		if m.take(ping) {
 			return false, nil
 		}
-		if m.Gone("bob") && m.Gone("stranger") {
+		if m.Gone(m.Peer("bob")) && m.Gone(m.Peer("stranger")) {
 			return true, nil
 		}
 		return false, m.Await()
@@ -147,10 +161,13 @@ func TestAnIdleStarterHearsOfAFailedPeer(t *testing.T) {
 
 func TestADeadlockFailsThoseWhoAreNotIdle(t *testing.T) {
 	onAll(t, func(w *world) {
-		w.serve(announcer, "bob", receive(ping, lcc.From("ann")))
+		w.serve(announcer, "bob", receive(ping, from("ann")))
 		w.serve(announcer, "cat", echo...)
-		w.fails(lcc.ErrDeadlock, receive(ping, lcc.From("bob")))
+		err := w.fails(lcc.ErrDeadlock, receive(ping, from("bob")))
 		w.ended("bob", lcc.ErrDeadlock)
+		if !strings.HasSuffix(err.Error(), `the wait of "ann", "bob"`) || !strings.HasSuffix(w.ends["bob"][0].Error(), `"bob"`) {
+			w.Errorf("got %q and %q, which must name who is stuck", err, w.ends["bob"][0])
+		}
 		w.ended("cat", nil)
 	})
 }
@@ -168,10 +185,7 @@ func TestAHeartbeatLastsUntilSomebodyEnds(t *testing.T) {
 }
 
 func TestAFactoryMayFailOrPanic(t *testing.T) {
-	for _, f := range []factory{
-		func(context.Context, *lcc.Core[body]) (lcc.Machine[[]int], error) { return nil, errBoom },
-		func(context.Context, *lcc.Core[body]) (lcc.Machine[[]int], error) { panic(errBoom) },
-	} {
+	for _, f := range []machine.Factory{calling(func() error { return errBoom }), calling(func() error { panic(errBoom) })} {
 		onAll(t, func(w *world) {
 			w.serveWith(server, "bob", f)
 			w.fails(lcc.ErrPeerFailed, ask("bob", 1)...)
@@ -203,14 +217,14 @@ func TestWhatBlocksDelaysOnlyItsOwnMachine(t *testing.T) {
 		w.serve(announcer, "handler", send("ann", noise, 5), do(func() { <-release }))
 		w.serve(announcer, "end")
 		w.onEnd["end"] = func(context.Context) { <-release }
-		w.serveWith(announcer, "factory", func(_ context.Context, c *lcc.Core[body]) (lcc.Machine[[]int], error) {
+		w.serveWith(announcer, "factory", calling(func() error {
 			<-release
-			return build()(c), nil
-		})
+			return nil
+		}))
 		w.serve(server, "bob", echo...)
 		start := time.Now()
 		got, err := w.run(append(ask("bob", 1), sleep(time.Second),
-			receive(noise, lcc.From("handler")), receive(ping, lcc.From("end")))...)
+			receive(noise, from("handler")), receive(ping, from("end")))...)
 		w.want(err, lcc.ErrPeerEnded)
 		if took := time.Since(start); !slices.Equal(got, []int{1, -1, 5}) || took != time.Second {
 			w.Errorf("got %v after %v", got, took)
@@ -222,7 +236,7 @@ func TestAnEndWakesOnlyThoseWhoWaitForIt(t *testing.T) {
 	const bidders = 300
 	inWorld(t, true, func(w *world) {
 		looks := 0
-		wait := receive(ping, lcc.From("ann"), lcc.FromAny(announcer))
+		wait := receive(ping, from("ann"), fromAny(announcer))
 		var steps []step
 		for i := range bidders {
 			id := lcc.ID(fmt.Sprint("bidder", i))

@@ -2,19 +2,41 @@ package lcc_test
 
 import (
 	gobuild "go/build"
+	"slices"
 	"strings"
 	"testing"
 )
 
-// Every generated package imports lcc, and so would inherit its dependencies.
-func TestOnlyTheStandardLibraryIsImported(t *testing.T) {
-	pkg, err := gobuild.ImportDir(".", 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, path := range pkg.Imports {
-		if root, _, _ := strings.Cut(path, "/"); strings.Contains(root, ".") || path == "unsafe" || path == "C" {
-			t.Errorf("package lcc imports %s", path)
+// mayImport lists the packages of the runtime, each with those that it may import. Every generated
+// package imports them all, and would inherit any dependency beyond the standard library.
+var mayImport = map[string]string{
+	"internal/jsontext": "",
+	"value":             "internal/jsontext",
+	"backend":           "value",
+	"internal/rules":    "value",
+	"machine":           "value internal/rules",
+	"internal/driver":   "value internal/rules machine",
+	"internal/wire":     "value internal/rules machine internal/jsontext",
+	"internal/manual":   "value internal/rules machine internal/driver",
+	"internal/local":    "value internal/rules machine internal/driver",
+	"internal/gateway":  "value internal/rules machine internal/driver internal/local",
+	"internal/remote":   "value internal/rules machine internal/driver internal/wire internal/jsontext backend",
+	".":                 "value internal/rules machine internal/driver internal/manual internal/local internal/remote backend",
+}
+
+func TestImports(t *testing.T) {
+	const runtime = "github.com/lccgen/lccgen/lcc/"
+	for dir, allowed := range mayImport {
+		pkg, err := gobuild.ImportDir(dir, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, path := range pkg.Imports {
+			root, _, _ := strings.Cut(path, "/")
+			standard := !strings.Contains(root, ".") && path != "unsafe" && path != "C"
+			if !standard && !slices.Contains(strings.Fields(allowed), strings.TrimPrefix(path, runtime)) {
+				t.Errorf("%s imports %s", dir, path)
+			}
 		}
 	}
 }

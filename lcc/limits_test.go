@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 var smallMailbox = lcc.WithLimits(lcc.Limits{Mailbox: 4})
@@ -21,7 +22,7 @@ func TestAFastSenderIsHeldBack(t *testing.T) {
 			}
 		}), repeat(2, 200))
 		work := do(func() { taken.Add(1); time.Sleep(time.Second) })
-		w.with(smallMailbox).succeeds(slices.Repeat([]int{1}, 200), receive(ping, lcc.From("bob")), work, repeat(2, 200))
+		w.with(smallMailbox).succeeds(slices.Repeat([]int{1}, 200), receive(ping, from("bob")), work, repeat(2, 200))
 		w.ended("bob", nil)
 	})
 }
@@ -46,7 +47,7 @@ func TestAMailboxThatCannotDrainFailsTheSender(t *testing.T) {
 func TestACycleOfHeldSendersIsBroken(t *testing.T) {
 	onBoth(t, func(w *world) {
 		w.serve(server, "bob", send("ann", noise, 0), repeat(1, 1000))
-		w.with(smallMailbox).fails(lcc.ErrPeerFailed, send("bob", noise, 0), repeat(1, 1000), receive(ping, lcc.From("bob")))
+		w.with(smallMailbox).fails(lcc.ErrPeerFailed, send("bob", noise, 0), repeat(1, 1000), receive(ping, from("bob")))
 		w.ended("bob", lcc.ErrMailboxFull)
 	})
 }
@@ -61,7 +62,7 @@ func TestTheEndOfAReceiverReleasesItsSenders(t *testing.T) {
 func TestSizeAndStackLimits(t *testing.T) {
 	sendText := func(size int) step {
 		return func(m *script) (bool, error) {
-			return true, m.Send(client, "ann", noise, body{text: strings.Repeat("x", size)})
+			return true, machine.Send(m.Core, client, m.Peer("ann"), noise, &body{text: strings.Repeat("x", size)})
 		}
 	}
 	nest := func(depth int) step { return func(m *script) (bool, error) { return true, m.CheckDepth(depth) } }

@@ -3,11 +3,13 @@ package lcc_test
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -28,7 +30,7 @@ func wantAfter(t *testing.T, m *lcc.Manual[[]int], err error, want string) {
 func TestByHand(t *testing.T) {
 	ctx := t.Context()
 	m, core := byHand(client, "ann", send("bob", ping, 1), do(func() {}), send("cat", ping, 2),
-		within(time.Minute, receive(pong, lcc.From("bob"))), receive(pong, lcc.From("cat")))
+		within(time.Minute, receive(pong, from("bob"))), receive(pong, from("cat")))
 	wantAfter(t, m, m.Step(ctx, noon), "runnable bob:ping(1)")
 	wantAfter(t, m, m.Run(ctx, noon), "waiting cat:ping(2)")
 	at, ok := m.Deadline()
@@ -41,7 +43,7 @@ func TestByHand(t *testing.T) {
 	}
 	_, err := m.Result()
 	wantError(t, err, lcc.ErrNotEnded)
-	wantAfter(t, m, core.Deliver("cat", pong, body{n: 3}), "runnable")
+	wantAfter(t, m, machine.Receive(core.mail, "cat", pong, body{n: 3}), "runnable")
 	wantAfter(t, m, m.Run(ctx, at), "finished")
 	if got, err := m.Result(); err != nil || !slices.Equal(got, []int{-1, 3}) {
 		t.Errorf("got %v, %v", got, err)
@@ -51,7 +53,7 @@ func TestByHand(t *testing.T) {
 func TestByHandAReceiveWaitsForTheOutputToLeave(t *testing.T) {
 	m, core := byHand(server, "bob", echo...)
 	for n := range 2 {
-		wantError(t, core.Deliver("ann", ping, body{n: n}), nil)
+		wantError(t, machine.Receive(core.mail, "ann", ping, body{n: n}), nil)
 	}
 	wantAfter(t, m, m.Step(t.Context(), noon), "runnable ann:pong(0)")
 	wantAfter(t, m, m.Step(t.Context(), noon), "idle ann:pong(1)")
@@ -73,7 +75,7 @@ func TestByHandFailures(t *testing.T) {
 		"cancelled": {"ann", fail, func(m *lcc.Manual[[]int]) { m.Step(cancelled, noon) }, context.Canceled},
 		"stopped":   {"ann", waitForWake, func(m *lcc.Manual[[]int]) { m.Stop(cancelled, errBoom) }, errBoom},
 		"not idle":  {"ann", waitForWake, func(m *lcc.Manual[[]int]) { m.Stop(cancelled, nil) }, context.Canceled},
-		"peer":      {"ann", receive(pong, lcc.From("bob")), func(m *lcc.Manual[[]int]) { m.PeerEnded("bob", true) }, lcc.ErrPeerFailed},
+		"peer":      {"ann", receive(pong, from("bob")), func(m *lcc.Manual[[]int]) { m.PeerEnded("bob", true) }, lcc.ErrPeerFailed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m, core := byHand(client, tc.id, tc.step)
@@ -98,15 +100,15 @@ func TestByHandFailures(t *testing.T) {
 
 func TestByHandRefusesBadInput(t *testing.T) {
 	m, core := byHand(client, "ann")
-	wantError(t, core.Deliver("stranger", ping, body{}), lcc.ErrCast)
-	wantError(t, core.Deliver("bob", ping, body{text: string(make([]byte, 5<<20))}), lcc.ErrMessageSize)
+	wantError(t, machine.Receive(core.mail, "stranger", ping, body{}), lcc.ErrCast)
+	wantError(t, machine.Receive(core.mail, "bob", ping, body{text: string(make([]byte, 5<<20))}), lcc.ErrMessageSize)
 	wantError(t, m.PeerEnded("stranger", false), lcc.ErrCast)
 	wantError(t, m.PeerEnded("cat", false), nil)
-	wantError(t, core.Deliver("cat", ping, body{}), lcc.ErrPeerEnded)
+	wantError(t, machine.Receive(core.mail, "cat", ping, body{}), lcc.ErrPeerEnded)
 	for range 1 << 16 {
-		wantError(t, core.Deliver("bob", ping, body{}), nil)
+		wantError(t, machine.Receive(core.mail, "bob", ping, body{}), nil)
 	}
-	wantError(t, core.Deliver("bob", ping, body{}), lcc.ErrMailboxFull)
+	wantError(t, machine.Receive(core.mail, "bob", ping, body{}), lcc.ErrMailboxFull)
 }
 
 func TestByHandAnEndlessSenderReturns(t *testing.T) {
@@ -125,4 +127,40 @@ func TestByHandTakesAContextThatCannotBeCompared(t *testing.T) {
 	for range 2 {
 		wantAfter(t, m, m.Step(tagged{t.Context(), []string{"a"}}, noon), "waiting")
 	}
+}
+
+func TestByHandTheLimitsOnTimeApply(t *testing.T) {
+	limits := []lcc.Option{lcc.WithLimits(lcc.Limits{Age: time.Hour, Idle: time.Minute})}
+	var ready bool
+	for name, tc := range map[string]struct {
+		steps   []step
+		after   time.Duration
+		prepare func(*script)
+		want    error
+	}{
+		"too old":                   {steps: []step{sleep(2 * time.Hour)}, after: 2 * time.Hour, want: lcc.ErrTooOld},
+		"idle for too long":         {steps: []step{waitForWake}, after: 2 * time.Minute, want: lcc.ErrIdleTooLong},
+		"not idle for long":         {steps: []step{waitForWake}, after: time.Minute},
+		"a timer is not idleness":   {steps: []step{sleep(time.Hour)}, after: 30 * time.Minute},
+		"nor is a goal that holds":  {[]step{retryUntil(func(context.Context) bool { return ready }), waitForWake}, 30 * time.Minute, func(*script) { ready = true }, nil},
+		"nor a message that is fed": {echo, 30 * time.Minute, func(m *script) { machine.Receive(m.mail, "bob", noise, body{}) }, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, core := byHandWith(limits, client, "ann", tc.steps...)
+			wantError(t, m.Run(t.Context(), noon), nil)
+			wantError(t, m.Run(t.Context(), noon.Add(30*time.Second)), nil) // asking again does not count as moving
+			if tc.prepare != nil {
+				tc.prepare(core)
+			}
+			wantError(t, m.Run(t.Context(), noon.Add(tc.after)), tc.want)
+		})
+	}
+}
+
+func TestByHandGoexitStillEndsTheMachine(t *testing.T) {
+	m, core := byHand(client, "ann", do(runtime.Goexit))
+	ended := make(chan error, 1)
+	core.onEnd = func(_ context.Context, err error) { ended <- err }
+	go m.Step(t.Context(), noon)
+	wantError(t, <-ended, lcc.ErrPanic)
 }

@@ -13,30 +13,31 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 func TestTheCastIsCheckedFirst(t *testing.T) {
-	p := &lcc.Protocol[body]{Name: "trade", Roles: []lcc.RoleSpec{
+	p := &machine.Protocol{Name: "trade", Roles: []machine.RoleSpec{
 		client: {Name: "buyer", Min: 1, Max: 1},
 		server: {Name: "shop", Min: 2, Max: 3, Named: []lcc.ID{"north"}},
 	}}
-	shops := func(ids ...lcc.ID) []lcc.Part { return []lcc.Part{server: {Many: ids}} }
+	shops := func(ids ...lcc.ID) []machine.Part { return []machine.Part{server: {Many: ids}} }
 	onBoth(t, func(w *world) {
 		for _, tc := range []struct {
-			cast []lcc.Part
+			cast []machine.Part
 			err  error
 			text string
 		}{
 			{nil, lcc.ErrCast, "shop needs at least 2 and has 0"},
 			{shops("north", "a", "b", "c"), lcc.ErrCast, "shop takes at most 3"},
-			{[]lcc.Part{client: {One: "amy"}}, lcc.ErrCast, `buyer takes at most 1 and has "amy", "ann"`},
+			{[]machine.Part{client: {One: "amy"}}, lcc.ErrCast, `buyer takes at most 1 and has "amy", "ann"`},
 			{shops("a", "b"), lcc.ErrCast, `names the shop "north"`},
 			{shops("north", ""), lcc.ErrCast, "shop has an empty id"},
 			{shops("north", "ann"), lcc.ErrCast, `"ann" is in the cast twice, as buyer and as shop`},
 			{shops(slices.Repeat([]lcc.ID{"a"}, 50)...), lcc.ErrCast, `"a" is in the cast twice`},
 			{shops("north", "a"), lcc.ErrNotServed, `serve "north" as shop of trade`},
 		} {
-			_, err := lcc.Run(w.Context(), w.node, p, client, "ann", tc.cast, w.build("ann", nil), nil)
+			_, err := lcc.Run[[]int](w.Context(), w.node, p, client, "ann", tc.cast, w.build("ann", nil), nil)
 			if w.want(err, tc.err); !strings.Contains(err.Error(), tc.text) {
 				w.Errorf("got %q, want it to hold %q", err, tc.text)
 			}
@@ -52,9 +53,9 @@ func TestAChangedCastIsNotMistakenForTheLast(t *testing.T) {
 		w.succeeds([]int{1}, ask("cat", 1)...)
 		w.cast[server].Many[1] = "dan"
 		w.fails(lcc.ErrNotServed)
-		w.cast[server] = lcc.Part{One: "bob"}
+		w.cast[server] = machine.Part{One: "bob"}
 		w.fails(lcc.ErrCast, ask("cat", 1)...)
-		_, err := lcc.Run(w.Context(), lcc.NewInline(), chat, client, "ann", w.cast, build(), nil)
+		_, err := lcc.Run[[]int](w.Context(), lcc.NewInline(), chat, client, "ann", w.cast, build(), nil)
 		w.want(err, lcc.ErrNotServed)
 	})
 }
@@ -65,7 +66,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"a limit is negative":                       lcc.NewNode(lcc.WithLimits(lcc.Limits{Idle: -1})),
 		"there is no node":                          nil,
 	} {
-		_, err := lcc.Run(t.Context(), node, chat, client, "ann", nil, build(), nil)
+		_, err := lcc.Run[[]int](t.Context(), node, chat, client, "ann", nil, build(), nil)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -75,8 +76,8 @@ func TestBadOptionsAreRefused(t *testing.T) {
 func TestAStoppedServiceFinishesWhatItHasJoined(t *testing.T) {
 	onBoth(t, func(w *world) {
 		service := w.serve(server, "bob", echo...)
-		serveAgain := func(ctx context.Context, role lcc.Role) error {
-			_, err := lcc.Serve(ctx, w.node, chat, role, "bob", factoryOf(build()), nil)
+		serveAgain := func(ctx context.Context, role machine.Role) error {
+			_, err := lcc.Serve(ctx, w.node, chat, role, "bob", build(), nil)
 			return err
 		}
 		w.want(serveAgain(w.Context(), server), lcc.ErrDuplicate)
@@ -114,7 +115,7 @@ func TestCancellingTheStarter(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				ctx, cancel := context.WithCancelCause(t.Context())
 				steps := append([]step{do(func() { cancel(errBoom) })}, steps...)
-				_, err := lcc.Run(ctx, node, chat, client, "ann", nil, build(steps...), nil)
+				_, err := lcc.Run[[]int](ctx, node, chat, client, "ann", nil, build(steps...), nil)
 				wantError(t, err, context.Canceled)
 				wantError(t, err, errBoom)
 			})
@@ -136,7 +137,7 @@ func TestADeadlineReachesABlockedHandler(t *testing.T) {
 
 func TestPeersAreCancelledOnlyOnRequest(t *testing.T) {
 	onConcurrent(t, func(w *world) {
-		w.serve(announcer, "bob", receive(ping, lcc.From("ann")))
+		w.serve(announcer, "bob", receive(ping, from("ann")))
 		w.with(lcc.WithCancelPeers()).serve(announcer, "cat", block)
 		w.start(waitForWake).Cancel()
 		w.ended("bob", lcc.ErrPeerFailed)
@@ -165,7 +166,7 @@ func TestWakeAsksAGoalAgain(t *testing.T) {
 	onConcurrent(t, func(w *world) {
 		var ready atomic.Bool
 		w.serve(announcer, "bob", retryUntil(func(context.Context) bool { return ready.Load() }), send("ann", ping, 1))
-		h := w.start(receive(ping, lcc.From("bob")))
+		h := w.start(receive(ping, from("bob")))
 		ready.Store(true)
 		w.ended("bob")
 		if w.node.Wake(h.Conversation(), "stranger") || !w.node.Wake(h.Conversation(), "bob") {
@@ -210,7 +211,7 @@ func TestShutdownDrains(t *testing.T) {
 		w.ended("ann", nil)
 		w.ended("bob", nil)
 		w.fails(lcc.ErrClosed)
-		_, err := lcc.Serve(w.Context(), w.node, chat, server, "cat", factoryOf(build()), nil)
+		_, err := lcc.Serve(w.Context(), w.node, chat, server, "cat", build(), nil)
 		w.want(err, lcc.ErrClosed)
 	})
 }
@@ -218,7 +219,7 @@ func TestShutdownDrains(t *testing.T) {
 func TestCloseCancelsWhatShutdownCouldNotDrain(t *testing.T) {
 	onBoth(t, func(w *world) {
 		w.serve(announcer, "bob", block)
-		go w.run(receive(ping, lcc.From("bob")))
+		go w.run(receive(ping, from("bob")))
 		synctest.Wait()
 		ctx, cancel := context.WithTimeout(w.Context(), time.Second)
 		defer cancel()
@@ -277,21 +278,21 @@ func TestAHandlersContext(t *testing.T) {
 // This test is mainly for the race detector, and runs outside a bubble.
 func TestManyConversationsAtOnce(t *testing.T) {
 	for _, node := range []*lcc.Node{lcc.NewNode(quiet), lcc.NewInline(quiet)} {
-		cast := []lcc.Part{server: {Many: []lcc.ID{"a", "b", "c"}}}
+		cast := []machine.Part{server: {Many: []lcc.ID{"a", "b", "c"}}}
 		var steps []step
 		for _, id := range cast[server].Many {
 			_, err := lcc.Serve(t.Context(), node, chat, server, id,
-				factoryOf(build(receiveIdly(ping), do(runtime.Gosched), reply, repeat(3, 5))), nil)
+				build(receiveIdly(ping), do(runtime.Gosched), reply, repeat(3, 5)), nil)
 			wantError(t, err, nil)
 			steps = append(steps, send(id, ping, 1), do(runtime.Gosched))
 		}
-		steps = append(steps, slices.Repeat([]step{receive(pong, lcc.FromAny(server))}, 3)...)
+		steps = append(steps, slices.Repeat([]step{receive(pong, fromAny(server))}, 3)...)
 		steps = append(steps, repeat(len(steps), 5))
 		var wg sync.WaitGroup
 		for worker := range 8 {
 			wg.Go(func() {
 				for range 100 {
-					h, err := lcc.Start(t.Context(), node, chat, client, "ann", cast, build(steps...), nil)
+					h, err := lcc.Start[[]int](t.Context(), node, chat, client, "ann", cast, build(steps...), nil)
 					if err != nil {
 						t.Error(err)
 						return

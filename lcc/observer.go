@@ -6,14 +6,15 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+
+	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// An Observer is told what happens in conversations. It is called by the machine
-// concerned, so it must be quick and safe for concurrent use. On a durable node a
-// step that is run again after a crash is observed again.
-type Observer interface {
-	Observe(Event)
-}
+// An Observer has one method, Observe([Event]), by which it is told what happens in conversations.
+// It is called by the machine concerned, so it must be quick and safe for concurrent use. On a
+// durable node a step that is run again after a crash is observed again.
+type Observer = machine.Observer
 
 // ObserverFunc makes an [Observer] of a function.
 type ObserverFunc func(Event)
@@ -21,46 +22,35 @@ type ObserverFunc func(Event)
 // Observe calls f.
 func (f ObserverFunc) Observe(e Event) { f(e) }
 
+// An Event is one thing that an agent does. Its fields are Kind, Protocol, Conversation, Agent, Role
+// and State and, as the kind needs them, Peer, Message and Err. The message's maps, slices and
+// pointers are its receiver's once the observer returns.
+type Event = machine.Event
+
 // An EventKind says what an [Event] is.
-type EventKind uint8
+type EventKind = machine.EventKind
 
 // The kinds of event.
 const (
-	Sent     EventKind = iota // Message, to Peer
-	Received                  // Message, from Peer, is taken from the mailbox
-	Entered                   // the machine is in State, which it was not before
-	Ended                     // with Err, which is nil unless it failed
-	SetAside                  // input from Peer on the network is refused, for the reason Err
+	Sent     = machine.Sent     // Message, to Peer
+	Received = machine.Received // Message, from Peer, is taken from the mailbox
+	Entered  = machine.Entered  // the machine is in State, which it was not before
+	Ended    = machine.Ended    // with Err, which is nil unless it failed
+	SetAside = machine.SetAside // input from Peer on the network is refused, for the reason Err
 )
 
-func (k EventKind) String() string {
-	if k > SetAside {
-		return fmt.Sprintf("EventKind(%d)", uint8(k))
-	}
-	return [...]string{"sent", "received", "entered", "ended", "set aside"}[k]
-}
-
-// An Event is one thing that an agent does. The message's maps, slices and
-// pointers are its receiver's once the observer returns.
-type Event struct {
-	Kind         EventKind
-	Protocol     string
-	Conversation string
-	Agent        ID
-	Role         string
-	State        string
-	Peer         ID
-	Message      Message
-	Err          error
-}
+// A Transition is one way out of a state. Its fields are Protocol, Role, State and Branch.
+type Transition = machine.Transition
 
 // WithObserver adds an observer. With none, observing costs nothing.
-func WithObserver(o Observer) Option {
-	return Option{"WithObserver", onNode | onStart | onManual, func(c *config) {
+func WithObserver(o Observer) Option { return observe("WithObserver", o) }
+
+func observe(option string, o Observer) Option {
+	return driver.NewOption(option, driver.OnNode|driver.OnStart|driver.OnManual, func(c *driver.Config) {
 		if o != nil {
-			c.observers = append(slices.Clip(c.observers), o)
+			c.Observers = append(slices.Clip(c.Observers), o)
 		}
-	}}
+	})
 }
 
 // LogObserver returns an observer that logs failures and refused input as warnings,
@@ -110,33 +100,11 @@ func WithTrace(f func(Trace)) Option {
 		return Option{}
 	}
 	var mu sync.Mutex
-	option := WithObserver(ObserverFunc(func(e Event) {
+	return observe("WithTrace", ObserverFunc(func(e Event) {
 		if e.Kind == Sent {
 			mu.Lock()
 			defer mu.Unlock()
 			f(Trace{e.Conversation, e.Agent, e.Peer, e.Message})
 		}
 	}))
-	option.name = "WithTrace"
-	return option
-}
-
-// observe tells the observers of an event of this machine.
-func (c *Core[M]) observe(e Event) {
-	e.Protocol, e.Conversation = c.protocol.Name, c.agent.scope.id()
-	e.Agent, e.Role, e.State = c.Self(), c.stage.roleName(c.self), c.seenState
-	for _, o := range c.stage.observers {
-		o.Observe(e)
-	}
-}
-
-func (c *Core[M]) observeMessage(kind EventKind, peer int32, e *Envelope[M]) {
-	c.observe(Event{Kind: kind, Peer: c.ids[peer], Message: c.protocol.Unpack(e.Kind, &e.Body)})
-}
-
-func (c *Core[M]) observeState() {
-	if state := c.machine.StateName(); state != c.seenState {
-		c.seenState = state
-		c.observe(Event{Kind: Entered})
-	}
 }

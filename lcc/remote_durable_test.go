@@ -12,10 +12,11 @@ import (
 
 	"github.com/lccgen/lccgen/generated/fipa/contractnet"
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 func TestRemoteContractNet(t *testing.T) {
-	inBothModes(t, func(t *testing.T, r *realm) {
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) {
 		m, buyers, sellers := newMarket(t), r.start(), r.start()
 		m.serve(sellers, bidders...)
 		began := time.Now()
@@ -39,7 +40,7 @@ func TestRemoteContractNet(t *testing.T) {
 func TestCrashAtEveryBoundary(t *testing.T) {
 	for _, restartAfter := range []time.Duration{0, time.Minute} {
 		for at, crashed := 1, true; crashed; at++ {
-			inRealm(t, true, func(t *testing.T, r *realm) {
+			onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 				m := newMarket(t)
 				var homes sync.Map
 				m.hook = func(ctx context.Context, _ string) error {
@@ -91,8 +92,8 @@ func TestCrashAtEveryBoundary(t *testing.T) {
 	}
 }
 
-func (r *realm) shuffle(copies int) {
-	r.fate = func(lcc.Packet) (delays []time.Duration) {
+func (r *fakeNetwork) shuffle(copies int) {
+	r.delays = func(lcc.Packet) (delays []time.Duration) {
 		for range 1 + r.random.IntN(copies) {
 			delays = append(delays, time.Duration(r.random.IntN(20))*time.Millisecond)
 		}
@@ -113,7 +114,7 @@ func runMany(m *market, n int, run func(i int, id string)) {
 }
 
 func TestDuplicatesAndReordering(t *testing.T) {
-	inBothModes(t, func(t *testing.T, r *realm) {
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) {
 		r.shuffle(3)
 		m, p := newMarket(t), r.start()
 		m.serve(p, bidders...)
@@ -127,7 +128,7 @@ func TestDuplicatesAndReordering(t *testing.T) {
 
 func TestProcessesRaceForOneAgent(t *testing.T) {
 	for _, served := range [][]lcc.ID{bidders, append([]lcc.ID{"boss"}, bidders...)} {
-		inRealm(t, true, func(t *testing.T, r *realm) {
+		onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 			r.shuffle(2)
 			m, both := newMarket(t), []*process{r.start(), r.start()}
 			m.hook = func(context.Context, string) error {
@@ -147,7 +148,7 @@ func TestProcessesRaceForOneAgent(t *testing.T) {
 }
 
 func TestTimerSurvivesARestart(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, r *realm) {
+	onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 		m, first := newMarket(t), r.start()
 		var chose time.Time
 		m.hook = func(_ context.Context, call string) error {
@@ -174,7 +175,7 @@ func TestTimerSurvivesARestart(t *testing.T) {
 }
 
 func TestCloseLeavesConversationsForTheNextProcess(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, r *realm) {
+	onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 		m, first := newMarket(t), r.start()
 		var blocking atomic.Bool
 		blocking.Store(true)
@@ -214,7 +215,7 @@ func TestCloseLeavesConversationsForTheNextProcess(t *testing.T) {
 }
 
 func TestAttachReturnsAStoredFailure(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, r *realm) {
+	onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 		m := newMarket(t)
 		_, first := m.run(r.start(), "c", lcc.WithLimits(lcc.Limits{Age: time.Minute}))
 		_, again := m.run(r.start(), "c", lcc.WithAttach())
@@ -225,7 +226,7 @@ func TestAttachReturnsAStoredFailure(t *testing.T) {
 }
 
 func TestWakeFromAnotherProcess(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, r *realm) {
+	onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 		m, first := newMarket(t), r.start()
 		var ready atomic.Bool
 		m.idle = func() bool { return !ready.Load() }
@@ -248,7 +249,7 @@ func TestWakeFromAnotherProcess(t *testing.T) {
 
 func TestLimitsOnTimeSurviveARestart(t *testing.T) {
 	for want, limits := range map[error]lcc.Limits{lcc.ErrTooOld: {Age: 3 * time.Hour}, lcc.ErrIdleTooLong: {Idle: 3 * time.Hour}} {
-		inRealm(t, true, func(t *testing.T, r *realm) {
+		onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 			m, first := newMarket(t), r.start()
 			m.idle = func() bool { return true }
 			m.serve(first, bidders...)
@@ -272,7 +273,7 @@ func TestUnreadableSnapshotIsKept(t *testing.T) {
 		{`"fingerprint":"`, `"fingerprint":"0`}, {`"format":1`, `"format":2`}, {`"@state":"work"`, `"@state":"rest"`},
 		{`"work.Task"`, `"work.Job"`}, {`"moved"`, `"mood"`}, {`"role":"bidder"`, `"role":"manager"`},
 	} {
-		inRealm(t, true, func(t *testing.T, r *realm) {
+		onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 			m, first := newMarket(t), r.start()
 			var ready atomic.Bool
 			m.idle = func() bool { return !ready.Load() }
@@ -306,7 +307,7 @@ func TestUnreadableSnapshotIsKept(t *testing.T) {
 }
 
 func TestOversizedMessageOrStateFailsItsMachine(t *testing.T) {
-	inRealm(t, true, func(t *testing.T, r *realm) {
+	onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 		m, p := newMarket(t), r.start()
 		m.serve(p, bidders...)
 		for want, task := range map[error]lcc.Term{
@@ -330,7 +331,7 @@ func TestOversizedMessageOrStateFailsItsMachine(t *testing.T) {
 // A relay ends with two idle servers, which only the starter's seat can release.
 func TestIdleMachinesEndAfterACrashAtAnyBoundary(t *testing.T) {
 	for at, crashed := 1, true; crashed && !t.Failed(); at++ {
-		inRealm(t, true, func(t *testing.T, r *realm) {
+		onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 			r.shuffle(2)
 			var ends sync.Map
 			open := func() *process {
@@ -342,17 +343,19 @@ func TestIdleMachinesEndAfterACrashAtAnyBoundary(t *testing.T) {
 				} {
 					role := server
 					if id == "ann" {
-						role, steps = client, append(steps, receive(pong, lcc.From("cat")))
+						role, steps = client, append(steps, receive(pong, from("cat")))
 					}
-					lcc.Serve(t.Context(), p.Node, chat, role, id, func(_ context.Context, c *lcc.Core[body]) (lcc.Machine[[]int], error) {
-						return &script{Core: c, steps: steps, onEnd: func(_ context.Context, err error) { ends.Store(id, err) }}, nil
+					lcc.Serve(t.Context(), p.Node, chat, role, id, func(c *machine.Core) (machine.Logic, error) {
+						m := newScript(c, steps)
+						m.onEnd = func(_ context.Context, err error) { ends.Store(id, err) }
+						return m, nil
 					}, nil)
 				}
 				return p
 			}
 			run := func(p *process) ([]int, error) {
-				return lcc.Run(t.Context(), p.Node, chat, client, "ann", []lcc.Part{server: {Many: []lcc.ID{"bob", "cat"}}},
-					build(send("bob", ping, 1), receive(pong, lcc.From("cat"))), []lcc.Option{lcc.WithConversation("c"), lcc.WithAttach()})
+				return lcc.Run[[]int](t.Context(), p.Node, chat, client, "ann", []machine.Part{server: {Many: []lcc.ID{"bob", "cat"}}},
+					build(send("bob", ping, 1), receive(pong, from("cat"))), []lcc.Option{lcc.WithConversation("c"), lcc.WithAttach()})
 			}
 			first, second := open(), open()
 			r.locked(func() { r.crashAt, r.afterCrash = at, func(dead *process) { dead.Close() } })

@@ -20,8 +20,8 @@ import (
 // The files of a format are written once, and every later version must resume from them.
 var record = flag.Bool("record", false, "write the missing files of testdata/format1")
 
-// A relic is all that a network and a store held when every process died.
-type relic struct {
+// A recording is all that a network and a store held when every process died.
+type recording struct {
 	Snapshots []storedSnapshot `json:"snapshots"`
 	Packets   []storedPacket   `json:"packets"`
 }
@@ -41,24 +41,24 @@ type storedPacket struct {
 	Envelope json.RawMessage `json:"envelope"`
 }
 
-// fromRelic resumes from a file, which begin is to make if it is missing.
-func fromRelic(t *testing.T, name string, begin, resume func(*testing.T, *realm)) {
+// fromRecording resumes from a file, which begin is to make if it is missing.
+func fromRecording(t *testing.T, name string, begin, resume func(*testing.T, *fakeNetwork)) {
 	path := filepath.Join("..", "testdata", "format1", name+".json")
 	if _, err := os.Stat(path); err != nil && *record {
-		inRealm(t, true, func(t *testing.T, r *realm) {
+		onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 			r.keepsLog = true
 			begin(t, r)
 			r.pass(time.Second)
-			text, err := json.MarshalIndent(r.relic(), "", "  ")
+			text, err := json.MarshalIndent(r.recording(), "", "  ")
 			wantError(t, err, nil)
 			wantError(t, os.WriteFile(path, append(text, '\n'), 0o644), nil)
 		})
 	}
 	text, err := os.ReadFile(path)
 	wantError(t, err, nil)
-	var kept relic
+	var kept recording
 	wantError(t, json.Unmarshal(text, &kept), nil)
-	inRealm(t, true, func(t *testing.T, r *realm) {
+	onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
 		r.pass(time.Second)
 		for _, s := range kept.Snapshots {
 			r.revision++
@@ -76,7 +76,7 @@ func fromRelic(t *testing.T, name string, begin, resume func(*testing.T, *realm)
 	})
 }
 
-func (r *realm) relic() (kept relic) {
+func (r *fakeNetwork) recording() (kept recording) {
 	for key, s := range r.snapshots {
 		kept.Snapshots = append(kept.Snapshots, storedSnapshot{key.Protocol, key.Agent, key.Conversation, s.data})
 	}
@@ -88,8 +88,8 @@ func (r *realm) relic() (kept relic) {
 }
 
 func TestResumeAContractNetOfFormat1(t *testing.T) {
-	fromRelic(t, "contractnet", func(t *testing.T, r *realm) {
-		r.fate = func(p lcc.Packet) []time.Duration {
+	fromRecording(t, "contractnet", func(t *testing.T, r *fakeNetwork) {
+		r.delays = func(p lcc.Packet) []time.Duration {
 			if p.To == "road" && strings.Contains(string(p.Data), "reject") || strings.Contains(string(p.Data), "inform") {
 				return nil
 			}
@@ -98,7 +98,7 @@ func TestResumeAContractNetOfFormat1(t *testing.T) {
 		m, p := newMarket(t), r.start()
 		m.serve(p, bidders...)
 		m.start(context.Background(), p, "c")
-	}, func(t *testing.T, r *realm) {
+	}, func(t *testing.T, r *fakeNetwork) {
 		m, p := newMarket(t), r.start()
 		m.serve(p, bidders...)
 		m.mustRun(p, "c", lcc.WithAttach())
@@ -137,11 +137,11 @@ func TestResumeErrandsOfFormat1(t *testing.T) {
 		wantError(t, err, nil)
 		return h
 	}
-	fromRelic(t, "errands", func(t *testing.T, r *realm) {
+	fromRecording(t, "errands", func(t *testing.T, r *fakeNetwork) {
 		shop(t, r.start(), scale{jammed: true}, []errands.Item{
 			{Grams: 1 << 60}, {Grams: 20}, {Grams: 300, Tags: map[string]string{"name": "flour"}}, {Grams: 4000},
 		})
-	}, func(t *testing.T, r *realm) {
+	}, func(t *testing.T, r *fakeNetwork) {
 		began := time.Now()
 		result, err := shop(t, r.start(), scale{}, nil).Wait(t.Context())
 		want := fmt.Sprint(errands.BuyerResult{Outcome: result.Outcome, Total: 1<<60 + 4320}, nil, 59*time.Second)
@@ -163,9 +163,9 @@ func TestResumeATallyOfFormat1(t *testing.T) {
 		wantError(t, err, nil)
 		return h
 	}
-	fromRelic(t, "tally", func(t *testing.T, r *realm) {
+	fromRecording(t, "tally", func(t *testing.T, r *fakeNetwork) {
 		count(t, r.start())
-	}, func(t *testing.T, r *realm) {
+	}, func(t *testing.T, r *fakeNetwork) {
 		result, err := count(t, r.start()).Wait(t.Context())
 		if err != nil || result.Total != 3 {
 			t.Errorf("got %d and %v, want 3", result.Total, err)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 const patience = 30 * time.Second
@@ -20,9 +21,9 @@ const patience = 30 * time.Second
 // Whichever packet is lost, every machine ends soon, and none with a wrong result.
 func TestVolatileLossFailsTheConversation(t *testing.T) {
 	for lose, lost := 1, true; lost; lose++ {
-		inRealm(t, false, func(t *testing.T, r *realm) {
+		onFakeNetwork(t, false, func(t *testing.T, r *fakeNetwork) {
 			var victim string
-			r.fate = func(p lcc.Packet) []time.Duration {
+			r.delays = func(p lcc.Packet) []time.Duration {
 				if r.sends == lose {
 					victim = string(p.Data)
 					return nil
@@ -47,8 +48,8 @@ func TestVolatileLossFailsTheConversation(t *testing.T) {
 
 // The packet between two agents of which neither is the starter is the last that its sender sends.
 func TestVolatileLossBetweenPeers(t *testing.T) {
-	inRealm(t, false, func(t *testing.T, r *realm) {
-		r.fate = func(p lcc.Packet) []time.Duration {
+	onFakeNetwork(t, false, func(t *testing.T, r *fakeNetwork) {
+		r.delays = func(p lcc.Packet) []time.Duration {
 			if p.From == "bob" && p.To == "cat" && strings.Contains(string(p.Data), "noise") {
 				return nil
 			}
@@ -58,7 +59,7 @@ func TestVolatileLossBetweenPeers(t *testing.T) {
 			w.serve(server, "bob", receiveIdly(ping), send("cat", noise, 1))
 			w.serve(server, "cat", receiveIdly(noise), send("ann", pong, 1))
 			began := time.Now()
-			w.fails(lcc.ErrLost, send("bob", ping, 1), receive(pong, lcc.From("cat")))
+			w.fails(lcc.ErrLost, send("bob", ping, 1), receive(pong, from("cat")))
 			if took := time.Since(began); took > patience {
 				t.Errorf("took %v", took)
 			}
@@ -69,7 +70,7 @@ func TestVolatileLossBetweenPeers(t *testing.T) {
 
 func TestVolatilePeerThatIsAbsentOrDies(t *testing.T) {
 	for _, dies := range []bool{false, true} {
-		inRealm(t, false, func(t *testing.T, r *realm) {
+		onFakeNetwork(t, false, func(t *testing.T, r *fakeNetwork) {
 			m, sellers := newMarket(t), r.start()
 			m.idle = func() bool { return true }
 			m.serve(sellers, "air", "road")
@@ -89,7 +90,7 @@ func TestVolatilePeerThatIsAbsentOrDies(t *testing.T) {
 }
 
 func TestASlowPeerIsNotLost(t *testing.T) {
-	inBothModes(t, func(t *testing.T, r *realm) {
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) {
 		m, p := newMarket(t), r.start()
 		m.hook = func(context.Context, string) error {
 			time.Sleep(5 * time.Minute)
@@ -105,13 +106,13 @@ func TestASlowPeerIsNotLost(t *testing.T) {
 
 func TestAFastSenderIsSlowedDown(t *testing.T) {
 	const messages, window = 1500, 600
-	inBothModes(t, func(t *testing.T, r *realm) {
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) {
 		r.shuffle(1)
 		newWorld(t, r.start().Node).try(func(w *world) {
 			var sent, taken, lead atomic.Int32
 			count := do(func() { lead.Store(max(lead.Load(), sent.Add(1)-taken.Load())) })
 			next := func(m *script) (bool, error) {
-				return true, m.Send(server, "bob", ping, body{n: m.count[0]})
+				return true, machine.Send(m.Core, server, m.Peer("bob"), ping, &body{n: m.count[0]})
 			}
 			inOrder := func(m *script) (bool, error) {
 				if want := int(taken.Add(1)) - 1; m.got[0] != want {
@@ -121,8 +122,8 @@ func TestAFastSenderIsSlowedDown(t *testing.T) {
 				time.Sleep(100 * time.Millisecond)
 				return true, nil
 			}
-			w.serve(server, "bob", receive(ping, lcc.From("ann")), inOrder, repeat(2, messages), send("ann", pong, 1))
-			w.succeeds([]int{1}, next, count, repeat(2, messages), receive(pong, lcc.From("bob")))
+			w.serve(server, "bob", receive(ping, from("ann")), inOrder, repeat(2, messages), send("ann", pong, 1))
+			w.succeeds([]int{1}, next, count, repeat(2, messages), receive(pong, from("bob")))
 			if lead.Load() > window {
 				t.Errorf("the sender was %d messages ahead", lead.Load())
 			}
@@ -134,7 +135,7 @@ func TestAFastSenderIsSlowedDown(t *testing.T) {
 func TestSendersThatHoldEachOtherBackFail(t *testing.T) {
 	onNetworks(t, func(w *world) {
 		w.serve(server, "bob", send("ann", noise, 0), repeat(1, 0))
-		_, err := w.with(smallMailbox).run(send("bob", noise, 0), repeat(1, 5000), receive(ping, lcc.From("bob")))
+		_, err := w.with(smallMailbox).run(send("bob", noise, 0), repeat(1, 5000), receive(ping, from("bob")))
 		if !errors.Is(err, lcc.ErrMailboxFull) {
 			w.want(err, lcc.ErrPeerFailed)
 			w.ended("bob", lcc.ErrMailboxFull)
@@ -154,7 +155,7 @@ func TestMailBeatsATimerThatWasDueLater(t *testing.T) {
 }
 
 func TestBadPacketsAreSetAside(t *testing.T) {
-	inBothModes(t, func(t *testing.T, r *realm) {
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) {
 		m, p := newMarket(t), r.start()
 		var ready atomic.Bool
 		m.idle = func() bool { return !ready.Load() }
@@ -226,7 +227,7 @@ func TestBadPacketsAreSetAside(t *testing.T) {
 }
 
 func TestALateMessageStartsNoMachine(t *testing.T) {
-	inBothModes(t, func(t *testing.T, r *realm) {
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) {
 		r.keepsLog = true
 		m, p := newMarket(t), r.start()
 		m.serve(p, bidders...)
@@ -248,7 +249,7 @@ func TestALateMessageStartsNoMachine(t *testing.T) {
 
 func TestALargeCastIsSentOnceToEach(t *testing.T) {
 	const size = 300
-	inBothModes(t, func(t *testing.T, r *realm) {
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) {
 		r.keepsLog = true
 		m, p, cast := newMarket(t), r.start(), []lcc.ID{"rail"}
 		for len(cast) < size {
@@ -267,16 +268,19 @@ func TestALargeCastIsSentOnceToEach(t *testing.T) {
 }
 
 func TestTypesThatCannotTravelAreRefused(t *testing.T) {
-	leaky := &lcc.Protocol[body]{Name: "leaky", Roles: chat.Roles, Messages: chat.Messages,
-		Visit: func(_ lcc.Kind, b *body, visit lcc.Visitor) { visit("Body", b) }}
-	inBothModes(t, func(t *testing.T, r *realm) {
+	mail := &machine.Mail[leakyBody]{Kinds: []machine.Kind{ping}}
+	leaky := &machine.Protocol{Name: "leaky", Messages: chat.Messages, Roles: []machine.RoleSpec{
+		client: {Name: "client", Mail: mail},
+		server: {Name: "server", Mail: mail},
+	}}
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) {
 		node := r.start().Node
-		_, err := lcc.Serve(t.Context(), node, leaky, server, "bob", factoryOf(build()), nil)
+		_, err := lcc.Serve(t.Context(), node, leaky, server, "bob", build(), nil)
 		wantError(t, err, lcc.ErrNotPortable)
-		_, err = lcc.Run(t.Context(), node, leaky, client, "ann", nil, build(), nil)
+		_, err = lcc.Run[[]int](t.Context(), node, leaky, client, "ann", nil, build(), nil)
 		wantError(t, err, lcc.ErrNotPortable)
-		_, err = lcc.Run(t.Context(), node, chat, client, "ann", nil, func(c *lcc.Core[body]) lcc.Machine[[]int] {
-			return &hoarder{script: script{Core: c}}
+		_, err = lcc.Run[[]int](t.Context(), node, chat, client, "ann", nil, func(c *machine.Core) (machine.Logic, error) {
+			return &hoarder{script: script{Core: c}}, nil
 		}, nil)
 		if errors.Is(err, lcc.ErrNotPortable) != r.durable {
 			t.Errorf("got %v for a variable that cannot be stored", err)
@@ -284,17 +288,21 @@ func TestTypesThatCannotTravelAreRefused(t *testing.T) {
 	})
 }
 
+type leakyBody struct{ body }
+
+func (b *leakyBody) Visit(_ machine.Kind, visit machine.Visitor) { visit("Body", &b.body) }
+
 type hoarder struct {
 	script
 	pipe chan int
 }
 
-func (h *hoarder) Visit(visit lcc.Visitor) { visit("Pipe", &h.pipe) }
+func (h *hoarder) Visit(visit machine.Visitor) { visit("Pipe", &h.pipe) }
 
 var waiting = flag.Int("waiting", 2000, "the number of conversations in TestWaitingConversationsAreCheap")
 
 func TestWaitingConversationsAreCheap(t *testing.T) {
-	inBothModes(t, func(t *testing.T, r *realm) {
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) {
 		heap := func() int {
 			var stats runtime.MemStats
 			runtime.GC()

@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // The drivers are tested with scripted machines, which use a Core as generated
 // ones do. A client talks to any number of servers and announcers.
 
 const (
-	client lcc.Role = iota
+	client machine.Role = iota
 	server
 	announcer // eager
 	clerk     // an alias: any announcer, or a server within its clause
@@ -26,7 +27,7 @@ const (
 )
 
 const (
-	ping lcc.Kind = iota
+	ping machine.Kind = iota
 	pong
 	noise
 )
@@ -37,7 +38,7 @@ type body struct {
 }
 
 type note struct {
-	kind lcc.Kind
+	kind machine.Kind
 	n    int
 }
 
@@ -46,24 +47,27 @@ var kindNames = []string{ping: "ping", pong: "pong", noise: "noise"}
 func (m note) Term() lcc.Term { return lcc.Compound(kindNames[m.kind], lcc.Int(int64(m.n))) }
 func (m note) String() string { return m.Term().String() }
 
-var everyone = []lcc.Role{client, server, announcer}
+var everyone = []machine.Role{client, server, announcer}
 
-var chat = &lcc.Protocol[body]{
+func (b *body) Message(kind machine.Kind) lcc.Message { return note{kind, b.n} }
+
+func (b *body) Visit(_ machine.Kind, visit machine.Visitor) {
+	visit("N", &b.n)
+	visit("Text", &b.text)
+}
+
+var anyMail = &machine.Mail[body]{Kinds: []machine.Kind{ping, pong, noise}, Size: func(b *body, _ machine.Kind) int { return len(b.text) }}
+
+var chat = &machine.Protocol{
 	Name: "chat",
-	Roles: []lcc.RoleSpec{
-		client:    {Name: "client", Min: 1, Max: 1, Eager: true, Hears: everyone},
-		server:    {Name: "server", Hears: everyone},
-		announcer: {Name: "announcer", Eager: true, Hears: everyone},
-		clerk:     {Name: "clerk", Always: []lcc.Role{announcer}, Within: []lcc.Role{server}},
-		porter:    {Name: "porter", Within: []lcc.Role{server}},
+	Roles: []machine.RoleSpec{
+		client:    {Name: "client", Min: 1, Max: 1, Eager: true, Par: true, Mail: anyMail, Hears: everyone},
+		server:    {Name: "server", Mail: anyMail, Hears: everyone},
+		announcer: {Name: "announcer", Eager: true, Mail: anyMail, Hears: everyone},
+		clerk:     {Name: "clerk", Always: []machine.Role{announcer}, Within: []machine.Role{server}},
+		porter:    {Name: "porter", Within: []machine.Role{server}},
 	},
 	Messages: kindNames,
-	Unpack:   func(kind lcc.Kind, b *body) lcc.Message { return note{kind, b.n} },
-	Size:     func(_ lcc.Kind, b *body) int { return len(b.text) },
-	Visit: func(_ lcc.Kind, b *body, visit lcc.Visitor) {
-		visit("N", &b.n)
-		visit("Text", &b.text)
-	},
 }
 
 // A step is one state. The machine moves to the next if it returns true.
@@ -71,7 +75,9 @@ type step func(m *script) (bool, error)
 
 // A script runs its steps in order. Its result is the numbers that it received.
 type script struct {
-	*lcc.Core[body]
+	*machine.Core
+	mail  *machine.Mailbox[body]
+	lane  int
 	steps []step
 	at    [5]int // by lane
 	count [5]int // by lane, for loops
@@ -83,7 +89,8 @@ type script struct {
 
 func (m *script) Advance() error {
 	for m.Ready() {
-		at := &m.at[m.Lane()]
+		m.lane = m.Lane()
+		at := &m.at[m.lane]
 		if *at == len(m.steps) {
 			m.Finish()
 			continue
@@ -94,12 +101,13 @@ func (m *script) Advance() error {
 		}
 		if done {
 			*at++
+			m.Took("next")
 		}
 	}
 	return nil
 }
 
-func (m *script) Visit(visit lcc.Visitor) {
+func (m *script) Visit(visit machine.Visitor) {
 	visit("@state", &m.at)
 	visit("Count", &m.count)
 	visit("Until", &m.until)
@@ -107,39 +115,64 @@ func (m *script) Visit(visit lcc.Visitor) {
 	visit("@result", &m.got)
 }
 
-func (m *script) StateName() string { return fmt.Sprint("Step", m.at[m.Lane()]) }
+func (m *script) StateName() string { return fmt.Sprint("Step", m.at[m.lane]) }
 func (m *script) Result() []int     { return m.got }
 
-func (m *script) End(ctx context.Context, err error) {
+func (m *script) Reset() { *m = script{} }
+
+func (m *script) End(err error) {
 	if m.onEnd != nil {
-		m.onEnd(ctx, err)
+		m.onEnd(m.BeginCall(), err)
+		m.EndCall(nil)
 	}
 }
 
-func (m *script) take(kinds ...lcc.Kind) bool {
-	e := m.Oldest(kinds...)
-	if e == nil {
-		return false
+func newScript(c *machine.Core, steps []step) *script {
+	return &script{Core: c, mail: machine.MailboxOf[body](c), steps: steps}
+}
+
+func (m *script) take(kind machine.Kind) bool {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kind) {
+		if e.Kind == kind {
+			m.from, m.got = m.ID(e.From), append(m.got, e.Body.n)
+			m.mail.Take(e)
+			return true
+		}
 	}
-	m.from, m.got = m.Sender(e), append(m.got, e.Body.n)
-	m.Take()
-	return true
+	return false
 }
 
-func send(to lcc.ID, kind lcc.Kind, n int) step {
-	return func(m *script) (bool, error) { return true, m.Send(lcc.AnyRole, to, kind, body{n: n}) }
+func send(to lcc.ID, kind machine.Kind, n int) step {
+	return func(m *script) (bool, error) {
+		return true, machine.Send(m.Core, machine.AnyRole, m.Peer(to), kind, &body{n: n})
+	}
 }
 
-func receive(kind lcc.Kind, from ...lcc.Source) step {
+// A source stands for a machine.Source, which only a machine can make.
+type source func(*script) machine.Source
+
+func from(id lcc.ID) source {
+	return func(m *script) machine.Source { return machine.From(m.Peer(id)) }
+}
+
+func fromAny(role machine.Role) source {
+	return func(*script) machine.Source { return machine.FromAny(role) }
+}
+
+func receive(kind machine.Kind, sources ...source) step {
 	return func(m *script) (bool, error) {
 		if m.take(kind) {
 			return true, nil
 		}
-		return false, m.Await(from...)
+		var awaited []machine.Source
+		for _, source := range sources {
+			awaited = append(awaited, source(m))
+		}
+		return false, m.Await(awaited...)
 	}
 }
 
-func receiveIdly(kind lcc.Kind) step {
+func receiveIdly(kind machine.Kind) step {
 	return func(m *script) (bool, error) {
 		if m.take(kind) {
 			return true, nil
@@ -175,7 +208,7 @@ func call(handler func(context.Context) error) step {
 		if m.Flush() {
 			return false, nil
 		}
-		return true, handler(m.Ctx())
+		return true, m.EndCall(handler(m.BeginCall()))
 	}
 }
 
@@ -186,7 +219,9 @@ func retryUntil(goal func(context.Context) bool) step {
 		if m.Flush() {
 			return false, nil
 		}
-		if goal(m.Ctx()) {
+		holds := goal(m.BeginCall())
+		m.EndCall(nil)
+		if holds {
 			return true, nil
 		}
 		return false, m.AwaitRetry()
@@ -197,10 +232,10 @@ func retryUntil(goal func(context.Context) bool) step {
 // times, or for ever if that is 0.
 func repeat(back, times int) step {
 	return func(m *script) (bool, error) {
-		if m.count[m.Lane()]++; m.count[m.Lane()] == times {
+		if m.count[m.lane]++; m.count[m.lane] == times {
 			return true, nil
 		}
-		m.at[m.Lane()] -= back
+		m.at[m.lane] -= back
 		return false, nil
 	}
 }
@@ -212,15 +247,15 @@ var (
 	block       = call(func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })
 	waitForWake = retryUntil(func(context.Context) bool { return false })
 	reply       = step(func(m *script) (bool, error) {
-		return true, m.Send(lcc.AnyRole, m.from, pong, body{n: m.got[len(m.got)-1]})
+		return true, machine.Send(m.Core, machine.AnyRole, m.Peer(m.from), pong, &body{n: m.got[len(m.got)-1]})
 	})
 	echo = []step{receiveIdly(ping), reply, repeat(2, 0)}
 )
 
-func ask(id lcc.ID, n int) []step { return []step{send(id, ping, n), receive(pong, lcc.From(id))} }
+func ask(id lcc.ID, n int) []step { return []step{send(id, ping, n), receive(pong, from(id))} }
 
-func build(steps ...step) func(*lcc.Core[body]) lcc.Machine[[]int] {
-	return func(c *lcc.Core[body]) lcc.Machine[[]int] { return &script{Core: c, steps: steps} }
+func build(steps ...step) machine.Factory {
+	return func(c *machine.Core) (machine.Logic, error) { return newScript(c, steps), nil }
 }
 
 // A world is a node in a synctest bubble, where the client is "ann".
@@ -228,7 +263,7 @@ type world struct {
 	*testing.T
 	node   *lcc.Node
 	inline bool
-	cast   []lcc.Part
+	cast   []machine.Part
 	opts   []lcc.Option // for the next call that takes some
 
 	mu    sync.Mutex
@@ -251,7 +286,7 @@ func inWorld(t *testing.T, inline bool, test func(*world)) {
 }
 
 func newWorld(t *testing.T, node *lcc.Node) *world {
-	return &world{T: t, node: node, cast: make([]lcc.Part, 3),
+	return &world{T: t, node: node, cast: make([]machine.Part, 3),
 		ends: map[lcc.ID][]error{}, onEnd: map[lcc.ID]func(context.Context){}}
 }
 
@@ -265,7 +300,7 @@ func (w *world) try(test func(*world)) {
 }
 
 func onNetworks(t *testing.T, test func(*world)) {
-	inBothModes(t, func(t *testing.T, r *realm) { newWorld(t, r.start().Node).try(test) })
+	inBothModes(t, func(t *testing.T, r *fakeNetwork) { newWorld(t, r.start().Node).try(test) })
 }
 
 // onConcurrent runs a test on every kind of node but the inline one.
@@ -296,9 +331,10 @@ func (w *world) takeOptions() (opts []lcc.Option) {
 	return opts
 }
 
-func (w *world) build(id lcc.ID, steps []step) func(*lcc.Core[body]) lcc.Machine[[]int] {
-	return func(c *lcc.Core[body]) lcc.Machine[[]int] {
-		return &script{Core: c, steps: steps, onEnd: func(ctx context.Context, err error) {
+func (w *world) build(id lcc.ID, steps []step) machine.Factory {
+	return func(c *machine.Core) (machine.Logic, error) {
+		m := newScript(c, steps)
+		m.onEnd = func(ctx context.Context, err error) {
 			if ctx.Err() != nil || lcc.Info(ctx).Agent != id {
 				w.Errorf("%s ends with a context that has the error %v and %+v", id, ctx.Err(), lcc.Info(ctx))
 			}
@@ -308,17 +344,23 @@ func (w *world) build(id lcc.ID, steps []step) func(*lcc.Core[body]) lcc.Machine
 			if hook := w.onEnd[id]; hook != nil {
 				hook(ctx)
 			}
-		}}
+		}
+		return m, nil
 	}
 }
 
-type factory = func(context.Context, *lcc.Core[body]) (lcc.Machine[[]int], error)
-
-func factoryOf(build func(*lcc.Core[body]) lcc.Machine[[]int]) factory {
-	return func(_ context.Context, c *lcc.Core[body]) (lcc.Machine[[]int], error) { return build(c), nil }
+// calling returns a factory that calls the user's code first, as that of a ServeFunc does.
+func calling(newHandler func() error) machine.Factory {
+	return func(c *machine.Core) (machine.Logic, error) {
+		c.BeginCall()
+		if err := c.EndCall(newHandler()); err != nil {
+			return nil, err
+		}
+		return newScript(c, nil), nil
+	}
 }
 
-func (w *world) serveWith(role lcc.Role, id lcc.ID, f factory) *lcc.Service {
+func (w *world) serveWith(role machine.Role, id lcc.ID, f machine.Factory) *lcc.Service {
 	w.Helper()
 	service, err := lcc.Serve(w.Context(), w.node, chat, role, id, f, w.takeOptions())
 	w.want(err, nil)
@@ -326,20 +368,20 @@ func (w *world) serveWith(role lcc.Role, id lcc.ID, f factory) *lcc.Service {
 	return service
 }
 
-func (w *world) serve(role lcc.Role, id lcc.ID, steps ...step) *lcc.Service {
+func (w *world) serve(role machine.Role, id lcc.ID, steps ...step) *lcc.Service {
 	w.Helper()
-	return w.serveWith(role, id, factoryOf(w.build(id, steps)))
+	return w.serveWith(role, id, w.build(id, steps))
 }
 
 func (w *world) runIn(ctx context.Context, steps ...step) ([]int, error) {
-	return lcc.Run(ctx, w.node, chat, client, "ann", w.cast, w.build("ann", steps), w.takeOptions())
+	return lcc.Run[[]int](ctx, w.node, chat, client, "ann", w.cast, w.build("ann", steps), w.takeOptions())
 }
 
 func (w *world) run(steps ...step) ([]int, error) { return w.runIn(w.Context(), steps...) }
 
 func (w *world) startIn(ctx context.Context, steps ...step) *lcc.Handle[[]int] {
 	w.Helper()
-	h, err := lcc.Start(ctx, w.node, chat, client, "ann", w.cast, w.build("ann", steps), w.takeOptions())
+	h, err := lcc.Start[[]int](ctx, w.node, chat, client, "ann", w.cast, w.build("ann", steps), w.takeOptions())
 	w.want(err, nil)
 	synctest.Wait()
 	return h

@@ -1,32 +1,70 @@
 package lcc
 
 import (
-	"fmt"
-	"slices"
+	"github.com/lccgen/lccgen/lcc/machine"
+	"github.com/lccgen/lccgen/lcc/value"
 )
 
-// A Visitor is shown each value of a message or of a machine, by a name from the
-// spec and a pointer, so that it can store the value or set it.
-type Visitor func(name string, pointer any)
+// An ID names an agent. It is a string type. In a spec, north and "north" are the same ID.
+type ID = value.ID
 
-// Unused stands for the pointer to a value that the machine does not need in its
-// current state. Its field may hold another value, so it is neither stored nor set.
-type Unused struct{ Pointer any }
+// A Message is a value that one agent sends to another. Every generated message type is one.
+// Its method Term returns it as an LCC value, such as offer(12), and String in LCC syntax.
+type Message = value.Message
 
-// When shows the value to visit, as [Unused] unless it is live.
-func (visit Visitor) When(live bool, name string, pointer any) {
-	if !live {
-		pointer = Unused{pointer}
-	}
-	visit(name, pointer)
-}
+// A Term is an immutable LCC value: an atom, a number, a string, a list or a compound. It is
+// the type of whatever a spec leaves open. The zero Term is the empty atom.
+//
+// Build one with [Atom], [Int], [Float], [String], [List], [Compound] or [TermOf], and get a
+// Go value back with [As]. Take one apart with its methods Kind, Name, Is, Len, Arg and Args.
+// Compare terms with Equal and Compare; == does not compile. [value.Term] documents them all.
+type Term = value.Term
 
-// SetState sets state to the place of name in names. Generated code calls this.
-func SetState[S ~int](state *S, names []string, name []byte) error {
-	i := slices.Index(names, string(name))
-	if i < 0 {
-		return fmt.Errorf("there is no state %q", name)
-	}
-	*state = S(i)
-	return nil
-}
+// A TermKind says what a [Term] holds.
+type TermKind = value.TermKind
+
+// The kinds of Term.
+const (
+	AtomTerm     = value.AtomTerm     // tea, 'Earl Grey'
+	IntTerm      = value.IntTerm      // 12
+	FloatTerm    = value.FloatTerm    // 1.5
+	StringTerm   = value.StringTerm   // "tea"
+	ListTerm     = value.ListTerm     // [a, b]
+	CompoundTerm = value.CompoundTerm // offer(tea, 12)
+	OpaqueTerm   = value.OpaqueTerm   // a Go value that has no LCC form; see [TermOf]
+)
+
+// Atom returns the atom with the given name.
+func Atom(name string) Term { return value.Atom(name) }
+
+// Int returns the integer n.
+func Int(n int64) Term { return value.Int(n) }
+
+// Float returns the floating-point number f.
+func Float(f float64) Term { return value.Float(f) }
+
+// String returns the string s.
+func String(s string) Term { return value.String(s) }
+
+// List returns the list of items. It does not keep the slice.
+func List(items ...Term) Term { return value.List(items...) }
+
+// Compound returns name(args...), or the atom name if there are no arguments. It does not keep the slice.
+func Compound(name string, args ...Term) Term { return value.Compound(name, args...) }
+
+// TermOf returns v as a Term. Numbers, strings, ids, bools, durations, slices and messages get
+// their LCC form, and any other value is held as an opaque copy. [value.TermOf] has the details.
+func TermOf[T any](v T) Term { return value.TermOf(v) }
+
+// As returns t as a T, or the zero T and false if it is not one. It is the inverse
+// of [TermOf], and a little more lenient. [value.As] has the details.
+func As[T any](t Term) (T, bool) { return value.As[T](t) }
+
+// Equal reports whether a and b are the same value as LCC sees it. [value.Equal] has the details.
+func Equal[T any](a, b T) bool { return value.Equal(a, b) }
+
+// DeepCopy returns a copy of v that shares no map, slice or pointer with it. [value.DeepCopy] has the details.
+func DeepCopy[T any](v T) T { return value.DeepCopy(v) }
+
+// A Field is an argument of a message, as a codec sees it: its Name in the spec, and a Pointer to its value.
+type Field = machine.Field

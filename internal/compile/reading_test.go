@@ -39,7 +39,7 @@ func TestHowTheCodeReads(t *testing.T) {
 		spec: "a(p, P) :: (hello => a(q, Q) then bye => a(q, Q)) par (\n" + repeat(50, "m%[1]d => a(q, Q)", "\n or ") +
 			" or long(" + repeat(60, "Value%[1]d", ", ") + ") => a(q, Q))." + listener,
 		has:   []string{"// m49 => a(q, Q)", "Value59) => a(q, Q)", "s.M49"},
-		lacks: []string{" ...)", "// ...", "or more", "Value59..."},
+		lacks: []string{" ...)", "// ...", " or more", "Value59..."},
 	}, {
 		name: "a settled test and a branch that cannot be reached are left out",
 		spec: "//lcc:type N = int64\na(p(N), P) :: x => a(q, Q) <- N < 1 or y => a(q, Q) <- N >= 1 or z => a(q, Q) <- N = 5." + listener,
@@ -53,12 +53,12 @@ func TestHowTheCodeReads(t *testing.T) {
 		name: "a list that each pass both keeps and extends is not copied",
 		spec: `a(p, P) :: a(loop([], []), P).
 			a(loop(All, Last), P) :: (x(X) <= a(r, R) then a(loop([X | All], All), P)) or (y <= a(r, R) then z(All, Last) => a(r, R)).`,
-		has: []string{"lcc.Prepended("}, lacks: []string{"lcc.Share("},
+		has: []string{"machine.Prepended("}, lacks: []string{"machine.Share("},
 	}, {
 		name: "a list is extended in place on the way back from recursion",
 		spec: "//lcc:role p(n) (list)\na(p(N, List), P) :: a(count(N, List), P).\n" +
 			"a(count(N, List), P) :: null <- N = 0 and List = [] or (a(count(N - 1, Rest), P) then null <- List = [N | Rest]).",
-		has: []string{"lcc.Prepend(m.Buffers(), &m."}, lacks: []string{"lcc.Share("},
+		has: []string{"machine.Prepend(m.Buffers(), &m."}, lacks: []string{"machine.Share("},
 	}} {
 		t.Run(c.name, func(t *testing.T) {
 			files, faults := generate(t, c.spec)

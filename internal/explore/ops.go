@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/lccgen/lccgen/internal/model"
-	"github.com/lccgen/lccgen/lcc"
+	runtime "github.com/lccgen/lccgen/lcc/machine"
 )
 
 // A leaning says what to make of a goal whose answer is unknown.
@@ -145,7 +145,7 @@ func (r *run) timer(op *model.Op, lean leaning) bool {
 }
 
 var arithmetic = map[string]func(a, b int64) (int64, error){
-	"+": lcc.Add[int64], "-": lcc.Sub[int64], "*": lcc.Mul[int64], "/": lcc.Div[int64], "mod": lcc.Mod[int64],
+	"+": runtime.Add[int64], "-": runtime.Sub[int64], "*": runtime.Mul[int64], "/": runtime.Div[int64], "mod": runtime.Mod[int64],
 }
 
 func (r *run) compute(op *model.Op) *value {

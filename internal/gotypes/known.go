@@ -8,6 +8,12 @@ import (
 // RuntimePath is the import path of the package that a directive calls lcc.
 const RuntimePath = "github.com/lccgen/lccgen/lcc"
 
+// MachinePath is the import path of the package on which generated machines are built.
+const MachinePath = RuntimePath + "/machine"
+
+// valuePath is where the types Term and ID are declared. Package lcc has aliases of them.
+const valuePath = RuntimePath + "/value"
+
 var (
 	runtimePackage = types.NewPackage(RuntimePath, "lcc")
 	timePackage    = types.NewPackage("time", "time")

@@ -76,5 +76,8 @@ func nameOf(obj types.Object) name {
 	if obj.Pkg() == nil {
 		return name{ident: obj.Name()}
 	}
+	if obj.Pkg().Path() == valuePath {
+		return name{RuntimePath, obj.Name()}
+	}
 	return name{obj.Pkg().Path(), obj.Name()}
 }

@@ -35,7 +35,7 @@ func (v *Values) sizeOperand(x jen.Code, t types.Type) jen.Code {
 	case isCollection(t) && !slices.ContainsFunc(parts(t), v.varies):
 		return timesLen(v.fixedSize(t), x)
 	case !v.nameable(t) || v.sizeNeedsReflection(t):
-		return runtimeCall("SizeOf", x)
+		return jen.Qual(gotypes.MachinePath, "SizeOf").Call(x)
 	}
 	return v.helperFor("size", t, func(name string) jen.Code {
 		return jen.Comment(name + " returns the approximate number of bytes of content in v.").Line().

@@ -27,6 +27,7 @@ func (l *lowerer) optimize() {
 		orderStores(b)
 	}
 	ownLists(m, l.protocol.Shared)
+	numberPeers(m)
 	placeFlushes(m)
 }
 

@@ -21,6 +21,8 @@ type Layout struct {
 	LiveIn map[*Var][]Range
 	// Owned holds the lists that are changed in place.
 	Owned map[*Var]bool
+	// Peers holds the fields that only ever hold an agent of the cast, and so keep its number in place of its id.
+	Peers map[*Var]bool
 }
 
 // A Range is the states of a machine from index First to index Last.

@@ -120,7 +120,9 @@ func (s *Store[P]) Adopt(_ context.Context, p P) error {
 // A set is a slice because a proposition need not be usable as a map key.
 type set[P any] []P
 
-func (s set[P]) has(p P) bool { return lcc.IndexOf(s, p) >= 0 }
+func (s set[P]) has(p P) bool {
+	return slices.ContainsFunc(s, func(q P) bool { return lcc.Equal(p, q) })
+}
 
 func (s set[P]) with(p P) set[P] {
 	if s.has(p) {

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/internal/gateway"
 )
 
 // A Config says where a platform is and whom it talks to.
@@ -51,8 +52,9 @@ type Config struct {
 
 // A Platform is a node, and the [http.Handler] through which FIPA agents reach it.
 type Platform struct {
-	config Config
-	node   *lcc.Node
+	config  Config
+	node    *lcc.Node
+	gateway *gateway.Gateway
 
 	opening sync.Mutex // held while a message from outside starts a conversation
 	mu      sync.Mutex
@@ -85,7 +87,8 @@ func New(config Config, opts ...lcc.Option) (*Platform, error) {
 	}
 	p := &Platform{config: config, threads: map[threadKey]*thread{}, byLabel: map[string]*thread{}}
 	defaults := []lcc.Option{lcc.WithLimits(lcc.Limits{Idle: time.Hour}), lcc.WithLogger(config.Logger)}
-	p.node = lcc.NewGatewayNode(gateway{p}, append(defaults, opts...)...)
+	p.gateway = gateway.New(transport{p}, append(defaults, opts...))
+	p.node = (*lcc.Node)(p.gateway.Node.Opaque())
 	return p, nil
 }
 
@@ -102,10 +105,10 @@ func platformOf(agent lcc.ID) string {
 	return string(agent[strings.LastIndexByte(string(agent), '@')+1:])
 }
 
-// gateway keeps the methods that only the node calls off the platform.
-type gateway struct{ *Platform }
+// transport keeps the methods that only the node calls off the platform.
+type transport struct{ *Platform }
 
-func (g gateway) Admit(foreign lcc.ID, messages []lcc.MessageSpec) error {
+func (g transport) Admit(foreign lcc.ID, messages []gateway.MessageSpec) error {
 	if g.address(foreign) == "" {
 		return fmt.Errorf("%q is not served here, and Config.Peers has no address for it", string(foreign))
 	}
@@ -117,7 +120,7 @@ func (g gateway) Admit(foreign lcc.ID, messages []lcc.MessageSpec) error {
 	return nil
 }
 
-func (g gateway) Connect(link *lcc.Link) lcc.Foreigner {
+func (g transport) Connect(link *gateway.Link) gateway.Foreigner {
 	t := &thread{Platform: g.Platform, link: link, key: threadKey{link.Local, link.Foreign, link.Conversation}, token: link.Token}
 	g.remember(t)
 	return t

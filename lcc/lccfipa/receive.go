@@ -11,6 +11,7 @@ import (
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/acl"
 	"github.com/lccgen/lccgen/lcc/acl/mtp"
+	"github.com/lccgen/lccgen/lcc/internal/gateway"
 )
 
 // maxReceivers bounds the answers that one request can cause.
@@ -84,7 +85,7 @@ func (p *Platform) open(key threadKey, m *acl.Message) error {
 		key.conversation = "C" + rand.Text()
 	}
 	var t *thread
-	err := p.node.Accept(key.local, key.foreign, m.Protocol, m.Act, func(link *lcc.Link, opening []lcc.MessageSpec) (lcc.Foreigner, error) {
+	err := p.gateway.Accept(key.local, key.foreign, m.Protocol, m.Act, func(link *gateway.Link, opening []gateway.MessageSpec) (gateway.Foreigner, error) {
 		t = &thread{Platform: p, link: link, key: key, token: cmp.Or(m.Protocol, link.Token)}
 		_, err := t.hear(m, opening)
 		return t, err

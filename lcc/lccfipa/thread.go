@@ -13,6 +13,8 @@ import (
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/acl"
 	"github.com/lccgen/lccgen/lcc/acl/mtp"
+	"github.com/lccgen/lccgen/lcc/internal/gateway"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // nameParameter, on the wire X-lcc-message, tells apart the messages of a protocol that have one performative.
@@ -21,31 +23,31 @@ const nameParameter = "lcc-message"
 // A thread is what one local and one foreign agent say to each other in one conversation.
 type thread struct {
 	*Platform
-	link  *lcc.Link
+	link  *gateway.Link
 	key   threadKey
 	token string
 	label string // the reply-with of the latest message sent; the platform's lock guards it
 
 	state     sync.Mutex
-	heard     map[lcc.Kind]*acl.Message // the latest of each kind
-	question  string                    // the reply-with that the next message answers
-	cancel    string                    // that of a cancel which is yet to be answered
-	cancelled string                    // that of the cancel that was sent
-	awaitsBid bool                      // a cfp has been sent and not answered
-	verdict   *acl.Message              // a rejection that waits for its proposal
-	rejected  bool                      // it has been sent a rejection
-	replyBy   time.Time                 // of the latest message heard
-	overdue   *time.Timer               // fails the link if that is not answered in time
+	heard     map[machine.Kind]*acl.Message // the latest of each kind
+	question  string                        // the reply-with that the next message answers
+	cancel    string                        // that of a cancel which is yet to be answered
+	cancelled string                        // that of the cancel that was sent
+	awaitsBid bool                          // a cfp has been sent and not answered
+	verdict   *acl.Message                  // a rejection that waits for its proposal
+	rejected  bool                          // it has been sent a rejection
+	replyBy   time.Time                     // of the latest message heard
+	overdue   *time.Timer                   // fails the link if that is not answered in time
 }
 
-func isNamedAsAct(m lcc.MessageSpec) bool {
+func isNamedAsAct(m gateway.MessageSpec) bool {
 	name, _, _ := strings.Cut(m.Name, "/")
 	return strings.ReplaceAll(name, "_", "-") == m.Act
 }
 
-func (t *thread) Send(ctx context.Context, spec lcc.MessageSpec, fields []lcc.Field) error {
+func (t *thread) Send(ctx context.Context, spec gateway.MessageSpec, fields []lcc.Field) error {
 	if spec.Act == "" {
-		return gateway{t.Platform}.Admit(t.key.foreign, []lcc.MessageSpec{spec})
+		return transport{t.Platform}.Admit(t.key.foreign, []gateway.MessageSpec{spec})
 	}
 	m := t.newMessage(t.key, spec.Act)
 	m.Protocol, m.ReplyWith = t.token, "R"+rand.Text()
@@ -74,7 +76,7 @@ func (t *thread) Send(ctx context.Context, spec lcc.MessageSpec, fields []lcc.Fi
 }
 
 // sequence says what m is in reply to, and reports whether to send it now.
-func (t *thread) sequence(m *acl.Message, spec lcc.MessageSpec) bool {
+func (t *thread) sequence(m *acl.Message, spec gateway.MessageSpec) bool {
 	t.state.Lock()
 	defer t.state.Unlock()
 	if t.overdue != nil && time.Now().Before(t.replyBy) {
@@ -100,7 +102,7 @@ func (t *thread) sequence(m *acl.Message, spec lcc.MessageSpec) bool {
 }
 
 // hear passes a message on to the local agent, and returns an answer that was kept for it, if any.
-func (t *thread) hear(m *acl.Message, candidates []lcc.MessageSpec) (answer *acl.Message, err error) {
+func (t *thread) hear(m *acl.Message, candidates []gateway.MessageSpec) (answer *acl.Message, err error) {
 	t.state.Lock()
 	defer t.state.Unlock()
 	candidates = t.rank(m, candidates)
@@ -124,26 +126,26 @@ func (t *thread) hear(m *acl.Message, candidates []lcc.MessageSpec) (answer *acl
 			break
 		}
 	}
-	if errors.Is(err, lcc.ErrLinkClosed) {
+	if errors.Is(err, gateway.ErrLinkClosed) {
 		return nil, nil // it is of the protocol, and merely late
 	}
 	return nil, err
 }
 
 // rank returns the candidates that m may be, the likeliest first.
-func (t *thread) rank(m *acl.Message, candidates []lcc.MessageSpec) []lcc.MessageSpec {
+func (t *thread) rank(m *acl.Message, candidates []gateway.MessageSpec) []gateway.MessageSpec {
 	name := ""
 	for key, value := range m.Extra {
 		if strings.EqualFold(key, nameParameter) {
 			name = value
 		}
 	}
-	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c lcc.MessageSpec) bool {
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c gateway.MessageSpec) bool {
 		return c.Act != m.Act || name != "" && c.Name != name
 	})
 	// The answer to a cancel is not the answer to the request, although its performative is the same.
 	plain := t.cancelled == "" || m.InReplyTo != t.cancelled
-	likeliest := slices.DeleteFunc(slices.Clone(candidates), func(c lcc.MessageSpec) bool { return isNamedAsAct(c) != plain })
+	likeliest := slices.DeleteFunc(slices.Clone(candidates), func(c gateway.MessageSpec) bool { return isNamedAsAct(c) != plain })
 	if len(likeliest) > 0 {
 		return likeliest
 	}
@@ -153,7 +155,7 @@ func (t *thread) rank(m *acl.Message, candidates []lcc.MessageSpec) []lcc.Messag
 // noDeadline stands for a reply-by that is left out, which must not be taken to have passed.
 var noDeadline = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-func (t *thread) fill(spec lcc.MessageSpec, fields []lcc.Field, m *acl.Message) error {
+func (t *thread) fill(spec gateway.MessageSpec, fields []lcc.Field, m *acl.Message) error {
 	deadline, content := splitDeadline(fields)
 	if deadline != nil {
 		if *deadline = m.ReplyBy; m.ReplyBy.IsZero() {
@@ -169,9 +171,9 @@ func (t *thread) fill(spec lcc.MessageSpec, fields []lcc.Field, m *acl.Message) 
 	return nil
 }
 
-func (t *thread) note(spec lcc.MessageSpec, m *acl.Message) {
+func (t *thread) note(spec gateway.MessageSpec, m *acl.Message) {
 	if t.heard == nil {
-		t.heard = map[lcc.Kind]*acl.Message{}
+		t.heard = map[machine.Kind]*acl.Message{}
 	}
 	t.heard[spec.Kind], t.awaitsBid = m, false
 	if m.Act == "cancel" {
@@ -200,7 +202,7 @@ func splitDeadline(fields []lcc.Field) (*time.Time, []lcc.Field) {
 	return nil, fields
 }
 
-func (t *thread) Unread(ctx context.Context, spec lcc.MessageSpec) {
+func (t *thread) Unread(ctx context.Context, spec gateway.MessageSpec) {
 	t.state.Lock()
 	m, answered := t.heard[spec.Kind], t.rejected
 	t.state.Unlock()

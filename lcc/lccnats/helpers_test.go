@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 )
 
 // patience only turns a hang into a failure.
@@ -43,27 +44,27 @@ func openVolatile(t testing.TB, conn *nats.Conn, opts ...Option) *volatile {
 }
 
 // eachNetwork runs a test on both kinds of network.
-func eachNetwork(t *testing.T, test func(t *testing.T, open func(*nats.Conn) lcc.Network)) {
+func eachNetwork(t *testing.T, test func(t *testing.T, open func(*nats.Conn) backend.Network)) {
 	t.Run("durable", func(t *testing.T) {
-		test(t, func(conn *nats.Conn) lcc.Network { return openDurable(t, conn) })
+		test(t, func(conn *nats.Conn) backend.Network { return openDurable(t, conn) })
 	})
 	t.Run("volatile", func(t *testing.T) {
-		test(t, func(conn *nats.Conn) lcc.Network { return openVolatile(t, conn) })
+		test(t, func(conn *nats.Conn) backend.Network { return openVolatile(t, conn) })
 	})
 }
 
-type inbox chan lcc.Delivery
+type inbox chan backend.Delivery
 
-func listen(t testing.TB, network lcc.Network, agent lcc.ID) inbox {
+func listen(t testing.TB, network backend.Network, agent lcc.ID) inbox {
 	t.Helper()
 	in := make(inbox, 1<<14)
-	if _, err := network.Listen("p", agent, func(d lcc.Delivery) { in <- d }); err != nil {
+	if _, err := network.Listen("p", agent, func(d backend.Delivery) { in <- d }); err != nil {
 		t.Fatal(err)
 	}
 	return in
 }
 
-func (in inbox) next(t testing.TB) lcc.Delivery {
+func (in inbox) next(t testing.TB) backend.Delivery {
 	t.Helper()
 	select {
 	case d := <-in:
@@ -75,7 +76,7 @@ func (in inbox) next(t testing.TB) lcc.Delivery {
 }
 
 // expect checks the next delivery, and leaves it unsettled.
-func (in inbox) expect(t testing.TB, from lcc.ID, data string) lcc.Delivery {
+func (in inbox) expect(t testing.TB, from lcc.ID, data string) backend.Delivery {
 	t.Helper()
 	d := in.next(t)
 	if p := d.Packet(); p.From != from || string(p.Data) != data {
@@ -84,17 +85,17 @@ func (in inbox) expect(t testing.TB, from lcc.ID, data string) lcc.Delivery {
 	return d
 }
 
-func packet(from, to lcc.ID, data string) lcc.Packet {
-	return lcc.Packet{Protocol: "p", From: from, To: to, Data: []byte(data)}
+func packet(from, to lcc.ID, data string) backend.Packet {
+	return backend.Packet{Protocol: "p", From: from, To: to, Data: []byte(data)}
 }
 
-func timer(agent lcc.ID, data string, due time.Time) lcc.Packet {
+func timer(agent lcc.ID, data string, due time.Time) backend.Packet {
 	p := packet(agent, agent, data)
 	p.Due = due
 	return p
 }
 
-func publish(t testing.TB, network lcc.Network, packets ...lcc.Packet) {
+func publish(t testing.TB, network backend.Network, packets ...backend.Packet) {
 	t.Helper()
 	if err := network.Publish(t.Context(), packets); err != nil {
 		t.Fatal(err)

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 )
 
 const (
@@ -31,14 +32,14 @@ type listener struct {
 	agent    lcc.ID
 	route    string
 	home     home
-	receive  func(lcc.Delivery)
+	receive  func(backend.Delivery)
 	window   *window
 	pulls    []jetstream.ConsumeContext
 	// replacing counts the packets whose copies are being stored.
 	replacing atomic.Int32
 }
 
-func (d *durable) Listen(protocol string, agent lcc.ID, receive func(lcc.Delivery)) (func(), error) {
+func (d *durable) Listen(protocol string, agent lcc.ID, receive func(backend.Delivery)) (func(), error) {
 	h, err := d.ensureHome(d.life, agent)
 	if err != nil {
 		return nil, err
@@ -82,7 +83,7 @@ func (l *listener) onMessage(msg jetstream.Msg) {
 		l.reject(msg, "read a message", err)
 		return
 	}
-	p := newParcel(l, msg, from, unload(msg.Data())...)
+	p := newBatch(l, msg, from, split(msg.Data())...)
 	digits, err := p.settledBefore()
 	if err != nil {
 		l.network.warn("read how far a message has been dealt with", err)
@@ -108,7 +109,7 @@ func (l *listener) onTimer(msg jetstream.Msg) {
 		l.reject(msg, "read a timer", err)
 		return
 	}
-	switch p := newParcel(l, msg, cmp.Or(from, l.agent), msg.Data()); {
+	switch p := newBatch(l, msg, cmp.Or(from, l.agent), msg.Data()); {
 	case !l.admit(p):
 	case time.Until(due) > 2*timerLead:
 		// The clocks of the server and this process disagree.
@@ -126,14 +127,14 @@ func (l *listener) onTimer(msg jetstream.Msg) {
 
 // reject sets aside a message whose sender is not known.
 func (l *listener) reject(msg jetstream.Msg, doing string, reason error) {
-	if p := newParcel(l, msg, "", msg.Data()); l.admit(p) {
+	if p := newBatch(l, msg, "", msg.Data()); l.admit(p) {
 		l.network.warn(doing, reason)
 		p.deliveries[0].Reject(reason)
 	}
 }
 
 // admit waits for room in the window. If the listener has stopped, it hands p back and returns false.
-func (l *listener) admit(p *parcel) bool {
+func (l *listener) admit(p *batch) bool {
 	admitted := l.window.admit(p)
 	if !admitted {
 		p.report(p.msg.Nak())

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 )
 
 // maxToken lets two tokens fit in the 255 bytes of a stream's or consumer's name.
@@ -135,7 +136,7 @@ type home struct {
 
 func (h home) name() string { return h.CachedInfo().Config.Name }
 
-func (h home) snapshot(key lcc.SnapshotKey) string {
+func (h home) snapshot(key backend.SnapshotKey) string {
 	return h.root + "state." + token(key.Protocol) + "." + token(key.Conversation)
 }
 

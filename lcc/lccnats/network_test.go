@@ -14,6 +14,7 @@ import (
 
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 )
 
 var pendingTimers = flag.Int("timers", 10_000, "the number of timers that must not delay another")
@@ -25,7 +26,7 @@ var awkwardIDs = []lcc.ID{
 
 func TestAnyIDStaysOneID(t *testing.T) {
 	t.Parallel()
-	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) lcc.Network) {
+	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) backend.Network) {
 		network := open(natstest.Start(t).Connect(t))
 		inboxes := map[lcc.ID]inbox{}
 		for _, id := range awkwardIDs {
@@ -42,14 +43,14 @@ func TestAnyIDStaysOneID(t *testing.T) {
 
 func TestThePacketLimitFollowsTheServer(t *testing.T) {
 	t.Parallel()
-	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) lcc.Network) {
+	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) backend.Network) {
 		network := open(natstest.StartWith(t, "max_payload: 20000").Connect(t))
 		in, from := listen(t, network, "b"), awkwardIDs[len(awkwardIDs)-1]
 		largest := strings.Repeat("x", network.MaxPacket())
 		publish(t, network, packet(from, "b", largest))
 		in.expect(t, from, largest).Done()
 
-		err := network.Publish(t.Context(), []lcc.Packet{packet("a", "b", strings.Repeat("x", 20001))})
+		err := network.Publish(t.Context(), []backend.Packet{packet("a", "b", strings.Repeat("x", 20001))})
 		if !errors.Is(err, nats.ErrMaxPayload) {
 			t.Errorf("got %v, want %v", err, nats.ErrMaxPayload)
 		}
@@ -58,7 +59,7 @@ func TestThePacketLimitFollowsTheServer(t *testing.T) {
 
 func TestRejectedPacketsAreSetAside(t *testing.T) {
 	t.Parallel()
-	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) lcc.Network) {
+	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) backend.Network) {
 		conn := natstest.Start(t).Connect(t)
 		operator, network := openDurable(t, conn), open(conn)
 		in := listen(t, network, "b")
@@ -134,7 +135,7 @@ func TestHeldDeliveriesStallNoOthers(t *testing.T) {
 	t.Parallel()
 	d := openDurable(t, natstest.Start(t).Connect(t))
 	in := listen(t, d, "b")
-	packets := make([]lcc.Packet, 2*maxFresh+1)
+	packets := make([]backend.Packet, 2*maxFresh+1)
 	for i := range packets {
 		packets[i] = packet("a", "b", strconv.Itoa(i))
 	}
@@ -149,7 +150,7 @@ func TestAFullStreamHoldsTheSenderBack(t *testing.T) {
 	d := openDurable(t, natstest.Start(t).Connect(t), WithMaxBytes(2500))
 	padding := strings.Repeat(" ", 1000)
 	publish(t, d, packet("a", "b", "1"+padding), packet("a", "b", "2"+padding))
-	third := []lcc.Packet{packet("a", "b", "3"+padding)}
+	third := []backend.Packet{packet("a", "b", "3"+padding)}
 
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
@@ -189,7 +190,7 @@ func TestTimersAreNeverEarlyAndStallNothing(t *testing.T) {
 	t.Parallel()
 	d := openDurable(t, natstest.Start(t).Connect(t))
 	in := listen(t, d, "a")
-	far := []lcc.Packet{timer("a", "never", time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC))}
+	far := []backend.Packet{timer("a", "never", time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC))}
 	for i := range *pendingTimers {
 		far = append(far, timer("a", strconv.Itoa(i), time.Now().Add(72*time.Hour)))
 	}
@@ -215,7 +216,7 @@ func TestAServerRestartIsRiddenOut(t *testing.T) {
 	conn := server.Connect(t)
 	d := openDurable(t, conn)
 	in, timers := listen(t, d, "b"), listen(t, d, "a")
-	key := lcc.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "c"}
+	key := backend.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "c"}
 	revision := must(d.Save(t.Context(), key, []byte("before"), 0, 0))
 	publish(t, d, timer("a", "timer", time.Now().Add(3*timerLead)))
 
@@ -224,7 +225,7 @@ func TestAServerRestartIsRiddenOut(t *testing.T) {
 	done := make(chan error)
 	go func() {
 		_, err := d.Save(t.Context(), key, []byte("after"), revision, 0)
-		done <- errors.Join(err, d.Publish(t.Context(), []lcc.Packet{packet("a", "b", "during")}))
+		done <- errors.Join(err, d.Publish(t.Context(), []backend.Packet{packet("a", "b", "during")}))
 	}()
 	server.Restart(t)
 	if err := <-done; err != nil {
@@ -243,7 +244,7 @@ func TestCloseEndsAWaitForTheServer(t *testing.T) {
 	server.Stop()
 	eventually(t, "the connection is lost", conn.IsReconnecting)
 	sent := make(chan error)
-	go func() { sent <- d.Publish(t.Context(), []lcc.Packet{packet("a", "b", "x")}) }()
+	go func() { sent <- d.Publish(t.Context(), []backend.Packet{packet("a", "b", "x")}) }()
 	d.Close()
 	if err := <-sent; !errors.Is(err, lcc.ErrClosed) {
 		t.Errorf("got %v, want %v", err, lcc.ErrClosed)

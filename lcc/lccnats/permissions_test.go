@@ -15,6 +15,7 @@ import (
 
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 )
 
 // A guarded is a server on which the users ann, bob and eve are each held to one agent.
@@ -47,7 +48,7 @@ func (g guarded) as(t *testing.T, agent lcc.ID) *nats.Conn {
 
 func TestAGrantIsEnough(t *testing.T) {
 	t.Parallel()
-	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) lcc.Network) {
+	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) backend.Network) {
 		g := startGuarded(t)
 		conn := g.as(t, "bob")
 		ann, bob := open(g.as(t, "ann")), open(conn)
@@ -55,7 +56,7 @@ func TestAGrantIsEnough(t *testing.T) {
 		publish(t, ann, packet("ann", "bob", "hello"))
 		in.expect(t, "ann", "hello").Reject(errors.New("unwanted"))
 		if d, ok := bob.(*durable); ok {
-			key := lcc.SnapshotKey{Protocol: "p", Agent: "bob", Conversation: "c"}
+			key := backend.SnapshotKey{Protocol: "p", Agent: "bob", Conversation: "c"}
 			must(d.Save(t.Context(), key, []byte("mine"), 0, time.Hour))
 			if data, _ := load(t, d, key); data != "mine" {
 				t.Errorf("loaded %q", data)
@@ -100,11 +101,11 @@ func TestAGrantAllowsNothingOfAnotherAgent(t *testing.T) {
 func TestARefusalIsAnErrorAndNoHang(t *testing.T) {
 	t.Parallel()
 	g := startGuarded(t)
-	err := openDurable(t, g.as(t, "eve")).Publish(t.Context(), []lcc.Packet{packet("ann", "bob", "forged")})
+	err := openDurable(t, g.as(t, "eve")).Publish(t.Context(), []backend.Packet{packet("ann", "bob", "forged")})
 	if !errors.Is(err, nats.ErrPermissionViolation) {
 		t.Errorf("publishing as another: got %v", err)
 	}
-	_, err = openVolatile(t, g.as(t, "eve")).Listen("p", "bob", func(lcc.Delivery) {})
+	_, err = openVolatile(t, g.as(t, "eve")).Listen("p", "bob", func(backend.Delivery) {})
 	if !errors.Is(err, nats.ErrPermissionViolation) {
 		t.Errorf("listening as another: got %v", err)
 	}
@@ -116,7 +117,7 @@ func TestHeadersAndRepliesReachNoOtherAgent(t *testing.T) {
 	g := startGuarded(t)
 	ann, bob, eve := openDurable(t, g.as(t, "ann")), openDurable(t, g.as(t, "bob")), openDurable(t, g.as(t, "eve"))
 	live := listen(t, openVolatile(t, bob.conn), "bob")
-	key := lcc.SnapshotKey{Protocol: "p", Agent: "bob", Conversation: "c"}
+	key := backend.SnapshotKey{Protocol: "p", Agent: "bob", Conversation: "c"}
 	must(bob.Save(t.Context(), key, []byte("mine"), 0, 0))
 	publish(t, ann, packet("ann", "bob", "first"))
 
@@ -176,7 +177,7 @@ func TestTheDocumentedConfigurationIsTheGrant(t *testing.T) {
 		t.Fatal(err)
 	}
 	ann := openDurable(t, server.Connect(t, nats.UserInfo("ann", "change-me-too"), nats.CustomInboxPrefix(grant.InboxPrefix)))
-	if _, err := ann.Listen("contractnet", "ann", func(lcc.Delivery) {}); err != nil {
+	if _, err := ann.Listen("contractnet", "ann", func(backend.Delivery) {}); err != nil {
 		t.Error(err)
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// One slow handler keeps a whole parcel in the stream. After a crash its other packets must not
-// come again, as their conversations may have ended and been forgotten long ago. So a parcel
+// One slow handler keeps a whole batch in the stream. After a crash its other packets must not
+// come again, as their conversations may have ended and been forgotten long ago. So a batch
 // that is held for long has a note in the agent's own stream, with a digit for each packet.
 
 const (
@@ -21,12 +21,12 @@ const (
 )
 
 // noteSubject has the time too, since the numbers begin again if the stream is made anew.
-func (p *parcel) noteSubject(meta *jetstream.MsgMetadata) string {
+func (p *batch) noteSubject(meta *jetstream.MsgMetadata) string {
 	return fmt.Sprintf("%ssettled.%d-%d", p.listener.home.root, meta.Sequence.Stream, meta.Timestamp.UnixNano())
 }
 
 // noteProgress does not wait for the server, as it is called again for as long as it matters.
-func (p *parcel) noteProgress(life time.Duration) {
+func (p *batch) noteProgress(life time.Duration) {
 	digits := bytes.Repeat([]byte{'0'}, len(p.deliveries))
 	for i := range p.deliveries {
 		if p.deliveries[i].settled.Load() {
@@ -42,8 +42,8 @@ func (p *parcel) noteProgress(life time.Duration) {
 	p.report(err)
 }
 
-// settledBefore returns the digits of the note that an earlier holder of the parcel has left, if any.
-func (p *parcel) settledBefore() (digits []byte, _ error) {
+// settledBefore returns the digits of the note that an earlier holder of the batch has left, if any.
+func (p *batch) settledBefore() (digits []byte, _ error) {
 	if len(p.deliveries) == 1 {
 		return nil, nil
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 )
 
 // rejection returns the copy of a packet that is set aside for an operator.
-func (l *link) rejection(p lcc.Packet, reason error) *nats.Msg {
+func (l *link) rejection(p backend.Packet, reason error) *nats.Msg {
 	return &nats.Msg{
 		Subject: route(l.names.rejected(), p.Protocol, p.To) + token(p.From),
 		Header: nats.Header{

@@ -38,7 +38,7 @@ func (d *durable) relieve() {
 // moveHome moves the messages that the node is working on to the agent's own stream, as timers
 // that are due. If the process lives, the node gets them a second time and drops them.
 func (l *listener) moveHome() error {
-	var moving []*parcel
+	var moving []*batch
 	var copies []*nats.Msg
 	for _, p := range l.window.all() {
 		if !p.movable.Swap(false) {

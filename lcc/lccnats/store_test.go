@@ -12,10 +12,10 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/lccgen/lccgen/internal/natstest"
-	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 )
 
-func load(t *testing.T, store lcc.Store, key lcc.SnapshotKey) (string, uint64) {
+func load(t *testing.T, store backend.Store, key backend.SnapshotKey) (string, uint64) {
 	t.Helper()
 	data, revision, err := store.Load(t.Context(), key)
 	if err != nil {
@@ -29,7 +29,7 @@ func TestEachKeyHasItsOwnSnapshot(t *testing.T) {
 	d := openDurable(t, natstest.Start(t).Connect(t))
 	for _, agent := range awkwardIDs {
 		for _, conversation := range awkwardIDs {
-			key := lcc.SnapshotKey{Protocol: "p.*", Agent: agent, Conversation: string(conversation)}
+			key := backend.SnapshotKey{Protocol: "p.*", Agent: agent, Conversation: string(conversation)}
 			if data, revision := load(t, d, key); data != "" || revision != 0 {
 				t.Fatalf("%q: got %q at %d, want nothing", key, data, revision)
 			}
@@ -45,7 +45,7 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 	t.Parallel()
 	const writers, each = 4, 25
 	cluster := natstest.StartCluster(t, 3)
-	key := lcc.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "c"}
+	key := backend.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "c"}
 	var group sync.WaitGroup
 	var d *durable
 	for i := range writers {
@@ -58,7 +58,7 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 				switch _, err := store.Save(t.Context(), key, []byte(strconv.Itoa(count+1)), revision, 0); {
 				case err == nil:
 					done++
-				case !errors.Is(err, lcc.ErrConflict):
+				case !errors.Is(err, backend.ErrConflict):
 					t.Error(err)
 					return
 				}
@@ -74,8 +74,8 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 func TestASnapshotExpiresUnlessSavedAgain(t *testing.T) {
 	t.Parallel()
 	d := openDurable(t, natstest.Start(t).Connect(t))
-	revived := lcc.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "revived"}
-	ended := lcc.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "ended"}
+	revived := backend.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "revived"}
+	ended := backend.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "ended"}
 	revision := must(d.Save(t.Context(), revived, []byte("tombstone"), 0, 2*time.Second))
 	must(d.Save(t.Context(), revived, []byte("live"), revision, 0))
 	must(d.Save(t.Context(), ended, []byte("tombstone"), 0, time.Second+time.Millisecond))
@@ -115,7 +115,7 @@ func TestASaveWhoseAnswerIsLostIsNoConflict(t *testing.T) {
 	var dialer lossyDialer
 	conn := natstest.Start(t).Connect(t, nats.SetCustomDialer(&dialer))
 	d := openDurable(t, conn)
-	key := lcc.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "c"}
+	key := backend.SnapshotKey{Protocol: "p", Agent: "a", Conversation: "c"}
 	first := must(d.Save(t.Context(), key, []byte("one"), 0, 0))
 
 	dialer.armed.Store(true)
@@ -123,7 +123,7 @@ func TestASaveWhoseAnswerIsLostIsNoConflict(t *testing.T) {
 	if err != nil || second != first+1 || conn.Stats().Reconnects == 0 {
 		t.Errorf("got revision %d and %v after %d reconnects, want %d", second, err, conn.Stats().Reconnects, first+1)
 	}
-	if _, err := d.Save(t.Context(), key, []byte("two"), first, 0); !errors.Is(err, lcc.ErrConflict) {
-		t.Errorf("a stale save of the same bytes: got %v, want %v", err, lcc.ErrConflict)
+	if _, err := d.Save(t.Context(), key, []byte("two"), first, 0); !errors.Is(err, backend.ErrConflict) {
+		t.Errorf("a stale save of the same bytes: got %v, want %v", err, backend.ErrConflict)
 	}
 }

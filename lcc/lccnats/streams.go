@@ -42,7 +42,7 @@ func (d *durable) ensureShared(ctx context.Context) error {
 			room = min(room, limit/8)
 		}
 	}
-	d.courier = newCourier(d.names.messages(), int(room), true, d.send)
+	d.batcher = newBatcher(d.names.messages(), int(room), true, d.send)
 	_, err = d.ensureStream(ctx, jetstream.StreamConfig{
 		Name:              d.names.rejectedStream(),
 		Subjects:          []string{d.names.rejected() + "*.*.*"},

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 )
 
 const (
@@ -23,7 +24,7 @@ var lastSchedule = time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // timerMsg returns the message for a packet with a due time. Until nearly then it is a
 // schedule, which no consumer sees. A repeat replaces it, as it has the same subject.
-func (h home) timerMsg(p lcc.Packet) *nats.Msg {
+func (h home) timerMsg(p backend.Packet) *nats.Msg {
 	due := p.Due.UTC()
 	if due.After(lastSchedule) {
 		due = lastSchedule

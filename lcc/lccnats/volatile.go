@@ -10,13 +10,14 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 )
 
 // A volatile is the network on core NATS, which has no acknowledgements. What paces a
 // sender is the node's flow control between each pair of agents.
 type volatile struct {
 	*link
-	courier       *courier
+	batcher       *batcher
 	subscriptions sync.Map // the set of *nats.Subscription
 }
 
@@ -27,7 +28,7 @@ func newVolatile(ctx context.Context, l *link) (*volatile, error) {
 		l.release()
 		return nil, err
 	}
-	v.courier = newCourier(l.names.live(), min(maxSharedBytes, l.MaxPacket()), false, v.send)
+	v.batcher = newBatcher(l.names.live(), min(maxSharedBytes, l.MaxPacket()), false, v.send)
 	return v, nil
 }
 
@@ -42,7 +43,7 @@ func (v *volatile) roundTrip(ctx context.Context) error {
 	})
 }
 
-func (v *volatile) Listen(protocol string, agent lcc.ID, receive func(lcc.Delivery)) (func(), error) {
+func (v *volatile) Listen(protocol string, agent lcc.ID, receive func(backend.Delivery)) (func(), error) {
 	inbound := route(v.names.live(), protocol, agent)
 	sub, err := v.conn.Subscribe(inbound+"*", func(msg *nats.Msg) {
 		from, err := sender(inbound, msg.Subject, msg.Header)
@@ -52,7 +53,7 @@ func (v *volatile) Listen(protocol string, agent lcc.ID, receive func(lcc.Delive
 			(&volatileDelivery{shared, msg.Data}).Reject(err)
 			return
 		}
-		envelopes := unload(msg.Data)
+		envelopes := split(msg.Data)
 		deliveries := make([]volatileDelivery, len(envelopes))
 		for i, data := range envelopes {
 			deliveries[i] = volatileDelivery{shared, data}
@@ -80,18 +81,18 @@ func (v *volatile) unsubscribe(sub *nats.Subscription) {
 }
 
 // Publish waits only for packets that are final or may well be refused, or when they pile up.
-func (v *volatile) Publish(ctx context.Context, packets []lcc.Packet) error {
+func (v *volatile) Publish(ctx context.Context, packets []backend.Packet) error {
 	doubtful := !v.conn.IsConnected()
 	receipts := make([]*receipt, 0, 16)
 	for i := range packets {
 		p := &packets[i]
-		receipts = append(receipts, v.courier.take(p, p.Final || doubtful || len(p.Data) > v.courier.room))
+		receipts = append(receipts, v.batcher.take(p, p.Final || doubtful || len(p.Data) > v.batcher.room))
 	}
 	return wait(ctx, receipts...)
 }
 
-func (v *volatile) send(batch []*cargo) {
-	for _, c := range batch {
+func (v *volatile) send(round []*outgoing) {
+	for _, c := range round {
 		err := v.persist(v.life, "publish", func() error { return v.conn.PublishMsg(&c.msg) })
 		if err != nil && c.receipt == nil {
 			v.warn("publish", err)
@@ -102,7 +103,7 @@ func (v *volatile) send(batch []*cargo) {
 
 func (v *volatile) Close() error {
 	if v.conn.IsConnected() {
-		if err := v.courier.flush(requestTimeout); err != nil {
+		if err := v.batcher.flush(requestTimeout); err != nil {
 			v.warn("flush", err)
 		}
 	}
@@ -124,9 +125,9 @@ type volatileDelivery struct {
 	data []byte
 }
 
-func (d *volatileDelivery) Packet() lcc.Packet  { return d.packet(d.data) }
-func (d *volatileDelivery) Done()               {}
-func (d *volatileDelivery) Retry(time.Duration) {}
+func (d *volatileDelivery) Packet() backend.Packet { return d.packet(d.data) }
+func (d *volatileDelivery) Done()                  {}
+func (d *volatileDelivery) Retry(time.Duration)    {}
 
 func (d *volatileDelivery) Reject(reason error) {
 	if err := d.network.conn.PublishMsg(d.network.rejection(d.Packet(), reason)); err != nil {

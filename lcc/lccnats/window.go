@@ -15,24 +15,24 @@ const (
 	maxHeldBytes = 256 << 20
 )
 
-// A window holds the unsettled parcels of a listener.
+// A window holds the unsettled batches of a listener.
 type window struct {
 	mu          sync.Mutex
 	room        sync.Cond
-	ages        map[*parcel]int // in calls of age
-	held, fresh int             // packets
+	ages        map[*batch]int // in calls of age
+	held, fresh int            // packets
 	bytes       int
 	closed      bool
 }
 
 func newWindow() *window {
-	w := &window{ages: map[*parcel]int{}}
+	w := &window{ages: map[*batch]int{}}
 	w.room.L = &w.mu
 	return w
 }
 
 // admit waits for room and adds p, or reports false if the window is closed.
-func (w *window) admit(p *parcel) bool {
+func (w *window) admit(p *batch) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for !w.closed && (w.fresh >= maxFresh || w.held >= maxHeld || w.bytes >= maxHeldBytes) {
@@ -49,20 +49,20 @@ func (w *window) admit(p *parcel) bool {
 }
 
 // settle counts one packet of p less. It reports whether that was the last, and p was held.
-func (w *window) settle(p *parcel) bool {
+func (w *window) settle(p *batch) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.release(p, 1)
 }
 
 // remove reports whether p was held.
-func (w *window) remove(p *parcel) bool {
+func (w *window) remove(p *batch) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.release(p, p.unsettled)
 }
 
-func (w *window) release(p *parcel, packets int) bool {
+func (w *window) release(p *batch, packets int) bool {
 	age, held := w.ages[p]
 	if !held {
 		return false
@@ -79,8 +79,8 @@ func (w *window) release(p *parcel, packets int) bool {
 	return p.unsettled == 0
 }
 
-// age makes every parcel one tick older, and returns those whose age is a multiple of every.
-func (w *window) age(every int) (due []*parcel) {
+// age makes every batch one tick older, and returns those whose age is a multiple of every.
+func (w *window) age(every int) (due []*batch) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for p, age := range w.ages {
@@ -108,7 +108,7 @@ func (w *window) isClosed() bool {
 	return w.closed
 }
 
-func (w *window) all() []*parcel {
+func (w *window) all() []*batch {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Collect(maps.Keys(w.ages))

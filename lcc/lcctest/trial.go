@@ -7,12 +7,14 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/internal/local"
 )
 
 // startTime is where virtual time starts, as in package testing/synctest.
@@ -37,7 +39,8 @@ func play(parent testing.TB, s *scheduler, run func(testing.TB, *lcc.Node)) *tri
 	t := &trial{TB: parent, ctx: ctx, helpers: make(map[string]bool)}
 	s.trial = t
 	defaults := []lcc.Option{lcc.WithStartTime(startTime), lcc.WithLogger(slog.New(slog.DiscardHandler))}
-	node := lcc.NewSimulation(s, append(defaults, s.node...)...)
+	opts := slices.Concat(defaults, s.node, []lcc.Option{lcc.WithObserver(s)})
+	node := (*lcc.Node)(local.NewSimulation(s, opts).Opaque())
 	t.guard(func() {
 		run(t, node)
 		if err := node.Shutdown(ctx); err != nil {

@@ -3,10 +3,9 @@
 package backlog
 
 import (
-	"context"
 	"strconv"
 
-	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // TalkerState is a place in the role talker at which a machine can rest.
@@ -40,25 +39,27 @@ func (s TalkerState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *TalkerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, talkerStateNames[:], name)
+	return machine.SetState(s, talkerStateNames[:], name)
 }
 
 // talkerMachine is the state machine that every driver runs.
 type talkerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[talkerMail]
 	h      TalkerHandler
 	state  TalkerState
 	result TalkerResult
 
 	notes   int64
 	trips   int64
-	l       lcc.ID
+	l       machine.Peer
 	outcome TalkerOutcome
 }
 
-func newTalkerMachine(core *lcc.Core[payload], h TalkerHandler, notes int64, trips int64) *talkerMachine {
-	m := lcc.Blank[talkerMachine](core)
+func newTalkerMachine(core *machine.Core, h TalkerHandler, notes int64, trips int64) *talkerMachine {
+	m := machine.Reuse[talkerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[talkerMail](core)
 	m.h = h
 	m.notes = notes
 	m.trips = trips
@@ -94,7 +95,8 @@ func (m *talkerMachine) StateName() string { return m.state.String() }
 func (m *talkerMachine) Result() TalkerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *talkerMachine) Visit(visit lcc.Visitor) {
+func (m *talkerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Notes", &m.notes)
 	visit("Trips", &m.trips)
@@ -103,8 +105,9 @@ func (m *talkerMachine) Visit(visit lcc.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *talkerMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *talkerMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -132,10 +135,10 @@ func (m *talkerMachine) start() error {
 		if err != nil {
 			return err
 		}
-		if err := m.Send(roleListener, l, kindNote, payload{note: NewNote(m.notes)}); err != nil {
+		if err := machine.Send(m.Core, roleListener, l, kindNote, &listenerMail{note: NewNote(m.notes)}); err != nil {
 			return err
 		}
-		fewer, err := lcc.Sub(m.notes, 1)
+		fewer, err := machine.Sub(m.notes, 1)
 		if err != nil {
 			return err
 		}
@@ -147,7 +150,7 @@ func (m *talkerMachine) start() error {
 		if err != nil {
 			return err
 		}
-		if err := m.Send(roleListener, l, kindPing, payload{ping: NewPing(m.trips)}); err != nil {
+		if err := machine.Send(m.Core, roleListener, l, kindPing, &listenerMail{ping: NewPing(m.trips)}); err != nil {
 			return err
 		}
 		m.l = l
@@ -157,10 +160,10 @@ func (m *talkerMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleListener, l, kindCatchUp, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleListener, l, kindCatchUp, &listenerMail{}); err != nil {
 		return err
 	}
-	if err := m.Send(roleListener, l, kindStop, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleListener, l, kindStop, &listenerMail{}); err != nil {
 		return err
 	}
 	m.l = l
@@ -172,44 +175,44 @@ func (m *talkerMachine) start() error {
 //
 //	pong(Trips) <= a(listener, L)
 func (m *talkerMachine) afterPing() error {
-	for e := m.Oldest(kindPong); e != nil; e = m.Next() {
-		if e.Role != roleListener || m.Sender(e) != m.l {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindPong) {
+		if e.Kind != kindPong || e.Role != roleListener || e.From != m.l {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.pong
+		from, msg := e.From, e.Body.pong
 		if msg.Trips != m.trips {
 			continue
 		}
-		m.Take()
-		if err := m.h.OnPong(m.Ctx(), from, msg); err != nil {
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnPong(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		left, err := lcc.Sub(m.trips, 1)
+		left, err := machine.Sub(m.trips, 1)
 		if err != nil {
 			return err
 		}
 		m.trips = left
 		return m.goTo(TalkerStateStart, "pong")
 	}
-	return m.Await(lcc.From(m.l))
+	return m.AwaitFrom(m.l)
 }
 
 // afterStop runs:
 //
 //	caught_up <= a(listener, L)
 func (m *talkerMachine) afterStop() error {
-	for e := m.Oldest(kindCaughtUp); e != nil; e = m.Next() {
-		if e.Role != roleListener || m.Sender(e) != m.l {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCaughtUp) {
+		if e.Kind != kindCaughtUp || e.Role != roleListener || e.From != m.l {
 			continue
 		}
-		from, msg := m.Sender(e), CaughtUp{}
-		m.Take()
-		if err := m.h.OnCaughtUp(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, CaughtUp{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCaughtUp(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.finish(m.outcome, "caught_up")
 	}
-	return m.Await(lcc.From(m.l))
+	return m.AwaitFrom(m.l)
 }
 
 // ListenerState is a place in the role listener at which a machine can rest.
@@ -241,20 +244,22 @@ func (s ListenerState) MarshalText() ([]byte, error) { return []byte(s.String())
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ListenerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, listenerStateNames[:], name)
+	return machine.SetState(s, listenerStateNames[:], name)
 }
 
 // listenerMachine is the state machine that every driver runs.
 type listenerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[listenerMail]
 	h      ListenerHandler
 	state  ListenerState
 	result ListenerResult
 }
 
-func newListenerMachine(core *lcc.Core[payload], h ListenerHandler) *listenerMachine {
-	m := lcc.Blank[listenerMachine](core)
+func newListenerMachine(core *machine.Core, h ListenerHandler) *listenerMachine {
+	m := machine.Reuse[listenerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[listenerMail](core)
 	m.h = h
 	return m
 }
@@ -286,16 +291,17 @@ func (m *listenerMachine) StateName() string { return m.state.String() }
 func (m *listenerMachine) Result() ListenerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *listenerMachine) Visit(visit lcc.Visitor) {
+func (m *listenerMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *listenerMachine) End(ctx context.Context, err error) {
+func (m *listenerMachine) End(err error) {
 	if err == nil && m.state != ListenerStateEnded {
 		m.result.Outcome = ListenerOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -317,25 +323,25 @@ func (m *listenerMachine) finish(outcome ListenerOutcome, branch string) error {
 //	ping(Trips) <= a(talker, T)
 //	catch_up <= a(talker, T)
 func (m *listenerMachine) start() error {
-	for e := m.Oldest(kindPing, kindCatchUp); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindPing, kindCatchUp) {
 		if e.Role != roleTalker {
 			continue
 		}
 		switch e.Kind {
 		case kindPing:
-			from, msg := m.Sender(e), e.Body.ping
-			m.Take()
-			if err := m.h.OnPing(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.ping
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnPing(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			if err := m.Send(roleTalker, from, kindPong, payload{pong: NewPong(msg.Trips)}); err != nil {
+			if err := machine.Send(m.Core, roleTalker, from, kindPong, &talkerMail{pong: NewPong(msg.Trips)}); err != nil {
 				return err
 			}
 			return m.goTo(ListenerStateStart, "ping")
 		case kindCatchUp:
-			from, msg := m.Sender(e), CatchUp{}
-			m.Take()
-			if err := m.h.OnCatchUp(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, CatchUp{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCatchUp(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ListenerStateReader, "catch_up")
@@ -349,29 +355,29 @@ func (m *listenerMachine) start() error {
 //	note(Notes) <= a(talker, T)
 //	stop <= a(talker, T)
 func (m *listenerMachine) reader() error {
-	for e := m.Oldest(kindNote, kindStop); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindNote, kindStop) {
 		if e.Role != roleTalker {
 			continue
 		}
 		switch e.Kind {
 		case kindNote:
-			from, msg := m.Sender(e), e.Body.note
-			m.Take()
-			if err := m.h.OnNote(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.note
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnNote(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ListenerStateReader, "note")
 		case kindStop:
-			from, msg := m.Sender(e), Stop{}
-			m.Take()
-			if err := m.h.OnStop(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Stop{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnStop(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			if err := m.Send(roleTalker, from, kindCaughtUp, payload{}); err != nil {
+			if err := machine.Send(m.Core, roleTalker, from, kindCaughtUp, &talkerMail{}); err != nil {
 				return err
 			}
 			return m.finish(ListenerOutcomeStop, "stop")
 		}
 	}
-	return m.Await(lcc.FromAny(roleTalker))
+	return m.Await(machine.FromAny(roleTalker))
 }

@@ -14,10 +14,13 @@
 // with a [Cast] that names them.
 package backlog
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -26,20 +29,20 @@ type Cast struct {
 	Listener lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleTalker:   {One: cast.Talker},
 		roleListener: {One: cast.Listener},
 	}
 }
 
 const (
-	roleTalker lcc.Role = iota
+	roleTalker machine.Role = iota
 	roleListener
 )
 
 const (
-	kindCatchUp lcc.Kind = iota
+	kindCatchUp machine.Kind = iota
 	kindCaughtUp
 	kindNote
 	kindPing
@@ -47,24 +50,20 @@ const (
 	kindStop
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	note Note
-	ping Ping
-	pong Pong
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "backlog",
 	Fingerprint: "af3113168d568a6e",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleTalker: {
 			Name:  "talker",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleListener},
-			Sends: []lcc.Kind{kindCatchUp, kindNote, kindPing, kindStop},
+			Mail: &machine.Mail[talkerMail]{
+				Kinds: []machine.Kind{kindCaughtUp, kindPong},
+			},
+			Hears: []machine.Role{roleListener},
+			Sends: []machine.Kind{kindCatchUp, kindNote, kindPing, kindStop},
 			Transitions: []string{
 				"start: note ping catch_up",
 				"after_ping: pong",
@@ -72,12 +71,15 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleListener: {
-			Name:  "listener",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleTalker},
-			Sends: []lcc.Kind{kindCaughtUp, kindPong},
-			Opens: []lcc.Kind{kindCatchUp, kindPing},
+			Name: "listener",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[listenerMail]{
+				Kinds: []machine.Kind{kindCatchUp, kindNote, kindPing, kindStop},
+			},
+			Hears: []machine.Role{roleTalker},
+			Sends: []machine.Kind{kindCaughtUp, kindPong},
+			Opens: []machine.Kind{kindCatchUp, kindPing},
 			Transitions: []string{
 				"start: ping catch_up",
 				"reader: note stop",
@@ -92,35 +94,55 @@ var protocol = &lcc.Protocol[payload]{
 		kindPong:     "pong/1",
 		kindStop:     "stop/0",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// talkerMail holds one message for the role talker. Its kind travels beside it.
+type talkerMail struct {
+	pong Pong
+}
+
+func (m *talkerMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCaughtUp:
+		return CaughtUp{}
+	case kindPong:
+		return m.pong
+	}
+	return nil
+}
+
+func (m *talkerMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindPong:
+		visit("Trips", &m.pong.Trips)
+	}
+}
+
+// listenerMail holds one message for the role listener. Its kind travels beside it.
+type listenerMail struct {
+	note Note
+	ping Ping
+}
+
+func (m *listenerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCatchUp:
 		return CatchUp{}
-	case kindCaughtUp:
-		return CaughtUp{}
 	case kindNote:
-		return body.note
+		return m.note
 	case kindPing:
-		return body.ping
-	case kindPong:
-		return body.pong
+		return m.ping
 	case kindStop:
 		return Stop{}
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *listenerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindNote:
-		visit("Notes", &body.note.Notes)
+		visit("Notes", &m.note.Notes)
 	case kindPing:
-		visit("Trips", &body.ping.Trips)
-	case kindPong:
-		visit("Trips", &body.pong.Trips)
+		visit("Trips", &m.ping.Trips)
 	}
 }

@@ -4,8 +4,10 @@ package backlog
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // TalkerHandler does what the role talker leaves to the application. A method may
@@ -61,15 +63,15 @@ const (
 // RunTalker begins a conversation with id in the role talker, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunTalker(ctx context.Context, node *lcc.Node, id lcc.ID, h TalkerHandler, cast Cast, notes int64, trips int64, opts ...lcc.Option) (TalkerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleTalker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[TalkerResult] {
-		return newTalkerMachine(core, h, notes, trips)
+	return lcc.Run[TalkerResult](ctx, node, protocol, roleTalker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newTalkerMachine(core, h, notes, trips), nil
 	}, opts)
 }
 
 // StartTalker is like [RunTalker], but does not wait.
 func StartTalker(ctx context.Context, node *lcc.Node, id lcc.ID, h TalkerHandler, cast Cast, notes int64, trips int64, opts ...lcc.Option) (*lcc.Handle[TalkerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleTalker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[TalkerResult] {
-		return newTalkerMachine(core, h, notes, trips)
+	return lcc.Start[TalkerResult](ctx, node, protocol, roleTalker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newTalkerMachine(core, h, notes, trips), nil
 	}, opts)
 }
 
@@ -77,16 +79,16 @@ func StartTalker(ctx context.Context, node *lcc.Node, id lcc.ID, h TalkerHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeTalker(ctx context.Context, node *lcc.Node, id lcc.ID, h TalkerHandler, notes int64, trips int64, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleTalker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[TalkerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleTalker, id, func(core *machine.Core) (machine.Logic, error) {
 		return newTalkerMachine(core, h, notes, trips), nil
 	}, opts)
 }
 
 // ServeTalkerFunc is like [ServeTalker], but makes a handler for each conversation.
 func ServeTalkerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (TalkerHandler, error), notes int64, trips int64, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleTalker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[TalkerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleTalker, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newTalkerMachine(core, h, notes, trips), nil
@@ -98,21 +100,21 @@ func ServeTalkerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type TalkerMachine struct {
 	*lcc.Manual[TalkerResult]
-	machine *talkerMachine
+	logic *talkerMachine
 }
 
 // NewTalkerMachine returns a machine that has not yet taken a step.
 func NewTalkerMachine(id lcc.ID, h TalkerHandler, cast Cast, notes int64, trips int64, opts ...lcc.Option) *TalkerMachine {
 	m := new(TalkerMachine)
-	m.Manual = lcc.NewManual(protocol, roleTalker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[TalkerResult] {
-		m.machine = newTalkerMachine(core, h, notes, trips)
-		return m.machine
+	m.Manual = lcc.NewManual[TalkerResult](protocol, roleTalker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newTalkerMachine(core, h, notes, trips)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *TalkerMachine) State() TalkerState { return m.machine.state }
+func (m *TalkerMachine) State() TalkerState { return m.logic.state }
 
 // TalkerInput is a message that the role talker receives: [CaughtUp] or [Pong].
 type TalkerInput interface {
@@ -124,11 +126,26 @@ type TalkerInput interface {
 func (m *TalkerMachine) Receive(from lcc.ID, msg TalkerInput) error {
 	switch msg := msg.(type) {
 	case CaughtUp:
-		return m.machine.Deliver(from, kindCaughtUp, payload{})
+		return machine.Receive(m.logic.mail, from, kindCaughtUp, talkerMail{})
 	case Pong:
-		return m.machine.Deliver(from, kindPong, payload{pong: msg})
+		return machine.Receive(m.logic.mail, from, kindPong, talkerMail{pong: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *TalkerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[listenerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // ListenerHandler does what the role listener leaves to the application. A method may
@@ -197,15 +214,15 @@ const (
 // RunListener begins a conversation with id in the role listener, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunListener(ctx context.Context, node *lcc.Node, id lcc.ID, h ListenerHandler, cast Cast, opts ...lcc.Option) (ListenerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleListener, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ListenerResult] {
-		return newListenerMachine(core, h)
+	return lcc.Run[ListenerResult](ctx, node, protocol, roleListener, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newListenerMachine(core, h), nil
 	}, opts)
 }
 
 // StartListener is like [RunListener], but does not wait.
 func StartListener(ctx context.Context, node *lcc.Node, id lcc.ID, h ListenerHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[ListenerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleListener, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ListenerResult] {
-		return newListenerMachine(core, h)
+	return lcc.Start[ListenerResult](ctx, node, protocol, roleListener, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newListenerMachine(core, h), nil
 	}, opts)
 }
 
@@ -213,7 +230,7 @@ func StartListener(ctx context.Context, node *lcc.Node, id lcc.ID, h ListenerHan
 // so, until ctx ends or the service is stopped. All those conversations share h, and
 // may call it at the same time.
 func ServeListener(ctx context.Context, node *lcc.Node, id lcc.ID, h ListenerHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleListener, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ListenerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleListener, id, func(core *machine.Core) (machine.Logic, error) {
 		return newListenerMachine(core, h), nil
 	}, opts)
 }
@@ -221,9 +238,9 @@ func ServeListener(ctx context.Context, node *lcc.Node, id lcc.ID, h ListenerHan
 // ServeListenerFunc is like [ServeListener], but makes a handler for each
 // conversation.
 func ServeListenerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ListenerHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleListener, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ListenerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleListener, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newListenerMachine(core, h), nil
@@ -235,21 +252,21 @@ func ServeListenerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandle
 // its own.
 type ListenerMachine struct {
 	*lcc.Manual[ListenerResult]
-	machine *listenerMachine
+	logic *listenerMachine
 }
 
 // NewListenerMachine returns a machine that has not yet taken a step.
 func NewListenerMachine(id lcc.ID, h ListenerHandler, cast Cast, opts ...lcc.Option) *ListenerMachine {
 	m := new(ListenerMachine)
-	m.Manual = lcc.NewManual(protocol, roleListener, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ListenerResult] {
-		m.machine = newListenerMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[ListenerResult](protocol, roleListener, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newListenerMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ListenerMachine) State() ListenerState { return m.machine.state }
+func (m *ListenerMachine) State() ListenerState { return m.logic.state }
 
 // ListenerInput is a message that the role listener receives: [CatchUp], [Note],
 // [Ping] or [Stop].
@@ -262,13 +279,28 @@ type ListenerInput interface {
 func (m *ListenerMachine) Receive(from lcc.ID, msg ListenerInput) error {
 	switch msg := msg.(type) {
 	case CatchUp:
-		return m.machine.Deliver(from, kindCatchUp, payload{})
+		return machine.Receive(m.logic.mail, from, kindCatchUp, listenerMail{})
 	case Note:
-		return m.machine.Deliver(from, kindNote, payload{note: msg})
+		return machine.Receive(m.logic.mail, from, kindNote, listenerMail{note: msg})
 	case Ping:
-		return m.machine.Deliver(from, kindPing, payload{ping: msg})
+		return machine.Receive(m.logic.mail, from, kindPing, listenerMail{ping: msg})
 	case Stop:
-		return m.machine.Deliver(from, kindStop, payload{})
+		return machine.Receive(m.logic.mail, from, kindStop, listenerMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ListenerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[talkerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

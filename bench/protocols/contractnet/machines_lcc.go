@@ -3,12 +3,12 @@
 package contractnet
 
 import (
-	"context"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ManagerState is a place in the role manager at which a machine can rest.
@@ -56,12 +56,13 @@ func (s ManagerState) MarshalText() ([]byte, error) { return []byte(s.String()),
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ManagerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, managerStateNames[:], name)
+	return machine.SetState(s, managerStateNames[:], name)
 }
 
 // managerMachine is the state machine that every driver runs.
 type managerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[managerMail]
 	h      ManagerHandler
 	state  ManagerState
 	result ManagerResult
@@ -80,9 +81,10 @@ type managerMachine struct {
 	asked    bool
 }
 
-func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string, deadline time.Time) *managerMachine {
-	m := lcc.Blank[managerMachine](core)
+func newManagerMachine(core *machine.Core, h ManagerHandler, task string, deadline time.Time) *managerMachine {
+	m := machine.Reuse[managerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[managerMail](core)
 	m.h = h
 	m.task = task
 	m.deadline = deadline
@@ -92,10 +94,10 @@ func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string, d
 // Reset makes the machine ready for another conversation. Its lists keep their memory.
 func (m *managerMachine) Reset() {
 	*m = managerMachine{
-		silent:   lcc.Emptied(m.silent),
-		bids:     lcc.Emptied(m.bids),
-		accepted: lcc.Emptied(m.accepted),
-		done:     lcc.Emptied(m.done),
+		silent:   machine.Emptied(m.silent),
+		bids:     machine.Emptied(m.bids),
+		accepted: machine.Emptied(m.accepted),
+		done:     machine.Emptied(m.done),
 	}
 }
 
@@ -138,7 +140,7 @@ func (m *managerMachine) Result() ManagerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *managerMachine) Visit(visit lcc.Visitor) {
+func (m *managerMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("collect.Reports", &m.reports)
 	visit("cancel_each.Caller", &m.caller)
@@ -193,8 +195,9 @@ func (m *managerMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "cancel_bids.Bids", &m.bids)
 }
 
-func (m *managerMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *managerMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -215,14 +218,14 @@ func (m *managerMachine) finish(outcome ManagerOutcome, branch string) error {
 //
 //	cfp(Task, Deadline) => a(bidder, _) <- getPeers("bidder", Bidders)
 func (m *managerMachine) start() error {
-	bidders := m.Peers(roleBidder)
+	bidders := m.Players(roleBidder)
 	for _, to := range m.Others(roleBidder) {
-		if err := m.Send(roleBidder, to, kindCFP, payload{cfp: NewCFP(m.task, m.deadline)}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, to, kindCFP, &bidderMail{cfp: NewCFP(m.task, m.deadline)}); err != nil {
 			return err
 		}
 	}
-	m.silent = lcc.Replace(m.silent, bidders)
-	m.bids = lcc.Emptied(m.bids)
+	m.silent = machine.Replace(m.silent, bidders)
+	m.bids = machine.Emptied(m.bids)
 	return m.goTo(ManagerStateCollect, "cfp")
 }
 
@@ -242,65 +245,65 @@ func (m *managerMachine) collect() error {
 	if len(m.silent) == 0 {
 		return m.goTo(ManagerStateDecide, "decide")
 	}
-	for e := m.Oldest(kindPropose, kindRefuse, kindNotUnderstood); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindPropose, kindRefuse, kindNotUnderstood) {
 		if e.Role != roleBidder {
 			continue
 		}
 		switch e.Kind {
 		case kindPropose:
-			from, msg := m.Sender(e), e.Body.propose
-			m.Take()
-			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.propose
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.silent, from)
+			i := slices.Index(m.silent, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
-			m.silent = lcc.RemoveAt(m.silent, i)
-			m.bids = append(m.bids, NewBid(from, msg.Proposal))
+			m.silent = machine.RemoveAt(m.silent, i)
+			m.bids = append(m.bids, NewBid(m.ID(from), msg.Proposal))
 			return m.goTo(ManagerStateCollect, "propose")
 		case kindRefuse:
-			from, msg := m.Sender(e), e.Body.refuse
-			m.Take()
-			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuse
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.silent, from)
+			i := slices.Index(m.silent, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
-			m.silent = lcc.RemoveAt(m.silent, i)
+			m.silent = machine.RemoveAt(m.silent, i)
 			return m.goTo(ManagerStateCollect, "refuse")
 		case kindNotUnderstood:
-			from, msg := m.Sender(e), e.Body.notUnderstood
-			m.Take()
-			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.notUnderstood
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnNotUnderstood(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.silent, from)
+			i := slices.Index(m.silent, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Bidder, Silent, Rest)")
 			}
-			m.silent = lcc.RemoveAt(m.silent, i)
+			m.silent = machine.RemoveAt(m.silent, i)
 			return m.goTo(ManagerStateCollect, "not_understood")
 		}
 	}
 	if m.Passed(m.deadline) {
 		return m.goTo(ManagerStateDismiss, "deadline")
 	}
-	if m.Gone(m.silent[0]) {
-		m.silent = lcc.RemoveFirst(m.silent, 1)
+	if m.Gone(m.Peer(m.silent[0])) {
+		m.silent = machine.RemoveFirst(m.silent, 1)
 		return m.goTo(ManagerStateCollect, "gone")
 	}
-	ok, err := m.h.WantsToCancel(m.Ctx())
-	if err != nil {
+	ok, err := m.h.WantsToCancel(m.BeginCall())
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
 		m.caller = "collect_before_cancel_each"
 		m.reports = []Report{}
-		m.bidders = lcc.Share(&m.silent)
+		m.bidders = machine.Share(&m.silent)
 		return m.goTo(ManagerStateCancelEach, "wants_to_cancel")
 	}
 	return m.AwaitRetry()
@@ -313,12 +316,12 @@ func (m *managerMachine) decide() error {
 	if m.Flush() {
 		return nil
 	}
-	winners, err := m.h.Choose(m.Ctx(), m.task, slices.Clone(m.bids))
-	if err != nil {
+	winners, err := m.h.Choose(m.BeginCall(), m.task, slices.Clone(m.bids))
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	m.winners = winners
-	m.accepted = lcc.Emptied(m.accepted)
+	m.accepted = machine.Emptied(m.accepted)
 	return m.goTo(ManagerStateAward, "choose")
 }
 
@@ -329,23 +332,23 @@ func (m *managerMachine) decide() error {
 //	reject_proposal(not_chosen) => a(bidder, Bidder) <- Bids = [bid(Bidder, _) | Rest]
 func (m *managerMachine) award() error {
 	if len(m.bids) == 0 {
-		m.done = lcc.Emptied(m.done)
+		m.done = machine.Emptied(m.done)
 		m.missed = false
 		m.asked = false
 		return m.goTo(ManagerStateSupervise, "next")
 	}
 	if slices.Contains(m.winners, m.bids[0].Bidder) {
-		if err := m.Send(roleBidder, m.bids[0].Bidder, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.bids[0].Proposal)}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, m.Peer(m.bids[0].Bidder), kindAcceptProposal, &bidderMail{acceptProposal: NewAcceptProposal(m.bids[0].Proposal)}); err != nil {
 			return err
 		}
-		lcc.Prepend(m.Buffers(), &m.accepted, m.bids[0].Bidder)
-		m.bids = lcc.RemoveFirst(m.bids, 1)
+		machine.Prepend(m.Buffers(), &m.accepted, m.bids[0].Bidder)
+		m.bids = machine.RemoveFirst(m.bids, 1)
 		return m.goTo(ManagerStateAward, "accept_proposal")
 	}
-	if err := m.Send(roleBidder, m.bids[0].Bidder, kindRejectProposal, payload{rejectProposal: NewRejectProposal("not_chosen")}); err != nil {
+	if err := machine.Send(m.Core, roleBidder, m.Peer(m.bids[0].Bidder), kindRejectProposal, &bidderMail{rejectProposal: NewRejectProposal("not_chosen")}); err != nil {
 		return err
 	}
-	m.bids = lcc.RemoveFirst(m.bids, 1)
+	m.bids = machine.RemoveFirst(m.bids, 1)
 	return m.goTo(ManagerStateAward, "reject_proposal_not_chosen")
 }
 
@@ -365,72 +368,72 @@ func (m *managerMachine) supervise() error {
 	if len(m.accepted) == 0 {
 		return m.goTo(ManagerStateConclude, "conclude")
 	}
-	for e := m.Oldest(kindInform, kindFailure, kindCancelled, kindTooLate); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindInform, kindFailure, kindCancelled, kindTooLate) {
 		if e.Role != roleBidder {
 			continue
 		}
 		switch e.Kind {
 		case kindInform:
-			from, msg := m.Sender(e), e.Body.inform
-			m.Take()
-			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.inform
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnInform(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.accepted, from)
+			i := slices.Index(m.accepted, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			m.accepted = lcc.RemoveAt(m.accepted, i)
-			lcc.Prepend(m.Buffers(), &m.done, NewReport(from, msg.Result))
+			m.accepted = machine.RemoveAt(m.accepted, i)
+			machine.Prepend(m.Buffers(), &m.done, NewReport(m.ID(from), msg.Result))
 			return m.goTo(ManagerStateSupervise, "inform")
 		case kindFailure:
-			from, msg := m.Sender(e), e.Body.failure
-			m.Take()
-			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.failure
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnFailure(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.accepted, from)
+			i := slices.Index(m.accepted, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			m.accepted = lcc.RemoveAt(m.accepted, i)
+			m.accepted = machine.RemoveAt(m.accepted, i)
 			m.missed = true
 			return m.goTo(ManagerStateSupervise, "failure")
 		case kindCancelled:
-			from, msg := m.Sender(e), Cancelled{}
-			m.Take()
-			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancelled{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelled(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.accepted, from)
+			i := slices.Index(m.accepted, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Bidder, Working, Rest)")
 			}
-			m.accepted = lcc.RemoveAt(m.accepted, i)
+			m.accepted = machine.RemoveAt(m.accepted, i)
 			m.missed = true
 			return m.goTo(ManagerStateSupervise, "cancelled")
 		case kindTooLate:
-			from, msg := m.Sender(e), TooLate{}
-			m.Take()
-			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, TooLate{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnTooLate(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ManagerStateSupervise, "too_late")
 		}
 	}
-	if m.Gone(m.accepted[0]) {
-		m.accepted = lcc.RemoveFirst(m.accepted, 1)
+	if m.Gone(m.Peer(m.accepted[0])) {
+		m.accepted = machine.RemoveFirst(m.accepted, 1)
 		m.missed = true
 		return m.goTo(ManagerStateSupervise, "gone")
 	}
 	if !m.asked {
-		ok, err := m.h.WantsToCancel(m.Ctx())
-		if err != nil {
+		ok, err := m.h.WantsToCancel(m.BeginCall())
+		if err := m.EndCall(err); err != nil {
 			return err
 		}
 		if ok {
 			m.caller = "supervise_before_cancel_each"
-			m.bidders = lcc.Share(&m.accepted)
+			m.bidders = machine.Share(&m.accepted)
 			return m.goTo(ManagerStateCancelEach, "wants_to_cancel")
 		}
 	}
@@ -473,10 +476,10 @@ func (m *managerMachine) dismiss() error {
 	if len(m.silent) == 0 {
 		return m.goTo(ManagerStateDecide, "next")
 	}
-	if err := m.Send(roleBidder, m.silent[0], kindRejectProposal, payload{rejectProposal: NewRejectProposal("late")}); err != nil {
+	if err := machine.Send(m.Core, roleBidder, m.Peer(m.silent[0]), kindRejectProposal, &bidderMail{rejectProposal: NewRejectProposal("late")}); err != nil {
 		return err
 	}
-	m.silent = lcc.RemoveFirst(m.silent, 1)
+	m.silent = machine.RemoveFirst(m.silent, 1)
 	return m.goTo(ManagerStateDismiss, "reject_proposal_late")
 }
 
@@ -488,7 +491,7 @@ func (m *managerMachine) cancelEach() error {
 	if len(m.bidders) == 0 {
 		return m.goTo(ManagerStateCancelEachReturning, "next")
 	}
-	if err := m.Send(roleBidder, m.bidders[0], kindCancel, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleBidder, m.Peer(m.bidders[0]), kindCancel, &bidderMail{}); err != nil {
 		return err
 	}
 	m.bidders = m.bidders[1:]
@@ -516,10 +519,10 @@ func (m *managerMachine) cancelBids() error {
 		m.result.Reports = slices.Clone(m.reports)
 		return m.finish(ManagerOutcomeCancelled, "next")
 	}
-	if err := m.Send(roleBidder, m.bids[0].Bidder, kindCancel, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleBidder, m.Peer(m.bids[0].Bidder), kindCancel, &bidderMail{}); err != nil {
 		return err
 	}
-	m.bids = lcc.RemoveFirst(m.bids, 1)
+	m.bids = machine.RemoveFirst(m.bids, 1)
 	return m.goTo(ManagerStateCancelBids, "cancel")
 }
 
@@ -560,25 +563,27 @@ func (s BidderState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *BidderState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, bidderStateNames[:], name)
+	return machine.SetState(s, bidderStateNames[:], name)
 }
 
 // bidderMachine is the state machine that every driver runs.
 type bidderMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[bidderMail]
 	h      BidderHandler
 	state  BidderState
 	result BidderResult
 
 	task     string
 	deadline time.Time
-	manager  lcc.ID
+	manager  machine.Peer
 	proposal int64
 }
 
-func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
-	m := lcc.Blank[bidderMachine](core)
+func newBidderMachine(core *machine.Core, h BidderHandler) *bidderMachine {
+	m := machine.Reuse[bidderMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[bidderMail](core)
 	m.h = h
 	return m
 }
@@ -619,7 +624,8 @@ func (m *bidderMachine) Result() BidderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *bidderMachine) Visit(visit lcc.Visitor) {
+func (m *bidderMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("consider.Deadline", &m.deadline)
 	visit("@result", &m.result.Outcome)
@@ -645,11 +651,12 @@ func (m *bidderMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "stop.Manager", &m.manager)
 }
 
-func (m *bidderMachine) End(ctx context.Context, err error) {
+func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -670,13 +677,13 @@ func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
 //
 //	cfp(Task, Deadline) <= a(manager, Manager)
 func (m *bidderMachine) start() error {
-	for e := m.Oldest(kindCFP); e != nil; e = m.Next() {
-		if e.Role != roleManager {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCFP) {
+		if e.Kind != kindCFP || e.Role != roleManager {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.cfp
-		m.Take()
-		if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.cfp
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCFP(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.task = msg.Task
@@ -696,22 +703,22 @@ func (m *bidderMachine) start() error {
 //	refuse(Reason) => a(manager, Manager)
 //	not_understood(Reason) => a(manager, Manager)
 func (m *bidderMachine) consider() error {
-	for e := m.Oldest(kindRejectProposal, kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleManager || m.Sender(e) != m.manager {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRejectProposal, kindCancel) {
+		if e.Role != roleManager || e.From != m.manager {
 			continue
 		}
 		switch e.Kind {
 		case kindRejectProposal:
-			from, msg := m.Sender(e), e.Body.rejectProposal
-			m.Take()
-			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.rejectProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRejectProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(BidderOutcomeRejected, "reject_proposal")
 		case kindCancel:
-			from, msg := m.Sender(e), Cancel{}
-			m.Take()
-			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancel{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(BidderStateLeaveAfterCancel, "cancel")
@@ -720,24 +727,24 @@ func (m *bidderMachine) consider() error {
 	if m.Gone(m.manager) {
 		return m.finish(BidderOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), BidderConsider{Task: m.task, Deadline: m.deadline, Manager: m.manager})
-	if err != nil {
+	move, err := m.h.Consider(m.BeginCall(), BidderConsider{Task: m.task, Deadline: m.deadline, Manager: m.ID(m.manager)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "propose":
-		if err := m.Send(roleManager, m.manager, kindPropose, payload{propose: NewPropose(move.proposal)}); err != nil {
+		if err := machine.Send(m.Core, roleManager, m.manager, kindPropose, &managerMail{propose: NewPropose(move.proposal)}); err != nil {
 			return err
 		}
 		m.proposal = move.proposal
 		return m.goTo(BidderStateConsiderAfterPropose, "propose")
 	case "refuse":
-		if err := m.Send(roleManager, m.manager, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleManager, m.manager, kindRefuse, &managerMail{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(BidderOutcomeRefused, "refuse")
 	case "not_understood":
-		if err := m.Send(roleManager, m.manager, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleManager, m.manager, kindNotUnderstood, &managerMail{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(BidderOutcomeMisunderstood, "not_understood")
@@ -753,42 +760,42 @@ func (m *bidderMachine) consider() error {
 //	reject_proposal(Reason) <= a(manager, Manager)
 //	cancel <= a(manager, Manager)
 func (m *bidderMachine) considerAfterPropose() error {
-	for e := m.Oldest(kindAcceptProposal, kindRejectProposal, kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleManager || m.Sender(e) != m.manager {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAcceptProposal, kindRejectProposal, kindCancel) {
+		if e.Role != roleManager || e.From != m.manager {
 			continue
 		}
 		switch e.Kind {
 		case kindAcceptProposal:
-			from, msg := m.Sender(e), e.Body.acceptProposal
-			m.Take()
-			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.acceptProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(BidderStateWork, "accept_proposal")
 		case kindRejectProposal:
-			from, msg := m.Sender(e), e.Body.rejectProposal
-			m.Take()
-			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.rejectProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRejectProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(BidderOutcomeRejected, "reject_proposal")
 		case kindCancel:
-			from, msg := m.Sender(e), Cancel{}
-			m.Take()
-			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancel{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(BidderStateLeaveAfterCancel, "cancel")
 		}
 	}
-	return m.Await(lcc.From(m.manager))
+	return m.AwaitFrom(m.manager)
 }
 
 // leaveAfterCancel runs:
 //
 //	cancelled => a(manager, Manager)
 func (m *bidderMachine) leaveAfterCancel() error {
-	if err := m.Send(roleManager, m.manager, kindCancelled, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleManager, m.manager, kindCancelled, &managerMail{}); err != nil {
 		return err
 	}
 	return m.finish(BidderOutcomeCancelled, "cancelled")
@@ -803,29 +810,29 @@ func (m *bidderMachine) work() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleManager || m.Sender(e) != m.manager {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancel) {
+		if e.Kind != kindCancel || e.Role != roleManager || e.From != m.manager {
 			continue
 		}
-		from, msg := m.Sender(e), Cancel{}
-		m.Take()
-		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Cancel{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.goTo(BidderStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), BidderWork{Task: m.task, Proposal: m.proposal, Manager: m.manager})
-	if err != nil {
+	move, err := m.h.Work(m.BeginCall(), BidderWork{Task: m.task, Proposal: m.proposal, Manager: m.ID(m.manager)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleManager, m.manager, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := machine.Send(m.Core, roleManager, m.manager, kindInform, &managerMail{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
 		return m.finish(BidderOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleManager, m.manager, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleManager, m.manager, kindFailure, &managerMail{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(BidderOutcomeFailed, "failure")
@@ -840,17 +847,17 @@ func (m *bidderMachine) work() error {
 //	cancelled => a(manager, Manager) <- abandon(Task)
 //	too_late => a(manager, Manager)
 func (m *bidderMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.task)
-	if err != nil {
+	ok, err := m.h.Abandon(m.BeginCall(), m.task)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleManager, m.manager, kindCancelled, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleManager, m.manager, kindCancelled, &managerMail{}); err != nil {
 			return err
 		}
 		return m.finish(BidderOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleManager, m.manager, kindTooLate, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleManager, m.manager, kindTooLate, &managerMail{}); err != nil {
 		return err
 	}
 	return m.goTo(BidderStateWork, "too_late")

@@ -19,10 +19,13 @@
 // with a [Cast] that names them.
 package contractnet
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -31,20 +34,20 @@ type Cast struct {
 	Bidder  []lcc.ID // at least 1
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleManager: {One: cast.Manager},
 		roleBidder:  {Many: cast.Bidder},
 	}
 }
 
 const (
-	roleManager lcc.Role = iota
+	roleManager machine.Role = iota
 	roleBidder
 )
 
 const (
-	kindAcceptProposal lcc.Kind = iota
+	kindAcceptProposal machine.Kind = iota
 	kindBid
 	kindCancel
 	kindCancelled
@@ -59,32 +62,22 @@ const (
 	kindTooLate
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	acceptProposal AcceptProposal
-	bid            Bid
-	cfp            CFP
-	failure        Failure
-	inform         Inform
-	notUnderstood  NotUnderstood
-	propose        Propose
-	refuse         Refuse
-	rejectProposal RejectProposal
-	report         Report
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "contractnet",
 	Token:       "fipa-contract-net",
 	Fingerprint: "fb41d259e9f3c595",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleManager: {
 			Name:  "manager",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleBidder},
-			Sends: []lcc.Kind{kindAcceptProposal, kindCancel, kindCFP, kindRejectProposal},
+			Mail: &machine.Mail[managerMail]{
+				Kinds: []machine.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindPropose, kindRefuse, kindTooLate},
+				Size:  (*managerMail).Size,
+			},
+			Hears: []machine.Role{roleBidder},
+			Sends: []machine.Kind{kindAcceptProposal, kindCancel, kindCFP, kindRejectProposal},
 			Transitions: []string{
 				"start: cfp",
 				"collect: decide propose refuse not_understood deadline gone wants_to_cancel",
@@ -99,11 +92,15 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleBidder: {
-			Name:  "bidder",
-			Min:   1,
-			Hears: []lcc.Role{roleManager},
-			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindPropose, kindRefuse, kindTooLate},
-			Opens: []lcc.Kind{kindCFP},
+			Name: "bidder",
+			Min:  1,
+			Mail: &machine.Mail[bidderMail]{
+				Kinds: []machine.Kind{kindAcceptProposal, kindCancel, kindCFP, kindRejectProposal},
+				Size:  (*bidderMail).Size,
+			},
+			Hears: []machine.Role{roleManager},
+			Sends: []machine.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindPropose, kindRefuse, kindTooLate},
+			Opens: []machine.Kind{kindCFP},
 			Transitions: []string{
 				"start: cfp",
 				"consider: reject_proposal cancel gone propose refuse not_understood",
@@ -129,88 +126,103 @@ var protocol = &lcc.Protocol[payload]{
 		kindReport:         "report/2",
 		kindTooLate:        "too_late/0",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// managerMail holds one message for the role manager. Its kind travels beside it.
+type managerMail struct {
+	failure       Failure
+	inform        Inform
+	notUnderstood NotUnderstood
+	propose       Propose
+	refuse        Refuse
+}
+
+func (m *managerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
-	case kindAcceptProposal:
-		return body.acceptProposal
-	case kindBid:
-		return body.bid
-	case kindCancel:
-		return Cancel{}
 	case kindCancelled:
 		return Cancelled{}
-	case kindCFP:
-		return body.cfp
 	case kindFailure:
-		return body.failure
+		return m.failure
 	case kindInform:
-		return body.inform
+		return m.inform
 	case kindNotUnderstood:
-		return body.notUnderstood
+		return m.notUnderstood
 	case kindPropose:
-		return body.propose
+		return m.propose
 	case kindRefuse:
-		return body.refuse
-	case kindRejectProposal:
-		return body.rejectProposal
-	case kindReport:
-		return body.report
+		return m.refuse
 	case kindTooLate:
 		return TooLate{}
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *managerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
-	case kindAcceptProposal:
-		visit("Proposal", &body.acceptProposal.Proposal)
-	case kindBid:
-		visit("bidder", &body.bid.Bidder)
-		visit("proposal", &body.bid.Proposal)
-	case kindCFP:
-		visit("Task", &body.cfp.Task)
-		visit("Deadline", &body.cfp.Deadline)
 	case kindFailure:
-		visit("Reason", &body.failure.Reason)
+		visit("Reason", &m.failure.Reason)
 	case kindInform:
-		visit("Result", &body.inform.Result)
+		visit("Result", &m.inform.Result)
 	case kindNotUnderstood:
-		visit("Reason", &body.notUnderstood.Reason)
+		visit("Reason", &m.notUnderstood.Reason)
 	case kindPropose:
-		visit("Proposal", &body.propose.Proposal)
+		visit("Proposal", &m.propose.Proposal)
 	case kindRefuse:
-		visit("Reason", &body.refuse.Reason)
-	case kindRejectProposal:
-		visit("Reason", &body.rejectProposal.Reason)
-	case kindReport:
-		visit("bidder", &body.report.Bidder)
-		visit("result", &body.report.Result)
+		visit("Reason", &m.refuse.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *managerMail) Size(kind machine.Kind) int {
 	switch kind {
-	case kindBid:
-		return len(body.bid.Bidder)
-	case kindCFP:
-		return len(body.cfp.Task)
 	case kindFailure:
-		return len(body.failure.Reason)
+		return len(m.failure.Reason)
 	case kindNotUnderstood:
-		return len(body.notUnderstood.Reason)
+		return len(m.notUnderstood.Reason)
 	case kindRefuse:
-		return len(body.refuse.Reason)
+		return len(m.refuse.Reason)
+	}
+	return 0
+}
+
+// bidderMail holds one message for the role bidder. Its kind travels beside it.
+type bidderMail struct {
+	acceptProposal AcceptProposal
+	cfp            CFP
+	rejectProposal RejectProposal
+}
+
+func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindAcceptProposal:
+		return m.acceptProposal
+	case kindCancel:
+		return Cancel{}
+	case kindCFP:
+		return m.cfp
 	case kindRejectProposal:
-		return len(body.rejectProposal.Reason)
-	case kindReport:
-		return len(body.report.Bidder)
+		return m.rejectProposal
+	}
+	return nil
+}
+
+func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindAcceptProposal:
+		visit("Proposal", &m.acceptProposal.Proposal)
+	case kindCFP:
+		visit("Task", &m.cfp.Task)
+		visit("Deadline", &m.cfp.Deadline)
+	case kindRejectProposal:
+		visit("Reason", &m.rejectProposal.Reason)
+	}
+}
+
+func (m *bidderMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindCFP:
+		return len(m.cfp.Task)
+	case kindRejectProposal:
+		return len(m.rejectProposal.Reason)
 	}
 	return 0
 }

@@ -3,10 +3,9 @@
 package echo
 
 import (
-	"context"
 	"strconv"
 
-	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClientState is a place in the role client at which a machine can rest.
@@ -38,23 +37,25 @@ func (s ClientState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ClientState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, clientStateNames[:], name)
+	return machine.SetState(s, clientStateNames[:], name)
 }
 
 // clientMachine is the state machine that every driver runs.
 type clientMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[clientMail]
 	h      ClientHandler
 	state  ClientState
 	result ClientResult
 
 	body string
-	s    lcc.ID
+	s    machine.Peer
 }
 
-func newClientMachine(core *lcc.Core[payload], h ClientHandler, body string) *clientMachine {
-	m := lcc.Blank[clientMachine](core)
+func newClientMachine(core *machine.Core, h ClientHandler, body string) *clientMachine {
+	m := machine.Reuse[clientMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[clientMail](core)
 	m.h = h
 	m.body = body
 	return m
@@ -87,7 +88,8 @@ func (m *clientMachine) StateName() string { return m.state.String() }
 func (m *clientMachine) Result() ClientResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *clientMachine) Visit(visit lcc.Visitor) {
+func (m *clientMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Body", &m.body)
 	visit("S", &m.s)
@@ -95,8 +97,9 @@ func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit("@result.Answer", &m.result.Answer)
 }
 
-func (m *clientMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *clientMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -121,7 +124,7 @@ func (m *clientMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleServer, s, kindRequest, payload{request: NewRequest(m.body)}); err != nil {
+	if err := machine.Send(m.Core, roleServer, s, kindRequest, &serverMail{request: NewRequest(m.body)}); err != nil {
 		return err
 	}
 	m.s = s
@@ -132,19 +135,19 @@ func (m *clientMachine) start() error {
 //
 //	reply(Answer) <= a(server, S)
 func (m *clientMachine) afterRequest() error {
-	for e := m.Oldest(kindReply); e != nil; e = m.Next() {
-		if e.Role != roleServer || m.Sender(e) != m.s {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindReply) {
+		if e.Kind != kindReply || e.Role != roleServer || e.From != m.s {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.reply
-		m.Take()
-		if err := m.h.OnReply(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.reply
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnReply(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.result.Answer = msg.Answer
 		return m.finish(ClientOutcomeDone, "reply")
 	}
-	return m.Await(lcc.From(m.s))
+	return m.AwaitFrom(m.s)
 }
 
 // ServerState is a place in the role server at which a machine can rest.
@@ -174,20 +177,22 @@ func (s ServerState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ServerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, serverStateNames[:], name)
+	return machine.SetState(s, serverStateNames[:], name)
 }
 
 // serverMachine is the state machine that every driver runs.
 type serverMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[serverMail]
 	h      ServerHandler
 	state  ServerState
 	result ServerResult
 }
 
-func newServerMachine(core *lcc.Core[payload], h ServerHandler) *serverMachine {
-	m := lcc.Blank[serverMachine](core)
+func newServerMachine(core *machine.Core, h ServerHandler) *serverMachine {
+	m := machine.Reuse[serverMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[serverMail](core)
 	m.h = h
 	return m
 }
@@ -217,16 +222,17 @@ func (m *serverMachine) StateName() string { return m.state.String() }
 func (m *serverMachine) Result() ServerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *serverMachine) Visit(visit lcc.Visitor) {
+func (m *serverMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *serverMachine) End(ctx context.Context, err error) {
+func (m *serverMachine) End(err error) {
 	if err == nil && m.state != ServerStateEnded {
 		m.result.Outcome = ServerOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // finish ends a branch that ends the role.
@@ -241,16 +247,16 @@ func (m *serverMachine) finish(outcome ServerOutcome, branch string) error {
 //
 //	request(Body) <= a(client, C)
 func (m *serverMachine) start() error {
-	for e := m.Oldest(kindRequest); e != nil; e = m.Next() {
-		if e.Role != roleClient {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRequest) {
+		if e.Kind != kindRequest || e.Role != roleClient {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.request
-		m.Take()
-		if err := m.h.OnRequest(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.request
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		if err := m.Send(roleClient, from, kindReply, payload{reply: NewReply(msg.Body)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, from, kindReply, &clientMail{reply: NewReply(msg.Body)}); err != nil {
 			return err
 		}
 		return m.finish(ServerOutcomeDone, "request")

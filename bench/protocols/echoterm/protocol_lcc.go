@@ -14,10 +14,13 @@
 // with a [Cast] that names them.
 package echoterm
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -26,52 +29,54 @@ type Cast struct {
 	Server lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleClient: {One: cast.Client},
 		roleServer: {One: cast.Server},
 	}
 }
 
 const (
-	roleClient lcc.Role = iota
+	roleClient machine.Role = iota
 	roleServer
 )
 
 const (
-	kindReply lcc.Kind = iota
+	kindReply machine.Kind = iota
 	kindRequest
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	reply   Reply
-	request Request
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "echo",
 	Fingerprint: "76dbbcdad4d48c7b",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleClient: {
 			Name:  "client",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleServer},
-			Sends: []lcc.Kind{kindRequest},
+			Mail: &machine.Mail[clientMail]{
+				Kinds: []machine.Kind{kindReply},
+				Size:  (*clientMail).Size,
+			},
+			Hears: []machine.Role{roleServer},
+			Sends: []machine.Kind{kindRequest},
 			Transitions: []string{
 				"start: request",
 				"after_request: reply",
 			},
 		},
 		roleServer: {
-			Name:  "server",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleClient},
-			Sends: []lcc.Kind{kindReply},
-			Opens: []lcc.Kind{kindRequest},
+			Name: "server",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[serverMail]{
+				Kinds: []machine.Kind{kindRequest},
+				Size:  (*serverMail).Size,
+			},
+			Hears: []machine.Role{roleClient},
+			Sends: []machine.Kind{kindReply},
+			Opens: []machine.Kind{kindRequest},
 			Transitions: []string{
 				"start: request",
 			},
@@ -81,37 +86,60 @@ var protocol = &lcc.Protocol[payload]{
 		kindReply:   "reply/1",
 		kindRequest: "request/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// clientMail holds one message for the role client. Its kind travels beside it.
+type clientMail struct {
+	reply Reply
+}
+
+func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindReply:
-		return body.reply
-	case kindRequest:
-		return body.request
+		return m.reply
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindReply:
-		visit("Answer", &body.reply.Answer)
-	case kindRequest:
-		visit("Body", &body.request.Body)
+		visit("Answer", &m.reply.Answer)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *clientMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindReply:
-		return body.reply.Answer.Size()
+		return m.reply.Answer.Size()
+	}
+	return 0
+}
+
+// serverMail holds one message for the role server. Its kind travels beside it.
+type serverMail struct {
+	request Request
+}
+
+func (m *serverMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
 	case kindRequest:
-		return body.request.Body.Size()
+		return m.request
+	}
+	return nil
+}
+
+func (m *serverMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindRequest:
+		visit("Body", &m.request.Body)
+	}
+}
+
+func (m *serverMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindRequest:
+		return m.request.Body.Size()
 	}
 	return 0
 }

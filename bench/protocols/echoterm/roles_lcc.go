@@ -4,8 +4,10 @@ package echoterm
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClientHandler does what the role client leaves to the application. A method may
@@ -53,15 +55,15 @@ const (
 // RunClient begins a conversation with id in the role client, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, body lcc.Term, opts ...lcc.Option) (ClientResult, error) {
-	return lcc.Run(ctx, node, protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		return newClientMachine(core, h, body)
+	return lcc.Run[ClientResult](ctx, node, protocol, roleClient, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newClientMachine(core, h, body), nil
 	}, opts)
 }
 
 // StartClient is like [RunClient], but does not wait.
 func StartClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, body lcc.Term, opts ...lcc.Option) (*lcc.Handle[ClientResult], error) {
-	return lcc.Start(ctx, node, protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		return newClientMachine(core, h, body)
+	return lcc.Start[ClientResult](ctx, node, protocol, roleClient, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newClientMachine(core, h, body), nil
 	}, opts)
 }
 
@@ -69,16 +71,16 @@ func StartClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, body lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleClient, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClientResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleClient, id, func(core *machine.Core) (machine.Logic, error) {
 		return newClientMachine(core, h, body), nil
 	}, opts)
 }
 
 // ServeClientFunc is like [ServeClient], but makes a handler for each conversation.
 func ServeClientFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ClientHandler, error), body lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleClient, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClientResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleClient, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newClientMachine(core, h, body), nil
@@ -90,21 +92,21 @@ func ServeClientFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type ClientMachine struct {
 	*lcc.Manual[ClientResult]
-	machine *clientMachine
+	logic *clientMachine
 }
 
 // NewClientMachine returns a machine that has not yet taken a step.
 func NewClientMachine(id lcc.ID, h ClientHandler, cast Cast, body lcc.Term, opts ...lcc.Option) *ClientMachine {
 	m := new(ClientMachine)
-	m.Manual = lcc.NewManual(protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		m.machine = newClientMachine(core, h, body)
-		return m.machine
+	m.Manual = lcc.NewManual[ClientResult](protocol, roleClient, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newClientMachine(core, h, body)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ClientMachine) State() ClientState { return m.machine.state }
+func (m *ClientMachine) State() ClientState { return m.logic.state }
 
 // ClientInput is a message that the role client receives: [Reply].
 type ClientInput interface {
@@ -116,9 +118,24 @@ type ClientInput interface {
 func (m *ClientMachine) Receive(from lcc.ID, msg ClientInput) error {
 	switch msg := msg.(type) {
 	case Reply:
-		return m.machine.Deliver(from, kindReply, payload{reply: msg})
+		return machine.Receive(m.logic.mail, from, kindReply, clientMail{reply: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ClientMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[serverMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // ServerHandler does what the role server leaves to the application. A method may
@@ -166,15 +183,15 @@ const (
 // RunServer begins a conversation with id in the role server, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunServer(ctx context.Context, node *lcc.Node, id lcc.ID, h ServerHandler, cast Cast, opts ...lcc.Option) (ServerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleServer, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ServerResult] {
-		return newServerMachine(core, h)
+	return lcc.Run[ServerResult](ctx, node, protocol, roleServer, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newServerMachine(core, h), nil
 	}, opts)
 }
 
 // StartServer is like [RunServer], but does not wait.
 func StartServer(ctx context.Context, node *lcc.Node, id lcc.ID, h ServerHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[ServerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleServer, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ServerResult] {
-		return newServerMachine(core, h)
+	return lcc.Start[ServerResult](ctx, node, protocol, roleServer, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newServerMachine(core, h), nil
 	}, opts)
 }
 
@@ -182,16 +199,16 @@ func StartServer(ctx context.Context, node *lcc.Node, id lcc.ID, h ServerHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeServer(ctx context.Context, node *lcc.Node, id lcc.ID, h ServerHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleServer, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ServerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleServer, id, func(core *machine.Core) (machine.Logic, error) {
 		return newServerMachine(core, h), nil
 	}, opts)
 }
 
 // ServeServerFunc is like [ServeServer], but makes a handler for each conversation.
 func ServeServerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ServerHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleServer, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ServerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleServer, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newServerMachine(core, h), nil
@@ -203,21 +220,21 @@ func ServeServerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type ServerMachine struct {
 	*lcc.Manual[ServerResult]
-	machine *serverMachine
+	logic *serverMachine
 }
 
 // NewServerMachine returns a machine that has not yet taken a step.
 func NewServerMachine(id lcc.ID, h ServerHandler, cast Cast, opts ...lcc.Option) *ServerMachine {
 	m := new(ServerMachine)
-	m.Manual = lcc.NewManual(protocol, roleServer, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ServerResult] {
-		m.machine = newServerMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[ServerResult](protocol, roleServer, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newServerMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ServerMachine) State() ServerState { return m.machine.state }
+func (m *ServerMachine) State() ServerState { return m.logic.state }
 
 // ServerInput is a message that the role server receives: [Request].
 type ServerInput interface {
@@ -229,7 +246,22 @@ type ServerInput interface {
 func (m *ServerMachine) Receive(from lcc.ID, msg ServerInput) error {
 	switch msg := msg.(type) {
 	case Request:
-		return m.machine.Deliver(from, kindRequest, payload{request: msg})
+		return machine.Receive(m.logic.mail, from, kindRequest, serverMail{request: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ServerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[clientMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

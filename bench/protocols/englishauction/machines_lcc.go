@@ -3,12 +3,12 @@
 package englishauction
 
 import (
-	"context"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // AuctioneerState is a place in the role auctioneer at which a machine can rest.
@@ -52,56 +52,51 @@ func (s AuctioneerState) MarshalText() ([]byte, error) { return []byte(s.String(
 
 // UnmarshalText sets s to the state of the given name.
 func (s *AuctioneerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, auctioneerStateNames[:], name)
+	return machine.SetState(s, auctioneerStateNames[:], name)
 }
 
 // auctioneerMachine is the state machine that every driver runs.
 type auctioneerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[auctioneerMail]
 	h      AuctioneerHandler
 	state  AuctioneerState
 	result AuctioneerResult
 
-	item                 string
-	start2               int64
-	step                 int64
-	reserve              int64
-	patience             time.Duration
-	riseBidders          []lcc.ID
-	riseLeader           []lcc.ID
-	riseStanding         int64
-	riseAsking           int64
-	riseStep             int64
-	risePatience         time.Duration
-	callEachBidders      []lcc.ID
-	callEachAsking       int64
-	listenSilent         []lcc.ID
-	listenAsking         int64
-	listenClose          time.Time
-	listenAccepted       []lcc.ID
-	listenRejected       []lcc.ID
-	leaders              []lcc.ID
-	best                 int64
-	skipLateAnswerBidder lcc.ID
-	riseFirst            []lcc.ID
-	riseOthers           []lcc.ID
-	winner               lcc.ID
-	price                int64
-	hasWinner            bool
-	hasPrice             bool
-	leaderRoom           lcc.Lists[lcc.ID]
-	rejectedRoom         lcc.Lists[lcc.ID]
+	item            string
+	startNumber     int64
+	step            int64
+	reserve         int64
+	patience        time.Duration
+	riseBidders     []lcc.ID
+	leader          []lcc.ID
+	asking          int64
+	callEachBidders []lcc.ID
+	close           time.Time
+	accepted        []lcc.ID
+	rejected        []lcc.ID
+	bidder          machine.Peer
 }
 
-func newAuctioneerMachine(core *lcc.Core[payload], h AuctioneerHandler, item string, start int64, step int64, reserve int64, patience time.Duration) *auctioneerMachine {
-	m := lcc.Blank[auctioneerMachine](core)
-	m.Core, m.h = core, h
+func newAuctioneerMachine(core *machine.Core, h AuctioneerHandler, item string, start int64, step int64, reserve int64, patience time.Duration) *auctioneerMachine {
+	m := machine.Reuse[auctioneerMachine](core)
+	m.Core = core
+	m.mail = machine.MailboxOf[auctioneerMail](core)
+	m.h = h
 	m.item = item
-	m.start2 = start
+	m.startNumber = start
 	m.step = step
 	m.reserve = reserve
 	m.patience = patience
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *auctioneerMachine) Reset() {
+	*m = auctioneerMachine{
+		riseBidders: machine.Emptied(m.riseBidders),
+		rejected:    machine.Emptied(m.rejected),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -137,44 +132,74 @@ func (m *auctioneerMachine) StateName() string { return m.state.String() }
 
 func (m *auctioneerMachine) Result() AuctioneerResult { return m.result }
 
-func (m *auctioneerMachine) Visit(visit lcc.Visitor) {
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
+func (m *auctioneerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Item", &m.item)
-	visit("Start", &m.start2)
-	visit("Step", &m.step)
 	visit("Reserve", &m.reserve)
-	visit("Patience", &m.patience)
-	visit("rise.Bidders", &m.riseBidders)
-	visit("rise.Leader", &m.riseLeader)
-	visit("rise.Standing", &m.riseStanding)
-	visit("rise.Asking", &m.riseAsking)
-	visit("rise.Step", &m.riseStep)
-	visit("rise.Patience", &m.risePatience)
 	visit("call_each.Bidders", &m.callEachBidders)
-	visit("call_each.Asking", &m.callEachAsking)
-	visit("listen.Silent", &m.listenSilent)
-	visit("listen.Asking", &m.listenAsking)
-	visit("listen.Close", &m.listenClose)
-	visit("listen.Accepted", &m.listenAccepted)
-	visit("listen.Rejected", &m.listenRejected)
-	visit("Leaders", &m.leaders)
-	visit("Best", &m.best)
-	visit("skip_late_answer.Bidder", &m.skipLateAnswerBidder)
-	visit("rise.First", &m.riseFirst)
-	visit("rise.Others", &m.riseOthers)
-	visit("Winner", &m.winner)
-	visit("Price", &m.price)
-	visit("has_Winner", &m.hasWinner)
-	visit("has_Price", &m.hasPrice)
+	visit("listen.Close", &m.close)
+	visit("skip_late_answer.Bidder", &m.bidder)
 	visit("@result", &m.result.Outcome)
 	visit("@bound.Winner", &m.result.hasWinner)
 	visit("@result.Winner", &m.result.outWinner)
 	visit("@bound.Price", &m.result.hasPrice)
 	visit("@result.Price", &m.result.outPrice)
+
+	live := m.state == AuctioneerStateStart
+	visit.When(live, "Start", &m.startNumber)
+	visit.When(live, "Step", &m.step)
+	visit.When(live, "Patience", &m.patience)
+
+	live = m.state == AuctioneerStateAfterRise
+	visit.When(live, "Leaders", &m.leader)
+	visit.When(live, "Best", &m.startNumber)
+
+	live = m.state == AuctioneerStateRise ||
+		m.state == AuctioneerStateRiseAfterCallEach ||
+		m.state == AuctioneerStateCallEach
+	visit.When(live, "rise.Bidders", &m.riseBidders)
+
+	live = m.state >= AuctioneerStateRise && m.state <= AuctioneerStateSkipLateAnswerAfterPropose
+	visit.When(live, "rise.Leader", &m.leader)
+	visit.When(live, "rise.Standing", &m.startNumber)
+	visit.When(live, "rise.Asking", &m.asking)
+	visit.When(live, "rise.Step", &m.step)
+	visit.When(live, "rise.Patience", &m.patience)
+
+	live = m.state == AuctioneerStateRiseAfterListen
+	visit.When(live, "rise.First", &m.accepted)
+	visit.When(live, "rise.Others", &m.rejected)
+
+	live = m.state == AuctioneerStateCallEach
+	visit.When(live, "call_each.Asking", &m.asking)
+
+	live = m.state == AuctioneerStateListen || m.state == AuctioneerStateSkipLateAnswerAfterPropose
+	visit.When(live, "listen.Silent", &m.riseBidders)
+	visit.When(live, "listen.Asking", &m.asking)
+	visit.When(live, "listen.Accepted", &m.accepted)
+	visit.When(live, "listen.Rejected", &m.rejected)
 }
 
-func (m *auctioneerMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *auctioneerMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *auctioneerMachine) goTo(next AuctioneerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *auctioneerMachine) finish(outcome AuctioneerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = AuctioneerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
@@ -184,21 +209,16 @@ func (m *auctioneerMachine) start() error {
 	if m.step <= 0 {
 		return m.Unmet("Step > 0")
 	}
-	bidders := m.Peers(roleBidder)
+	bidders := m.Players(roleBidder)
 	for _, to := range m.Others(roleBidder) {
-		if err := m.Send(roleBidder, to, kindAnnounce, payload{announce: NewAnnounce(m.item)}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, to, kindAnnounce, &bidderMail{announce: NewAnnounce(m.item)}); err != nil {
 			return err
 		}
 	}
-	leader := []lcc.ID{}
-	m.riseBidders = bidders
-	m.riseLeader = leader
-	m.riseStanding = m.start2
-	m.riseAsking = m.start2
-	m.riseStep = m.step
-	m.risePatience = m.patience
-	m.state = AuctioneerStateRise
-	return m.Took("start", "announce")
+	m.riseBidders = machine.Replace(m.riseBidders, bidders)
+	m.leader = []lcc.ID{}
+	m.asking = m.startNumber
+	return m.goTo(AuctioneerStateRise, "announce")
 }
 
 // afterRise takes one of these:
@@ -206,51 +226,35 @@ func (m *auctioneerMachine) start() error {
 //	sold(Winner, Price) => a(bidder, _) <- Leaders = [Winner] and Best >= Reserve and Price = Best
 //	unsold => a(bidder, _)
 func (m *auctioneerMachine) afterRise() error {
-	if len(m.leaders) == 1 && m.best >= m.reserve {
+	if len(m.leader) == 1 && m.startNumber >= m.reserve {
 		for _, to := range m.Others(roleBidder) {
-			if err := m.Send(roleBidder, to, kindSold, payload{sold: NewSold(m.leaders[0], m.best)}); err != nil {
+			if err := machine.Send(m.Core, roleBidder, to, kindSold, &bidderMail{sold: NewSold(m.leader[0], m.startNumber)}); err != nil {
 				return err
 			}
 		}
-		if err := m.Send(roleBidder, m.leaders[0], kindRequest, payload{request: NewRequest(m.item, m.best)}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, m.Peer(m.leader[0]), kindRequest, &bidderMail{request: NewRequest(m.item, m.startNumber)}); err != nil {
 			return err
 		}
-		m.result = AuctioneerResult{
-			Outcome:   AuctioneerOutcomeSold,
-			outWinner: m.leaders[0],
-			hasWinner: true,
-			outPrice:  m.best,
-			hasPrice:  true,
-		}
-		m.state = AuctioneerStateEnded
-		m.Finish()
-		return m.Took("after_rise", "sold")
+		m.result.outWinner = m.leader[0]
+		m.result.hasWinner = true
+		m.result.outPrice = m.startNumber
+		m.result.hasPrice = true
+		return m.finish(AuctioneerOutcomeSold, "sold")
 	}
 	for _, to := range m.Others(roleBidder) {
-		if err := m.Send(roleBidder, to, kindUnsold, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, to, kindUnsold, &bidderMail{}); err != nil {
 			return err
 		}
 	}
-	m.result = AuctioneerResult{
-		Outcome:   AuctioneerOutcomeUnsold,
-		outWinner: m.winner,
-		hasWinner: m.hasWinner,
-		outPrice:  m.price,
-		hasPrice:  m.hasPrice,
-	}
-	m.state = AuctioneerStateEnded
-	m.Finish()
-	return m.Took("after_rise", "unsold")
+	return m.finish(AuctioneerOutcomeUnsold, "unsold")
 }
 
 // rise runs:
 //
 //	a(call_each(Bidders, Asking), Auctioneer)
 func (m *auctioneerMachine) rise() error {
-	m.callEachBidders = m.riseBidders
-	m.callEachAsking = m.riseAsking
-	m.state = AuctioneerStateCallEach
-	return m.Took("rise", "call_each")
+	m.callEachBidders = machine.Share(&m.riseBidders)
+	return m.goTo(AuctioneerStateCallEach, "call_each")
 }
 
 // riseAfterCallEach runs:
@@ -258,37 +262,32 @@ func (m *auctioneerMachine) rise() error {
 //	null <- now(Now) and Close is Now + Patience
 func (m *auctioneerMachine) riseAfterCallEach() error {
 	now := m.Now()
-	closeValue := now.Add(m.risePatience)
-	accepted := []lcc.ID{}
-	rejected := []lcc.ID{}
-	m.listenSilent = m.riseBidders
-	m.listenAsking = m.riseAsking
-	m.listenClose = closeValue
-	m.listenAccepted = accepted
-	m.listenRejected = rejected
-	m.state = AuctioneerStateListen
-	return m.Took("rise_after_call_each", "listen")
+	closeTime := now.Add(m.patience)
+	m.close = closeTime
+	m.accepted = []lcc.ID{}
+	m.rejected = machine.Emptied(m.rejected)
+	return m.goTo(AuctioneerStateListen, "listen")
 }
 
 // riseAfterListen takes one of these:
 //
 //	null <- First = [] and Leaders = Leader and Best = Standing
-//	a(rise(Next, First, Asking, Higher, Step, Patience, Leaders, Best), Auctioneer) <- append(Leader, Others, Next) and Higher is Asking + Step
+//	a(rise(Next, First, Asking, Higher, Step, Patience, Leaders, Best), Auctioneer) <- append(Leader, Others, Next) and
+//	    Higher is Asking + Step
 func (m *auctioneerMachine) riseAfterListen() error {
-	if len(m.riseFirst) == 0 {
-		m.leaders = m.riseLeader
-		m.best = m.riseStanding
-		m.state = AuctioneerStateAfterRise
-		return m.Took("rise_after_listen", "next")
+	if len(m.accepted) == 0 {
+		return m.goTo(AuctioneerStateAfterRise, "next")
 	}
-	next := m.leaderRoom.Append(m.riseLeader, m.riseOthers...)
-	higher, err := lcc.Add(m.riseAsking, m.riseStep)
+	next := machine.Appended(m.Buffers(), 0, m.leader, m.rejected...)
+	higher, err := machine.Add(m.asking, m.step)
 	if err != nil {
 		return err
 	}
-	m.riseBidders, m.riseLeader, m.riseStanding, m.riseAsking = next, m.riseFirst, m.riseAsking, higher
-	m.state = AuctioneerStateRise
-	return m.Took("rise_after_listen", "rise")
+	m.riseBidders = machine.Replace(m.riseBidders, next)
+	m.leader = m.accepted
+	m.startNumber = m.asking
+	m.asking = higher
+	return m.goTo(AuctioneerStateRise, "rise")
 }
 
 // callEach takes one of these:
@@ -297,14 +296,13 @@ func (m *auctioneerMachine) riseAfterListen() error {
 //	cfp(Asking) => a(bidder, Bidder) <- Bidders = [Bidder | Rest]
 func (m *auctioneerMachine) callEach() error {
 	if len(m.callEachBidders) == 0 {
-		m.state = AuctioneerStateRiseAfterCallEach
-		return m.Took("call_each", "next")
+		return m.goTo(AuctioneerStateRiseAfterCallEach, "next")
 	}
-	if err := m.Send(roleBidder, m.callEachBidders[0], kindCFP, payload{cfp: NewCFP(m.callEachAsking)}); err != nil {
+	if err := machine.Send(m.Core, roleBidder, m.Peer(m.callEachBidders[0]), kindCFP, &bidderMail{cfp: NewCFP(m.asking)}); err != nil {
 		return err
 	}
 	m.callEachBidders = m.callEachBidders[1:]
-	return m.Took("call_each", "cfp")
+	return m.goTo(AuctioneerStateCallEach, "cfp")
 }
 
 // listen takes one of these:
@@ -317,113 +315,100 @@ func (m *auctioneerMachine) callEach() error {
 //	null <- Silent = [] and First = Accepted and Others = Rejected
 //	null <- deadline(Close) and First = Accepted and Others = Rejected
 func (m *auctioneerMachine) listen() error {
-	for e := m.Oldest(kindPropose, kindRefuse); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindPropose, kindRefuse) {
 		if e.Role != roleBidder {
 			continue
 		}
 		switch e.Kind {
 		case kindPropose:
 			matched := false
-			from, msg := m.Sender(e), Propose{}
+			from, msg := e.From, Propose{}
 			if !matched {
 				matched = true
-				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			i := slices.Index(m.listenSilent, from)
-			if i >= 0 {
-				rest := lcc.Without(m.listenSilent, i)
-				if len(m.listenAccepted) == 0 {
-					m.Take()
-					if err := m.Send(roleBidder, from, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.listenAsking)}); err != nil {
-						return err
-					}
-					accepted := []lcc.ID{from}
-					m.listenSilent, m.listenAccepted = rest, accepted
-					return m.Took("listen", "propose_then_accept_proposal")
+			i := slices.Index(m.riseBidders, m.ID(from))
+			if i >= 0 && len(m.accepted) == 0 {
+				m.mail.Take(e)
+				if err := machine.Send(m.Core, roleBidder, from, kindAcceptProposal, &bidderMail{acceptProposal: NewAcceptProposal(m.asking)}); err != nil {
+					return err
 				}
+				m.riseBidders = machine.RemoveAt(m.riseBidders, i)
+				m.accepted = []lcc.ID{m.ID(from)}
+				return m.goTo(AuctioneerStateListen, "propose_then_accept_proposal")
 			}
-			from, msg = m.Sender(e), Propose{}
+			from, msg = e.From, Propose{}
 			if !matched {
 				matched = true
-				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			i2 := slices.Index(m.listenSilent, from)
-			if i2 >= 0 {
-				rest := lcc.Without(m.listenSilent, i2)
-				m.Take()
-				if err := m.Send(roleBidder, from, kindRejectProposal, payload{}); err != nil {
+			j := slices.Index(m.riseBidders, m.ID(from))
+			if j >= 0 {
+				m.mail.Take(e)
+				if err := machine.Send(m.Core, roleBidder, from, kindRejectProposal, &bidderMail{}); err != nil {
 					return err
 				}
-				rejected := m.rejectedRoom.Prepend(m.listenRejected, from)
-				m.listenSilent, m.listenRejected = rest, rejected
-				return m.Took("listen", "propose")
+				m.riseBidders = machine.RemoveAt(m.riseBidders, j)
+				machine.Prepend(m.Buffers(), &m.rejected, m.ID(from))
+				return m.goTo(AuctioneerStateListen, "propose_to_listen")
 			}
-			from, msg = m.Sender(e), Propose{}
+			from, msg = e.From, Propose{}
 			if !matched {
 				matched = true
-				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			m.Take()
-			m.skipLateAnswerBidder = from
-			m.state = AuctioneerStateSkipLateAnswerAfterPropose
-			return m.Took("listen", "propose_2")
+			m.mail.Take(e)
+			m.bidder = from
+			return m.goTo(AuctioneerStateSkipLateAnswerAfterPropose, "propose_to_skip_late_answer_after_propose")
 		case kindRefuse:
 			matched := false
-			from, msg := m.Sender(e), Refuse{}
+			from, msg := e.From, Refuse{}
 			if !matched {
 				matched = true
-				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			i := slices.Index(m.listenSilent, from)
+			i := slices.Index(m.riseBidders, m.ID(from))
 			if i >= 0 {
-				rest := lcc.Without(m.listenSilent, i)
-				m.Take()
-				m.listenSilent = rest
-				return m.Took("listen", "refuse_then_listen")
+				m.mail.Take(e)
+				m.riseBidders = machine.RemoveAt(m.riseBidders, i)
+				return m.goTo(AuctioneerStateListen, "refuse_then_listen")
 			}
-			from, msg = m.Sender(e), Refuse{}
+			from, msg = e.From, Refuse{}
 			if !matched {
 				matched = true
-				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			m.Take()
-			return m.Took("listen", "refuse")
+			m.mail.Take(e)
+			return m.goTo(AuctioneerStateListen, "refuse")
 		}
 	}
-	if len(m.listenSilent) == 0 {
-		m.riseFirst = m.listenAccepted
-		m.riseOthers = m.listenRejected
-		m.state = AuctioneerStateRiseAfterListen
-		return m.Took("listen", "next")
+	if len(m.riseBidders) == 0 {
+		return m.goTo(AuctioneerStateRiseAfterListen, "next")
 	}
-	if m.Passed(m.listenClose) {
-		m.riseFirst = m.listenAccepted
-		m.riseOthers = m.listenRejected
-		m.state = AuctioneerStateRiseAfterListen
-		return m.Took("listen", "deadline")
+	if m.Passed(m.close) {
+		return m.goTo(AuctioneerStateRiseAfterListen, "deadline")
 	}
-	return m.Await(lcc.FromAny(roleBidder))
+	return m.Await(machine.FromAny(roleBidder))
 }
 
 // skipLateAnswerAfterPropose runs:
 //
 //	reject_proposal => a(bidder, Bidder)
 func (m *auctioneerMachine) skipLateAnswerAfterPropose() error {
-	if err := m.Send(roleBidder, m.skipLateAnswerBidder, kindRejectProposal, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleBidder, m.bidder, kindRejectProposal, &bidderMail{}); err != nil {
 		return err
 	}
-	m.state = AuctioneerStateListen
-	return m.Took("skip_late_answer_after_propose", "reject_proposal")
+	return m.goTo(AuctioneerStateListen, "reject_proposal")
 }
 
 // BidderState is a place in the role bidder at which a machine can rest.
@@ -459,26 +444,34 @@ func (s BidderState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *BidderState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, bidderStateNames[:], name)
+	return machine.SetState(s, bidderStateNames[:], name)
 }
 
 // bidderMachine is the state machine that every driver runs.
 type bidderMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[bidderMail]
 	h      BidderHandler
 	state  BidderState
 	result BidderResult
 
-	attendItem       string
-	attendAuctioneer lcc.ID
-	attendAsking     int64
-	attendPrice      int64
+	item       string
+	auctioneer machine.Peer
+	asking     int64
+	price      int64
 }
 
-func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
-	m := lcc.Blank[bidderMachine](core)
-	m.Core, m.h = core, h
+func newBidderMachine(core *machine.Core, h BidderHandler) *bidderMachine {
+	m := machine.Reuse[bidderMachine](core)
+	m.Core = core
+	m.mail = machine.MailboxOf[bidderMail](core)
+	m.h = h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *bidderMachine) Reset() {
+	*m = bidderMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -506,39 +499,55 @@ func (m *bidderMachine) StateName() string { return m.state.String() }
 
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
-func (m *bidderMachine) Visit(visit lcc.Visitor) {
+// Visit shows visit all that the machine keeps between steps.
+func (m *bidderMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
-	visit("attend.Item", &m.attendItem)
-	visit("attend.Auctioneer", &m.attendAuctioneer)
-	visit("attend.Asking", &m.attendAsking)
-	visit("attend.Price", &m.attendPrice)
+	visit("attend.Item", &m.item)
+	visit("attend.Auctioneer", &m.auctioneer)
+	visit("attend.Asking", &m.asking)
+	visit("attend.Price", &m.price)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *bidderMachine) End(ctx context.Context, err error) {
+func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *bidderMachine) goTo(next BidderState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = BidderStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
 //
 //	announce(Item) <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) start() error {
-	for e := m.Oldest(kindAnnounce); e != nil; e = m.Next() {
-		if e.Role != roleAuctioneer {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAnnounce) {
+		if e.Kind != kindAnnounce || e.Role != roleAuctioneer {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.announce
-		m.Take()
-		if err := m.h.OnAnnounce(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.announce
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnAnnounce(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		m.attendItem = msg.Item
-		m.attendAuctioneer = from
-		m.state = BidderStateAttend
-		return m.Took("start", "announce")
+		m.item = msg.Item
+		m.auctioneer = from
+		return m.goTo(BidderStateAttend, "announce")
 	}
 	return m.AwaitIdle()
 }
@@ -552,67 +561,59 @@ func (m *bidderMachine) start() error {
 //	sold(Winner, Price) <= a(auctioneer, Auctioneer)
 //	unsold <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) attend() error {
-	for e := m.Oldest(kindCFP, kindAcceptProposal, kindRejectProposal, kindSold, kindUnsold); e != nil; e = m.Next() {
-		if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCFP, kindAcceptProposal, kindRejectProposal, kindSold, kindUnsold) {
+		if e.Role != roleAuctioneer || e.From != m.auctioneer {
 			continue
 		}
 		switch e.Kind {
 		case kindCFP:
-			from, msg := m.Sender(e), e.Body.cfp
-			m.Take()
-			if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.cfp
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCFP(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			m.attendAsking = msg.Asking
-			m.state = BidderStateAttendAfterCFP
-			return m.Took("attend", "cfp")
+			m.asking = msg.Asking
+			return m.goTo(BidderStateAttendAfterCFP, "cfp")
 		case kindAcceptProposal:
-			from, msg := m.Sender(e), e.Body.acceptProposal
-			m.Take()
-			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.acceptProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			return m.Took("attend", "accept_proposal")
+			return m.goTo(BidderStateAttend, "accept_proposal")
 		case kindRejectProposal:
-			from, msg := m.Sender(e), RejectProposal{}
-			m.Take()
-			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, RejectProposal{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRejectProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			return m.Took("attend", "reject_proposal")
+			return m.goTo(BidderStateAttend, "reject_proposal")
 		case kindSold:
-			from, msg := m.Sender(e), e.Body.sold
+			from, msg := e.From, e.Body.sold
 			if msg.Winner == m.Self() {
-				m.Take()
-				if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
+				m.mail.Take(e)
+				if err := m.EndCall(m.h.OnSold(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
-				m.attendPrice = msg.Price
-				m.state = BidderStateAttendAfterSold
-				return m.Took("attend", "sold_then_request")
+				m.price = msg.Price
+				return m.goTo(BidderStateAttendAfterSold, "sold_then_request")
 			}
-			from, msg = m.Sender(e), e.Body.sold
-			m.Take()
-			if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
+			from, msg = e.From, e.Body.sold
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnSold(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeOutbid}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("attend", "sold_then_outbid")
+			return m.finish(BidderOutcomeOutbid, "sold_then_outbid")
 		case kindUnsold:
-			from, msg := m.Sender(e), Unsold{}
-			m.Take()
-			if err := m.h.OnUnsold(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Unsold{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnUnsold(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			m.result = BidderResult{Outcome: BidderOutcomeUnsold}
-			m.state = BidderStateEnded
-			m.Finish()
-			return m.Took("attend", "unsold")
+			return m.finish(BidderOutcomeUnsold, "unsold")
 		}
 	}
-	return m.Await(lcc.From(m.attendAuctioneer))
+	return m.AwaitFrom(m.auctioneer)
 }
 
 // attendAfterCFP takes one of these:
@@ -620,46 +621,39 @@ func (m *bidderMachine) attend() error {
 //	propose => a(auctioneer, Auctioneer) <- bids(Item, Asking)
 //	refuse => a(auctioneer, Auctioneer)
 func (m *bidderMachine) attendAfterCFP() error {
-	ok, err := m.h.Bids(m.Ctx(), m.attendItem, m.attendAsking)
-	if err != nil {
+	ok, err := m.h.Bids(m.BeginCall(), m.item, m.asking)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleAuctioneer, m.attendAuctioneer, kindPropose, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleAuctioneer, m.auctioneer, kindPropose, &auctioneerMail{}); err != nil {
 			return err
 		}
-		m.state = BidderStateAttend
-		m.ExpectAnswer()
-		return m.Took("attend_after_cfp", "propose")
+		return m.goTo(BidderStateAttend, "propose")
 	}
-	if err := m.Send(roleAuctioneer, m.attendAuctioneer, kindRefuse, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleAuctioneer, m.auctioneer, kindRefuse, &auctioneerMail{}); err != nil {
 		return err
 	}
-	m.state = BidderStateAttend
-	m.ExpectAnswer()
-	return m.Took("attend_after_cfp", "refuse")
+	return m.goTo(BidderStateAttend, "refuse")
 }
 
 // attendAfterSold runs:
 //
 //	pay(Item, Price) <- request(_, _) <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) attendAfterSold() error {
-	for e := m.Oldest(kindRequest); e != nil; e = m.Next() {
-		if e.Role != roleAuctioneer || m.Sender(e) != m.attendAuctioneer {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRequest) {
+		if e.Kind != kindRequest || e.Role != roleAuctioneer || e.From != m.auctioneer {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.request
-		m.Take()
-		if err := m.h.OnRequest(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.request
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		if err := m.h.Pay(m.Ctx(), m.attendItem, m.attendPrice); err != nil {
+		if err := m.EndCall(m.h.Pay(m.BeginCall(), m.item, m.price)); err != nil {
 			return err
 		}
-		m.result = BidderResult{Outcome: BidderOutcomeWon}
-		m.state = BidderStateEnded
-		m.Finish()
-		return m.Took("attend_after_sold", "request")
+		return m.finish(BidderOutcomeWon, "request")
 	}
-	return m.Await(lcc.From(m.attendAuctioneer))
+	return m.AwaitFrom(m.auctioneer)
 }

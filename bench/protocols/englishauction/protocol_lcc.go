@@ -18,10 +18,13 @@
 // with a [Cast] that names them.
 package englishauction
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -30,20 +33,20 @@ type Cast struct {
 	Bidder     []lcc.ID // at least 1
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleAuctioneer: {One: cast.Auctioneer},
 		roleBidder:     {Many: cast.Bidder},
 	}
 }
 
 const (
-	roleAuctioneer lcc.Role = iota
+	roleAuctioneer machine.Role = iota
 	roleBidder
 )
 
 const (
-	kindAcceptProposal lcc.Kind = iota
+	kindAcceptProposal machine.Kind = iota
 	kindAnnounce
 	kindCFP
 	kindPropose
@@ -54,27 +57,21 @@ const (
 	kindUnsold
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	acceptProposal AcceptProposal
-	announce       Announce
-	cfp            CFP
-	request        Request
-	sold           Sold
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "englishauction",
 	Token:       "fipa-auction-english",
 	Fingerprint: "d4ef926e6793279c",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleAuctioneer: {
 			Name:  "auctioneer",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleBidder},
-			Sends: []lcc.Kind{kindAcceptProposal, kindAnnounce, kindCFP, kindRejectProposal, kindRequest, kindSold, kindUnsold},
+			Mail: &machine.Mail[auctioneerMail]{
+				Kinds: []machine.Kind{kindPropose, kindRefuse},
+			},
+			Hears: []machine.Role{roleBidder},
+			Sends: []machine.Kind{kindAcceptProposal, kindAnnounce, kindCFP, kindRejectProposal, kindRequest, kindSold, kindUnsold},
 			Transitions: []string{
 				"start: announce",
 				"after_rise: sold unsold",
@@ -82,16 +79,20 @@ var protocol = &lcc.Protocol[payload]{
 				"rise_after_call_each: listen",
 				"rise_after_listen: next rise",
 				"call_each: next cfp",
-				"listen: propose_then_accept_proposal propose refuse_then_listen propose_2 refuse next deadline",
+				"listen: propose_then_accept_proposal propose_to_listen refuse_then_listen propose_to_skip_late_answer_after_propose refuse next deadline",
 				"skip_late_answer_after_propose: reject_proposal",
 			},
 		},
 		roleBidder: {
-			Name:  "bidder",
-			Min:   1,
-			Hears: []lcc.Role{roleAuctioneer},
-			Sends: []lcc.Kind{kindPropose, kindRefuse},
-			Opens: []lcc.Kind{kindAnnounce},
+			Name: "bidder",
+			Min:  1,
+			Mail: &machine.Mail[bidderMail]{
+				Kinds: []machine.Kind{kindAcceptProposal, kindAnnounce, kindCFP, kindRejectProposal, kindRequest, kindSold, kindUnsold},
+				Size:  (*bidderMail).Size,
+			},
+			Hears: []machine.Role{roleAuctioneer},
+			Sends: []machine.Kind{kindPropose, kindRefuse},
+			Opens: []machine.Kind{kindAnnounce},
 			Transitions: []string{
 				"start: announce",
 				"attend: cfp accept_proposal reject_proposal sold_then_request sold_then_outbid unsold",
@@ -111,61 +112,78 @@ var protocol = &lcc.Protocol[payload]{
 		kindSold:           "sold/2",
 		kindUnsold:         "unsold/0",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// auctioneerMail holds one message for the role auctioneer. Its kind travels beside
+// it.
+type auctioneerMail struct{}
+
+func (m *auctioneerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
-	case kindAcceptProposal:
-		return body.acceptProposal
-	case kindAnnounce:
-		return body.announce
-	case kindCFP:
-		return body.cfp
 	case kindPropose:
 		return Propose{}
 	case kindRefuse:
 		return Refuse{}
+	}
+	return nil
+}
+
+func (m *auctioneerMail) Visit(kind machine.Kind, visit machine.Visitor) {}
+
+// bidderMail holds one message for the role bidder. Its kind travels beside it.
+type bidderMail struct {
+	acceptProposal AcceptProposal
+	announce       Announce
+	cfp            CFP
+	request        Request
+	sold           Sold
+}
+
+func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindAcceptProposal:
+		return m.acceptProposal
+	case kindAnnounce:
+		return m.announce
+	case kindCFP:
+		return m.cfp
 	case kindRejectProposal:
 		return RejectProposal{}
 	case kindRequest:
-		return body.request
+		return m.request
 	case kindSold:
-		return body.sold
+		return m.sold
 	case kindUnsold:
 		return Unsold{}
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAcceptProposal:
-		visit("Asking", &body.acceptProposal.Asking)
+		visit("Asking", &m.acceptProposal.Asking)
 	case kindAnnounce:
-		visit("item", &body.announce.Item)
+		visit("item", &m.announce.Item)
 	case kindCFP:
-		visit("Asking", &body.cfp.Asking)
+		visit("Asking", &m.cfp.Asking)
 	case kindRequest:
-		visit("Item", &body.request.Item)
-		visit("Price", &body.request.Price)
+		visit("Item", &m.request.Item)
+		visit("Price", &m.request.Price)
 	case kindSold:
-		visit("winner", &body.sold.Winner)
-		visit("price", &body.sold.Price)
+		visit("winner", &m.sold.Winner)
+		visit("price", &m.sold.Price)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *bidderMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAnnounce:
-		return len(body.announce.Item)
+		return len(m.announce.Item)
 	case kindRequest:
-		return len(body.request.Item)
+		return len(m.request.Item)
 	case kindSold:
-		return len(body.sold.Winner)
+		return len(m.sold.Winner)
 	}
 	return 0
 }

@@ -14,10 +14,13 @@
 // with a [Cast] that names them.
 package pingpong
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -26,52 +29,52 @@ type Cast struct {
 	Ponger lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		rolePinger: {One: cast.Pinger},
 		rolePonger: {One: cast.Ponger},
 	}
 }
 
 const (
-	rolePinger lcc.Role = iota
+	rolePinger machine.Role = iota
 	rolePonger
 )
 
 const (
-	kindPing lcc.Kind = iota
+	kindPing machine.Kind = iota
 	kindPong
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	ping Ping
-	pong Pong
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "pingpong",
 	Fingerprint: "a36cb1a7ef956c9e",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		rolePinger: {
 			Name:  "pinger",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{rolePonger},
-			Sends: []lcc.Kind{kindPing},
+			Mail: &machine.Mail[pingerMail]{
+				Kinds: []machine.Kind{kindPong},
+			},
+			Hears: []machine.Role{rolePonger},
+			Sends: []machine.Kind{kindPing},
 			Transitions: []string{
 				"start: next ping",
 				"after_ping: pong",
 			},
 		},
 		rolePonger: {
-			Name:  "ponger",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{rolePinger},
-			Sends: []lcc.Kind{kindPong},
-			Opens: []lcc.Kind{kindPing},
+			Name: "ponger",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[pongerMail]{
+				Kinds: []machine.Kind{kindPing},
+			},
+			Hears: []machine.Role{rolePinger},
+			Sends: []machine.Kind{kindPong},
+			Opens: []machine.Kind{kindPing},
 			Transitions: []string{
 				"start: ping",
 			},
@@ -81,25 +84,44 @@ var protocol = &lcc.Protocol[payload]{
 		kindPing: "ping/1",
 		kindPong: "pong/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// pingerMail holds one message for the role pinger. Its kind travels beside it.
+type pingerMail struct {
+	pong Pong
+}
+
+func (m *pingerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
-	case kindPing:
-		return body.ping
 	case kindPong:
-		return body.pong
+		return m.pong
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *pingerMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindPong:
+		visit("N", &m.pong.N)
+	}
+}
+
+// pongerMail holds one message for the role ponger. Its kind travels beside it.
+type pongerMail struct {
+	ping Ping
+}
+
+func (m *pongerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindPing:
-		visit("N", &body.ping.N)
-	case kindPong:
-		visit("N", &body.pong.N)
+		return m.ping
+	}
+	return nil
+}
+
+func (m *pongerMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindPing:
+		visit("N", &m.ping.N)
 	}
 }

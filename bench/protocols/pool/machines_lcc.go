@@ -3,11 +3,11 @@
 package pool
 
 import (
-	"context"
 	"slices"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // DispatcherState is a place in the role dispatcher at which a machine can rest.
@@ -41,32 +41,38 @@ func (s DispatcherState) MarshalText() ([]byte, error) { return []byte(s.String(
 
 // UnmarshalText sets s to the state of the given name.
 func (s *DispatcherState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, dispatcherStateNames[:], name)
+	return machine.SetState(s, dispatcherStateNames[:], name)
 }
 
 // dispatcherMachine is the state machine that every driver runs.
 type dispatcherMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[dispatcherMail]
 	h      DispatcherHandler
 	state  DispatcherState
 	result DispatcherResult
 
-	jobs          []string
-	assignJobs    []string
-	assignFree    []lcc.ID
-	assignBusy    []lcc.ID
-	assignSum     int64
-	total         int64
-	assignBusyOwn lcc.Shrinking[lcc.ID]
-	busyRoom      lcc.Lists[lcc.ID]
-	freeRoom      lcc.Lists[lcc.ID]
+	jobs []string
+	free []lcc.ID
+	busy []lcc.ID
+	sum  int64
 }
 
-func newDispatcherMachine(core *lcc.Core[payload], h DispatcherHandler, jobs []string) *dispatcherMachine {
-	m := lcc.Blank[dispatcherMachine](core)
-	m.Core, m.h = core, h
+func newDispatcherMachine(core *machine.Core, h DispatcherHandler, jobs []string) *dispatcherMachine {
+	m := machine.Reuse[dispatcherMachine](core)
+	m.Core = core
+	m.mail = machine.MailboxOf[dispatcherMail](core)
+	m.h = h
 	m.jobs = jobs
 	return m
+}
+
+// Reset makes the machine ready for another conversation. Its lists keep their memory.
+func (m *dispatcherMachine) Reset() {
+	*m = dispatcherMachine{
+		free: machine.Emptied(m.free),
+		busy: machine.Emptied(m.busy),
+	}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -92,37 +98,57 @@ func (m *dispatcherMachine) StateName() string { return m.state.String() }
 
 func (m *dispatcherMachine) Result() DispatcherResult { return m.result }
 
-func (m *dispatcherMachine) Visit(visit lcc.Visitor) {
+// Visit shows visit all that the machine keeps between steps. A field that holds
+// several variables of the spec goes by the names of those that the state needs.
+func (m *dispatcherMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
-	visit("Jobs", &m.jobs)
-	visit("assign.Jobs", &m.assignJobs)
-	visit("assign.Free", &m.assignFree)
-	visit("assign.Busy", &m.assignBusy)
-	visit("assign.Sum", &m.assignSum)
-	visit("Total", &m.total)
+	visit("assign.Free", &m.free)
+	visit("assign.Busy", &m.busy)
 	visit("@result", &m.result.Outcome)
 	visit("@result.Total", &m.result.Total)
+
+	live := m.state == DispatcherStateStart
+	visit.When(live, "Jobs", &m.jobs)
+
+	live = m.state == DispatcherStateAfterAssign
+	visit.When(live, "Total", &m.sum)
+
+	live = m.state == DispatcherStateAssign
+	visit.When(live, "assign.Jobs", &m.jobs)
+	visit.When(live, "assign.Sum", &m.sum)
 }
 
-func (m *dispatcherMachine) End(ctx context.Context, err error) {
+func (m *dispatcherMachine) End(err error) {
 	if err == nil && m.state != DispatcherStateEnded {
 		m.result.Outcome = DispatcherOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *dispatcherMachine) goTo(next DispatcherState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *dispatcherMachine) finish(outcome DispatcherOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = DispatcherStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start runs:
 //
 //	null <- getPeers(worker, Workers)
 func (m *dispatcherMachine) start() error {
-	workers := m.Peers(roleWorker)
-	busy := []lcc.ID{}
-	m.assignJobs = m.jobs
-	m.assignFree = workers
-	m.assignBusy = busy
-	m.assignSum = 0
-	m.state = DispatcherStateAssign
-	return m.Took("start", "assign")
+	workers := m.Players(roleWorker)
+	m.free = machine.Replace(m.free, workers)
+	m.busy = machine.Emptied(m.busy)
+	m.sum = 0
+	return m.goTo(DispatcherStateAssign, "assign")
 }
 
 // afterAssign runs:
@@ -130,14 +156,12 @@ func (m *dispatcherMachine) start() error {
 //	stop => a(worker, _)
 func (m *dispatcherMachine) afterAssign() error {
 	for _, to := range m.Others(roleWorker) {
-		if err := m.Send(roleWorker, to, kindStop, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleWorker, to, kindStop, &workerMail{}); err != nil {
 			return err
 		}
 	}
-	m.result = DispatcherResult{Outcome: DispatcherOutcomeDone, Total: m.total}
-	m.state = DispatcherStateEnded
-	m.Finish()
-	return m.Took("after_assign", "stop")
+	m.result.Total = m.sum
+	return m.finish(DispatcherOutcomeDone, "stop")
 }
 
 // assign takes one of these:
@@ -146,42 +170,39 @@ func (m *dispatcherMachine) afterAssign() error {
 //	null <- Busy = [] and Total = Sum
 //	select(W, Busy, Rest) <- done(Result) <= a(worker, W)
 func (m *dispatcherMachine) assign() error {
-	if len(m.assignJobs) > 0 && len(m.assignFree) > 0 {
-		if err := m.Send(roleWorker, m.assignFree[0], kindJob, payload{job: NewJob(m.assignJobs[0])}); err != nil {
+	if len(m.jobs) > 0 && len(m.free) > 0 {
+		if err := machine.Send(m.Core, roleWorker, m.Peer(m.free[0]), kindJob, &workerMail{job: NewJob(m.jobs[0])}); err != nil {
 			return err
 		}
-		busy := m.busyRoom.Prepend(m.assignBusy, m.assignFree[0])
-		m.assignBusyOwn.Release()
-		m.assignJobs, m.assignFree, m.assignBusy = m.assignJobs[1:], m.assignFree[1:], busy
-		return m.Took("assign", "job")
+		m.jobs = m.jobs[1:]
+		machine.Prepend(m.Buffers(), &m.busy, m.free[0])
+		m.free = machine.RemoveFirst(m.free, 1)
+		return m.goTo(DispatcherStateAssign, "job")
 	}
-	if len(m.assignBusy) == 0 {
-		m.assignBusyOwn.Release()
-		m.total = m.assignSum
-		m.state = DispatcherStateAfterAssign
-		return m.Took("assign", "next")
+	if len(m.busy) == 0 {
+		return m.goTo(DispatcherStateAfterAssign, "next")
 	}
-	for e := m.Oldest(kindDone); e != nil; e = m.Next() {
-		if e.Role != roleWorker {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindDone) {
+		if e.Kind != kindDone || e.Role != roleWorker {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.done
-		m.Take()
-		if err := m.h.OnDone(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.done
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnDone(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		i := slices.Index(m.assignBusy, from)
+		i := slices.Index(m.busy, m.ID(from))
 		if i < 0 {
 			return m.Unmet("select(W, Busy, Rest)")
 		}
-		rest := m.assignBusyOwn.Without(m.assignBusy, i)
-		sum, err := lcc.Add(m.assignSum, msg.Result)
+		sum, err := machine.Add(m.sum, msg.Result)
 		if err != nil {
 			return err
 		}
-		free := m.freeRoom.Prepend(m.assignFree, from)
-		m.assignFree, m.assignBusy, m.assignSum = free, rest, sum
-		return m.Took("assign", "done")
+		machine.Prepend(m.Buffers(), &m.free, m.ID(from))
+		m.busy = machine.RemoveAt(m.busy, i)
+		m.sum = sum
+		return m.goTo(DispatcherStateAssign, "done")
 	}
 	return m.AwaitIdle()
 }
@@ -213,21 +234,29 @@ func (s WorkerState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *WorkerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, workerStateNames[:], name)
+	return machine.SetState(s, workerStateNames[:], name)
 }
 
 // workerMachine is the state machine that every driver runs.
 type workerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[workerMail]
 	h      WorkerHandler
 	state  WorkerState
 	result WorkerResult
 }
 
-func newWorkerMachine(core *lcc.Core[payload], h WorkerHandler) *workerMachine {
-	m := lcc.Blank[workerMachine](core)
-	m.Core, m.h = core, h
+func newWorkerMachine(core *machine.Core, h WorkerHandler) *workerMachine {
+	m := machine.Reuse[workerMachine](core)
+	m.Core = core
+	m.mail = machine.MailboxOf[workerMail](core)
+	m.h = h
 	return m
+}
+
+// Reset makes the machine ready for another conversation.
+func (m *workerMachine) Reset() {
+	*m = workerMachine{}
 }
 
 // Advance runs states until the machine waits, yields or ends.
@@ -249,16 +278,32 @@ func (m *workerMachine) StateName() string { return m.state.String() }
 
 func (m *workerMachine) Result() WorkerResult { return m.result }
 
-func (m *workerMachine) Visit(visit lcc.Visitor) {
+// Visit shows visit all that the machine keeps between steps.
+func (m *workerMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *workerMachine) End(ctx context.Context, err error) {
+func (m *workerMachine) End(err error) {
 	if err == nil && m.state != WorkerStateEnded {
 		m.result.Outcome = WorkerOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
+}
+
+// goTo ends a branch that leads to the state next.
+func (m *workerMachine) goTo(next WorkerState, branch string) error {
+	m.state = next
+	return m.Took(branch)
+}
+
+// finish ends a branch that ends the role.
+func (m *workerMachine) finish(outcome WorkerOutcome, branch string) error {
+	m.result.Outcome = outcome
+	m.state = WorkerStateEnded
+	m.Finish()
+	return m.Took(branch)
 }
 
 // start takes one of these:
@@ -266,36 +311,32 @@ func (m *workerMachine) End(ctx context.Context, err error) {
 //	job(Job) <= a(dispatcher, D)
 //	stop <= a(dispatcher, D)
 func (m *workerMachine) start() error {
-	for e := m.Oldest(kindJob, kindStop); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindJob, kindStop) {
 		if e.Role != roleDispatcher {
 			continue
 		}
 		switch e.Kind {
 		case kindJob:
-			from, msg := m.Sender(e), e.Body.job
-			m.Take()
-			if err := m.h.OnJob(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.job
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnJob(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			result, err := m.h.Process(m.Ctx(), msg.Job)
-			if err != nil {
+			result, err := m.h.Process(m.BeginCall(), msg.Job)
+			if err := m.EndCall(err); err != nil {
 				return err
 			}
-			if err := m.Send(roleDispatcher, from, kindDone, payload{done: NewDone(result)}); err != nil {
+			if err := machine.Send(m.Core, roleDispatcher, from, kindDone, &dispatcherMail{done: NewDone(result)}); err != nil {
 				return err
 			}
-			m.ExpectAnswer()
-			return m.Took("start", "job")
+			return m.goTo(WorkerStateStart, "job")
 		case kindStop:
-			from, msg := m.Sender(e), Stop{}
-			m.Take()
-			if err := m.h.OnStop(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Stop{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnStop(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			m.result = WorkerResult{Outcome: WorkerOutcomeStop}
-			m.state = WorkerStateEnded
-			m.Finish()
-			return m.Took("start", "stop")
+			return m.finish(WorkerOutcomeStop, "stop")
 		}
 	}
 	return m.AwaitIdle()

@@ -15,10 +15,13 @@
 // with a [Cast] that names them.
 package pool
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -27,42 +30,39 @@ type Cast struct {
 	Worker     []lcc.ID // at least 1
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleDispatcher: {One: cast.Dispatcher},
 		roleWorker:     {Many: cast.Worker},
 	}
 }
 
 const (
-	roleDispatcher lcc.Role = iota
+	roleDispatcher machine.Role = iota
 	roleWorker
 )
 
 const (
-	kindDone lcc.Kind = iota
+	kindDone machine.Kind = iota
 	kindJob
 	kindStop
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	done Done
-	job  Job
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "pool",
 	Fingerprint: "11cef6387ae8bdbd",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleDispatcher: {
 			Name:  "dispatcher",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleWorker},
-			Sends: []lcc.Kind{kindJob, kindStop},
-			Opens: []lcc.Kind{kindDone},
+			Mail: &machine.Mail[dispatcherMail]{
+				Kinds: []machine.Kind{kindDone},
+			},
+			Hears: []machine.Role{roleWorker},
+			Sends: []machine.Kind{kindJob, kindStop},
+			Opens: []machine.Kind{kindDone},
 			Transitions: []string{
 				"start: assign",
 				"after_assign: stop",
@@ -70,11 +70,15 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleWorker: {
-			Name:  "worker",
-			Min:   1,
-			Hears: []lcc.Role{roleDispatcher},
-			Sends: []lcc.Kind{kindDone},
-			Opens: []lcc.Kind{kindJob, kindStop},
+			Name: "worker",
+			Min:  1,
+			Mail: &machine.Mail[workerMail]{
+				Kinds: []machine.Kind{kindJob, kindStop},
+				Size:  (*workerMail).Size,
+			},
+			Hears: []machine.Role{roleDispatcher},
+			Sends: []machine.Kind{kindDone},
+			Opens: []machine.Kind{kindJob, kindStop},
 			Transitions: []string{
 				"start: job stop",
 			},
@@ -85,37 +89,55 @@ var protocol = &lcc.Protocol[payload]{
 		kindJob:  "job/1",
 		kindStop: "stop/0",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// dispatcherMail holds one message for the role dispatcher. Its kind travels beside
+// it.
+type dispatcherMail struct {
+	done Done
+}
+
+func (m *dispatcherMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindDone:
-		return body.done
+		return m.done
+	}
+	return nil
+}
+
+func (m *dispatcherMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindDone:
+		visit("Result", &m.done.Result)
+	}
+}
+
+// workerMail holds one message for the role worker. Its kind travels beside it.
+type workerMail struct {
+	job Job
+}
+
+func (m *workerMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
 	case kindJob:
-		return body.job
+		return m.job
 	case kindStop:
 		return Stop{}
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *workerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
-	case kindDone:
-		visit("Result", &body.done.Result)
 	case kindJob:
-		visit("Job", &body.job.Job)
+		visit("Job", &m.job.Job)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *workerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindJob:
-		return len(body.job.Job)
+		return len(m.job.Job)
 	}
 	return 0
 }

@@ -4,8 +4,10 @@ package pool
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // DispatcherHandler does what the role dispatcher leaves to the application. A method
@@ -61,15 +63,15 @@ const (
 // RunDispatcher begins a conversation with id in the role dispatcher, and waits until
 // that agent has ended. The rest of the cast must be served.
 func RunDispatcher(ctx context.Context, node *lcc.Node, id lcc.ID, h DispatcherHandler, cast Cast, jobs []string, opts ...lcc.Option) (DispatcherResult, error) {
-	return lcc.Run(ctx, node, protocol, roleDispatcher, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[DispatcherResult] {
-		return newDispatcherMachine(core, h, jobs)
+	return lcc.Run[DispatcherResult](ctx, node, protocol, roleDispatcher, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newDispatcherMachine(core, h, jobs), nil
 	}, opts)
 }
 
 // StartDispatcher is like [RunDispatcher], but does not wait.
 func StartDispatcher(ctx context.Context, node *lcc.Node, id lcc.ID, h DispatcherHandler, cast Cast, jobs []string, opts ...lcc.Option) (*lcc.Handle[DispatcherResult], error) {
-	return lcc.Start(ctx, node, protocol, roleDispatcher, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[DispatcherResult] {
-		return newDispatcherMachine(core, h, jobs)
+	return lcc.Start[DispatcherResult](ctx, node, protocol, roleDispatcher, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newDispatcherMachine(core, h, jobs), nil
 	}, opts)
 }
 
@@ -77,7 +79,7 @@ func StartDispatcher(ctx context.Context, node *lcc.Node, id lcc.ID, h Dispatche
 // it so, until ctx ends or the service is stopped. All those conversations share h,
 // and may call it at the same time.
 func ServeDispatcher(ctx context.Context, node *lcc.Node, id lcc.ID, h DispatcherHandler, jobs []string, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleDispatcher, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[DispatcherResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleDispatcher, id, func(core *machine.Core) (machine.Logic, error) {
 		return newDispatcherMachine(core, h, jobs), nil
 	}, opts)
 }
@@ -85,9 +87,9 @@ func ServeDispatcher(ctx context.Context, node *lcc.Node, id lcc.ID, h Dispatche
 // ServeDispatcherFunc is like [ServeDispatcher], but makes a handler for each
 // conversation.
 func ServeDispatcherFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (DispatcherHandler, error), jobs []string, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleDispatcher, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[DispatcherResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleDispatcher, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newDispatcherMachine(core, h, jobs), nil
@@ -99,21 +101,21 @@ func ServeDispatcherFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHand
 // or I/O of its own.
 type DispatcherMachine struct {
 	*lcc.Manual[DispatcherResult]
-	machine *dispatcherMachine
+	logic *dispatcherMachine
 }
 
 // NewDispatcherMachine returns a machine that has not yet taken a step.
 func NewDispatcherMachine(id lcc.ID, h DispatcherHandler, cast Cast, jobs []string, opts ...lcc.Option) *DispatcherMachine {
 	m := new(DispatcherMachine)
-	m.Manual = lcc.NewManual(protocol, roleDispatcher, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[DispatcherResult] {
-		m.machine = newDispatcherMachine(core, h, jobs)
-		return m.machine
+	m.Manual = lcc.NewManual[DispatcherResult](protocol, roleDispatcher, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newDispatcherMachine(core, h, jobs)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *DispatcherMachine) State() DispatcherState { return m.machine.state }
+func (m *DispatcherMachine) State() DispatcherState { return m.logic.state }
 
 // DispatcherInput is a message that the role dispatcher receives: [Done].
 type DispatcherInput interface {
@@ -125,9 +127,24 @@ type DispatcherInput interface {
 func (m *DispatcherMachine) Receive(from lcc.ID, msg DispatcherInput) error {
 	switch msg := msg.(type) {
 	case Done:
-		return m.machine.Deliver(from, kindDone, payload{done: msg})
+		return machine.Receive(m.logic.mail, from, kindDone, dispatcherMail{done: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *DispatcherMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[workerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // WorkerHandler does what the role worker leaves to the application. A method may
@@ -188,15 +205,15 @@ const (
 // RunWorker begins a conversation with id in the role worker, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunWorker(ctx context.Context, node *lcc.Node, id lcc.ID, h WorkerHandler, cast Cast, opts ...lcc.Option) (WorkerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleWorker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[WorkerResult] {
-		return newWorkerMachine(core, h)
+	return lcc.Run[WorkerResult](ctx, node, protocol, roleWorker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newWorkerMachine(core, h), nil
 	}, opts)
 }
 
 // StartWorker is like [RunWorker], but does not wait.
 func StartWorker(ctx context.Context, node *lcc.Node, id lcc.ID, h WorkerHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[WorkerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleWorker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[WorkerResult] {
-		return newWorkerMachine(core, h)
+	return lcc.Start[WorkerResult](ctx, node, protocol, roleWorker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newWorkerMachine(core, h), nil
 	}, opts)
 }
 
@@ -204,16 +221,16 @@ func StartWorker(ctx context.Context, node *lcc.Node, id lcc.ID, h WorkerHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeWorker(ctx context.Context, node *lcc.Node, id lcc.ID, h WorkerHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleWorker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[WorkerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleWorker, id, func(core *machine.Core) (machine.Logic, error) {
 		return newWorkerMachine(core, h), nil
 	}, opts)
 }
 
 // ServeWorkerFunc is like [ServeWorker], but makes a handler for each conversation.
 func ServeWorkerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (WorkerHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleWorker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[WorkerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleWorker, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newWorkerMachine(core, h), nil
@@ -225,21 +242,21 @@ func ServeWorkerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type WorkerMachine struct {
 	*lcc.Manual[WorkerResult]
-	machine *workerMachine
+	logic *workerMachine
 }
 
 // NewWorkerMachine returns a machine that has not yet taken a step.
 func NewWorkerMachine(id lcc.ID, h WorkerHandler, cast Cast, opts ...lcc.Option) *WorkerMachine {
 	m := new(WorkerMachine)
-	m.Manual = lcc.NewManual(protocol, roleWorker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[WorkerResult] {
-		m.machine = newWorkerMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[WorkerResult](protocol, roleWorker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newWorkerMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *WorkerMachine) State() WorkerState { return m.machine.state }
+func (m *WorkerMachine) State() WorkerState { return m.logic.state }
 
 // WorkerInput is a message that the role worker receives: [Job] or [Stop].
 type WorkerInput interface {
@@ -251,9 +268,24 @@ type WorkerInput interface {
 func (m *WorkerMachine) Receive(from lcc.ID, msg WorkerInput) error {
 	switch msg := msg.(type) {
 	case Job:
-		return m.machine.Deliver(from, kindJob, payload{job: msg})
+		return machine.Receive(m.logic.mail, from, kindJob, workerMail{job: msg})
 	case Stop:
-		return m.machine.Deliver(from, kindStop, payload{})
+		return machine.Receive(m.logic.mail, from, kindStop, workerMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *WorkerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[dispatcherMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

@@ -3,11 +3,11 @@
 package protocol
 
 import (
-	"context"
 	"slices"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ManagerState is a place in the role manager at which a machine can rest.
@@ -45,12 +45,13 @@ func (s ManagerState) MarshalText() ([]byte, error) { return []byte(s.String()),
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ManagerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, managerStateNames[:], name)
+	return machine.SetState(s, managerStateNames[:], name)
 }
 
 // managerMachine is the state machine that every driver runs.
 type managerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[managerMail]
 	h      ManagerHandler
 	state  ManagerState
 	result ManagerResult
@@ -58,15 +59,16 @@ type managerMachine struct {
 	task            string
 	firstBidWaiting []lcc.ID
 	bestBidWaiting  []lcc.ID
-	leader          lcc.ID
+	leader          machine.Peer
 	lowest          int64
-	b               lcc.ID
+	b               machine.Peer
 	price           int64
 }
 
-func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string) *managerMachine {
-	m := lcc.Blank[managerMachine](core)
+func newManagerMachine(core *machine.Core, h ManagerHandler, task string) *managerMachine {
+	m := machine.Reuse[managerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[managerMail](core)
 	m.h = h
 	m.task = task
 	return m
@@ -75,8 +77,8 @@ func newManagerMachine(core *lcc.Core[payload], h ManagerHandler, task string) *
 // Reset makes the machine ready for another conversation. Its lists keep their memory.
 func (m *managerMachine) Reset() {
 	*m = managerMachine{
-		firstBidWaiting: lcc.Emptied(m.firstBidWaiting),
-		bestBidWaiting:  lcc.Emptied(m.bestBidWaiting),
+		firstBidWaiting: machine.Emptied(m.firstBidWaiting),
+		bestBidWaiting:  machine.Emptied(m.bestBidWaiting),
 	}
 }
 
@@ -109,7 +111,8 @@ func (m *managerMachine) Result() ManagerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *managerMachine) Visit(visit lcc.Visitor) {
+func (m *managerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Task", &m.task)
 	visit("first_bid.Waiting", &m.firstBidWaiting)
@@ -128,8 +131,9 @@ func (m *managerMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "best_bid.Rest", &m.bestBidWaiting)
 }
 
-func (m *managerMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *managerMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -150,13 +154,13 @@ func (m *managerMachine) finish(outcome ManagerOutcome, branch string) error {
 //
 //	cfp(Task) => a(bidder, _) <- getPeers("bidder", Bidders)
 func (m *managerMachine) start() error {
-	bidders := m.Peers(roleBidder)
+	bidders := m.Players(roleBidder)
 	for _, to := range m.Others(roleBidder) {
-		if err := m.Send(roleBidder, to, kindCFP, payload{cfp: NewCFP(m.task)}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, to, kindCFP, &bidderMail{cfp: NewCFP(m.task)}); err != nil {
 			return err
 		}
 	}
-	m.firstBidWaiting = lcc.Replace(m.firstBidWaiting, bidders)
+	m.firstBidWaiting = machine.Replace(m.firstBidWaiting, bidders)
 	return m.goTo(ManagerStateFirstBid, "cfp")
 }
 
@@ -169,42 +173,42 @@ func (m *managerMachine) firstBid() error {
 	if len(m.firstBidWaiting) == 0 {
 		return m.finish(ManagerOutcomeNoBids, "no_bids")
 	}
-	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRefuse, kindPropose) {
 		if e.Role != roleBidder {
 			continue
 		}
 		switch e.Kind {
 		case kindRefuse:
-			from, msg := m.Sender(e), Refuse{}
-			m.Take()
-			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Refuse{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.firstBidWaiting, from)
+			i := slices.Index(m.firstBidWaiting, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
-			m.firstBidWaiting = lcc.RemoveAt(m.firstBidWaiting, i)
+			m.firstBidWaiting = machine.RemoveAt(m.firstBidWaiting, i)
 			return m.goTo(ManagerStateFirstBid, "refuse")
 		case kindPropose:
-			from, msg := m.Sender(e), e.Body.propose
-			m.Take()
-			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.propose
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			items := lcc.Share(&m.firstBidWaiting)
-			i := slices.Index(items, from)
+			items := machine.Share(&m.firstBidWaiting)
+			i := slices.Index(items, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
-			rest := lcc.Without(items, i)
-			m.bestBidWaiting = lcc.Replace(m.bestBidWaiting, rest)
+			rest := machine.Without(items, i)
+			m.bestBidWaiting = machine.Replace(m.bestBidWaiting, rest)
 			m.leader = from
 			m.lowest = msg.Price
 			return m.goTo(ManagerStateBestBid, "propose")
 		}
 	}
-	return m.Await(lcc.FromAny(roleBidder))
+	return m.Await(machine.FromAny(roleBidder))
 }
 
 // bestBid takes one of these:
@@ -214,65 +218,65 @@ func (m *managerMachine) firstBid() error {
 //	select(B, Waiting, Rest) <- propose(Price) <= a(bidder, B)
 func (m *managerMachine) bestBid() error {
 	if len(m.bestBidWaiting) == 0 {
-		if err := m.Send(roleBidder, m.leader, kindAccept, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, m.leader, kindAccept, &bidderMail{}); err != nil {
 			return err
 		}
 		return m.goTo(ManagerStateBestBidAfterAccept, "accept")
 	}
-	for e := m.Oldest(kindRefuse, kindPropose); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRefuse, kindPropose) {
 		if e.Role != roleBidder {
 			continue
 		}
 		switch e.Kind {
 		case kindRefuse:
-			from, msg := m.Sender(e), Refuse{}
-			m.Take()
-			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Refuse{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.bestBidWaiting, from)
+			i := slices.Index(m.bestBidWaiting, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
-			m.bestBidWaiting = lcc.RemoveAt(m.bestBidWaiting, i)
+			m.bestBidWaiting = machine.RemoveAt(m.bestBidWaiting, i)
 			return m.goTo(ManagerStateBestBid, "refuse")
 		case kindPropose:
-			from, msg := m.Sender(e), e.Body.propose
-			m.Take()
-			if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.propose
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.bestBidWaiting, from)
+			i := slices.Index(m.bestBidWaiting, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(B, Waiting, Rest)")
 			}
 			m.b = from
 			m.price = msg.Price
-			m.bestBidWaiting = lcc.RemoveAt(m.bestBidWaiting, i)
+			m.bestBidWaiting = machine.RemoveAt(m.bestBidWaiting, i)
 			return m.goTo(ManagerStateBestBidAfterPropose, "propose")
 		}
 	}
-	return m.Await(lcc.FromAny(roleBidder))
+	return m.Await(machine.FromAny(roleBidder))
 }
 
 // bestBidAfterAccept runs:
 //
 //	done(Report) <= a(bidder, Leader)
 func (m *managerMachine) bestBidAfterAccept() error {
-	for e := m.Oldest(kindDone); e != nil; e = m.Next() {
-		if e.Role != roleBidder || m.Sender(e) != m.leader {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindDone) {
+		if e.Kind != kindDone || e.Role != roleBidder || e.From != m.leader {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.done
-		m.Take()
-		if err := m.h.OnDone(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.done
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnDone(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.result.outReport = msg.Report
 		m.result.hasReport = true
 		return m.finish(ManagerOutcomeAwarded, "done")
 	}
-	return m.Await(lcc.From(m.leader))
+	return m.AwaitFrom(m.leader)
 }
 
 // bestBidAfterPropose takes one of these:
@@ -281,14 +285,14 @@ func (m *managerMachine) bestBidAfterAccept() error {
 //	reject => a(bidder, B)
 func (m *managerMachine) bestBidAfterPropose() error {
 	if m.price < m.lowest {
-		if err := m.Send(roleBidder, m.leader, kindReject, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, m.leader, kindReject, &bidderMail{}); err != nil {
 			return err
 		}
 		m.leader = m.b
 		m.lowest = m.price
 		return m.goTo(ManagerStateBestBid, "reject_if_price_below_lowest")
 	}
-	if err := m.Send(roleBidder, m.b, kindReject, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleBidder, m.b, kindReject, &bidderMail{}); err != nil {
 		return err
 	}
 	return m.goTo(ManagerStateBestBid, "reject_otherwise")
@@ -325,23 +329,25 @@ func (s BidderState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *BidderState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, bidderStateNames[:], name)
+	return machine.SetState(s, bidderStateNames[:], name)
 }
 
 // bidderMachine is the state machine that every driver runs.
 type bidderMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[bidderMail]
 	h      BidderHandler
 	state  BidderState
 	result BidderResult
 
-	m    lcc.ID
+	m    machine.Peer
 	task string
 }
 
-func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
-	m := lcc.Blank[bidderMachine](core)
+func newBidderMachine(core *machine.Core, h BidderHandler) *bidderMachine {
+	m := machine.Reuse[bidderMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[bidderMail](core)
 	m.h = h
 	return m
 }
@@ -375,18 +381,20 @@ func (m *bidderMachine) StateName() string { return m.state.String() }
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *bidderMachine) Visit(visit lcc.Visitor) {
+func (m *bidderMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("M", &m.m)
 	visit("Task", &m.task)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *bidderMachine) End(ctx context.Context, err error) {
+func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -407,13 +415,13 @@ func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
 //
 //	cfp(Task) <= a(manager, M)
 func (m *bidderMachine) start() error {
-	for e := m.Oldest(kindCFP); e != nil; e = m.Next() {
-		if e.Role != roleManager {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCFP) {
+		if e.Kind != kindCFP || e.Role != roleManager {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.cfp
-		m.Take()
-		if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.cfp
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCFP(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.m = from
@@ -428,17 +436,17 @@ func (m *bidderMachine) start() error {
 //	propose(Price) => a(manager, M) <- estimate(Task, Price)
 //	refuse => a(manager, M)
 func (m *bidderMachine) afterCFP() error {
-	price, ok, err := m.h.Estimate(m.Ctx(), m.task)
-	if err != nil {
+	price, ok, err := m.h.Estimate(m.BeginCall(), m.task)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleManager, m.m, kindPropose, payload{propose: NewPropose(price)}); err != nil {
+		if err := machine.Send(m.Core, roleManager, m.m, kindPropose, &managerMail{propose: NewPropose(price)}); err != nil {
 			return err
 		}
 		return m.goTo(BidderStateAfterPropose, "propose")
 	}
-	if err := m.Send(roleManager, m.m, kindRefuse, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleManager, m.m, kindRefuse, &managerMail{}); err != nil {
 		return err
 	}
 	return m.finish(BidderOutcomeRefused, "refuse")
@@ -449,33 +457,33 @@ func (m *bidderMachine) afterCFP() error {
 //	accept <= a(manager, M)
 //	reject <= a(manager, M)
 func (m *bidderMachine) afterPropose() error {
-	for e := m.Oldest(kindAccept, kindReject); e != nil; e = m.Next() {
-		if e.Role != roleManager || m.Sender(e) != m.m {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAccept, kindReject) {
+		if e.Role != roleManager || e.From != m.m {
 			continue
 		}
 		switch e.Kind {
 		case kindAccept:
-			from, msg := m.Sender(e), Accept{}
-			m.Take()
-			if err := m.h.OnAccept(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Accept{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAccept(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			report, err := m.h.Perform(m.Ctx(), m.task)
-			if err != nil {
+			report, err := m.h.Perform(m.BeginCall(), m.task)
+			if err := m.EndCall(err); err != nil {
 				return err
 			}
-			if err := m.Send(roleManager, m.m, kindDone, payload{done: NewDone(report)}); err != nil {
+			if err := machine.Send(m.Core, roleManager, m.m, kindDone, &managerMail{done: NewDone(report)}); err != nil {
 				return err
 			}
 			return m.finish(BidderOutcomeWon, "accept")
 		case kindReject:
-			from, msg := m.Sender(e), Reject{}
-			m.Take()
-			if err := m.h.OnReject(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Reject{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnReject(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(BidderOutcomeOutbid, "reject")
 		}
 	}
-	return m.Await(lcc.From(m.m))
+	return m.AwaitFrom(m.m)
 }

@@ -17,10 +17,13 @@
 // with a [Cast] that names them.
 package protocol
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -29,20 +32,20 @@ type Cast struct {
 	Bidder  []lcc.ID // at least 2
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleManager: {One: cast.Manager},
 		roleBidder:  {Many: cast.Bidder},
 	}
 }
 
 const (
-	roleManager lcc.Role = iota
+	roleManager machine.Role = iota
 	roleBidder
 )
 
 const (
-	kindAccept lcc.Kind = iota
+	kindAccept machine.Kind = iota
 	kindCFP
 	kindDone
 	kindPropose
@@ -50,24 +53,21 @@ const (
 	kindReject
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	cfp     CFP
-	done    Done
-	propose Propose
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "contractnet",
 	Fingerprint: "b03e9151f6d2c6cc",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleManager: {
 			Name:  "manager",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleBidder},
-			Sends: []lcc.Kind{kindAccept, kindCFP, kindReject},
+			Mail: &machine.Mail[managerMail]{
+				Kinds: []machine.Kind{kindDone, kindPropose, kindRefuse},
+				Size:  (*managerMail).Size,
+			},
+			Hears: []machine.Role{roleBidder},
+			Sends: []machine.Kind{kindAccept, kindCFP, kindReject},
 			Transitions: []string{
 				"start: cfp",
 				"first_bid: no_bids refuse propose",
@@ -77,11 +77,15 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleBidder: {
-			Name:  "bidder",
-			Min:   2,
-			Hears: []lcc.Role{roleManager},
-			Sends: []lcc.Kind{kindDone, kindPropose, kindRefuse},
-			Opens: []lcc.Kind{kindCFP},
+			Name: "bidder",
+			Min:  2,
+			Mail: &machine.Mail[bidderMail]{
+				Kinds: []machine.Kind{kindAccept, kindCFP, kindReject},
+				Size:  (*bidderMail).Size,
+			},
+			Hears: []machine.Role{roleManager},
+			Sends: []machine.Kind{kindDone, kindPropose, kindRefuse},
+			Opens: []machine.Kind{kindCFP},
 			Transitions: []string{
 				"start: cfp",
 				"after_cfp: propose refuse",
@@ -97,47 +101,71 @@ var protocol = &lcc.Protocol[payload]{
 		kindRefuse:  "refuse/0",
 		kindReject:  "reject/0",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// managerMail holds one message for the role manager. Its kind travels beside it.
+type managerMail struct {
+	done    Done
+	propose Propose
+}
+
+func (m *managerMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindDone:
+		return m.done
+	case kindPropose:
+		return m.propose
+	case kindRefuse:
+		return Refuse{}
+	}
+	return nil
+}
+
+func (m *managerMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindDone:
+		visit("Report", &m.done.Report)
+	case kindPropose:
+		visit("Price", &m.propose.Price)
+	}
+}
+
+func (m *managerMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindDone:
+		return len(m.done.Report)
+	}
+	return 0
+}
+
+// bidderMail holds one message for the role bidder. Its kind travels beside it.
+type bidderMail struct {
+	cfp CFP
+}
+
+func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAccept:
 		return Accept{}
 	case kindCFP:
-		return body.cfp
-	case kindDone:
-		return body.done
-	case kindPropose:
-		return body.propose
-	case kindRefuse:
-		return Refuse{}
+		return m.cfp
 	case kindReject:
 		return Reject{}
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindCFP:
-		visit("Task", &body.cfp.Task)
-	case kindDone:
-		visit("Report", &body.done.Report)
-	case kindPropose:
-		visit("Price", &body.propose.Price)
+		visit("Task", &m.cfp.Task)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *bidderMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindCFP:
-		return len(body.cfp.Task)
-	case kindDone:
-		return len(body.done.Report)
+		return len(m.cfp.Task)
 	}
 	return 0
 }

@@ -4,8 +4,10 @@ package protocol
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ManagerHandler does what the role manager leaves to the application. A method may
@@ -87,15 +89,15 @@ const (
 // RunManager begins a conversation with id in the role manager, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunManager(ctx context.Context, node *lcc.Node, id lcc.ID, h ManagerHandler, cast Cast, task string, opts ...lcc.Option) (ManagerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleManager, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ManagerResult] {
-		return newManagerMachine(core, h, task)
+	return lcc.Run[ManagerResult](ctx, node, protocol, roleManager, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newManagerMachine(core, h, task), nil
 	}, opts)
 }
 
 // StartManager is like [RunManager], but does not wait.
 func StartManager(ctx context.Context, node *lcc.Node, id lcc.ID, h ManagerHandler, cast Cast, task string, opts ...lcc.Option) (*lcc.Handle[ManagerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleManager, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ManagerResult] {
-		return newManagerMachine(core, h, task)
+	return lcc.Start[ManagerResult](ctx, node, protocol, roleManager, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newManagerMachine(core, h, task), nil
 	}, opts)
 }
 
@@ -103,16 +105,16 @@ func StartManager(ctx context.Context, node *lcc.Node, id lcc.ID, h ManagerHandl
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeManager(ctx context.Context, node *lcc.Node, id lcc.ID, h ManagerHandler, task string, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleManager, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ManagerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleManager, id, func(core *machine.Core) (machine.Logic, error) {
 		return newManagerMachine(core, h, task), nil
 	}, opts)
 }
 
 // ServeManagerFunc is like [ServeManager], but makes a handler for each conversation.
 func ServeManagerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ManagerHandler, error), task string, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleManager, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ManagerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleManager, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newManagerMachine(core, h, task), nil
@@ -124,21 +126,21 @@ func ServeManagerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler
 // its own.
 type ManagerMachine struct {
 	*lcc.Manual[ManagerResult]
-	machine *managerMachine
+	logic *managerMachine
 }
 
 // NewManagerMachine returns a machine that has not yet taken a step.
 func NewManagerMachine(id lcc.ID, h ManagerHandler, cast Cast, task string, opts ...lcc.Option) *ManagerMachine {
 	m := new(ManagerMachine)
-	m.Manual = lcc.NewManual(protocol, roleManager, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ManagerResult] {
-		m.machine = newManagerMachine(core, h, task)
-		return m.machine
+	m.Manual = lcc.NewManual[ManagerResult](protocol, roleManager, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newManagerMachine(core, h, task)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ManagerMachine) State() ManagerState { return m.machine.state }
+func (m *ManagerMachine) State() ManagerState { return m.logic.state }
 
 // ManagerInput is a message that the role manager receives: [Done], [Propose] or
 // [Refuse].
@@ -151,13 +153,28 @@ type ManagerInput interface {
 func (m *ManagerMachine) Receive(from lcc.ID, msg ManagerInput) error {
 	switch msg := msg.(type) {
 	case Done:
-		return m.machine.Deliver(from, kindDone, payload{done: msg})
+		return machine.Receive(m.logic.mail, from, kindDone, managerMail{done: msg})
 	case Propose:
-		return m.machine.Deliver(from, kindPropose, payload{propose: msg})
+		return machine.Receive(m.logic.mail, from, kindPropose, managerMail{propose: msg})
 	case Refuse:
-		return m.machine.Deliver(from, kindRefuse, payload{})
+		return machine.Receive(m.logic.mail, from, kindRefuse, managerMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ManagerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[bidderMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // BidderHandler does what the role bidder leaves to the application. A method may
@@ -235,15 +252,15 @@ const (
 // RunBidder begins a conversation with id in the role bidder, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) (BidderResult, error) {
-	return lcc.Run(ctx, node, protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		return newBidderMachine(core, h)
+	return lcc.Run[BidderResult](ctx, node, protocol, roleBidder, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
 // StartBidder is like [RunBidder], but does not wait.
 func StartBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[BidderResult], error) {
-	return lcc.Start(ctx, node, protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		return newBidderMachine(core, h)
+	return lcc.Start[BidderResult](ctx, node, protocol, roleBidder, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
@@ -251,16 +268,16 @@ func StartBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BidderResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(core *machine.Core) (machine.Logic, error) {
 		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
 // ServeBidderFunc is like [ServeBidder], but makes a handler for each conversation.
 func ServeBidderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (BidderHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BidderResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newBidderMachine(core, h), nil
@@ -272,21 +289,21 @@ func ServeBidderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type BidderMachine struct {
 	*lcc.Manual[BidderResult]
-	machine *bidderMachine
+	logic *bidderMachine
 }
 
 // NewBidderMachine returns a machine that has not yet taken a step.
 func NewBidderMachine(id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) *BidderMachine {
 	m := new(BidderMachine)
-	m.Manual = lcc.NewManual(protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		m.machine = newBidderMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[BidderResult](protocol, roleBidder, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newBidderMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *BidderMachine) State() BidderState { return m.machine.state }
+func (m *BidderMachine) State() BidderState { return m.logic.state }
 
 // BidderInput is a message that the role bidder receives: [Accept], [CFP] or [Reject].
 type BidderInput interface {
@@ -298,11 +315,26 @@ type BidderInput interface {
 func (m *BidderMachine) Receive(from lcc.ID, msg BidderInput) error {
 	switch msg := msg.(type) {
 	case Accept:
-		return m.machine.Deliver(from, kindAccept, payload{})
+		return machine.Receive(m.logic.mail, from, kindAccept, bidderMail{})
 	case CFP:
-		return m.machine.Deliver(from, kindCFP, payload{cfp: msg})
+		return machine.Receive(m.logic.mail, from, kindCFP, bidderMail{cfp: msg})
 	case Reject:
-		return m.machine.Deliver(from, kindReject, payload{})
+		return machine.Receive(m.logic.mail, from, kindReject, bidderMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *BidderMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[managerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

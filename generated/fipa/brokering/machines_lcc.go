@@ -3,11 +3,11 @@
 package brokering
 
 import (
-	"context"
 	"slices"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // InitiatorState is a place in the role initiator at which a machine can rest.
@@ -39,25 +39,27 @@ func (s InitiatorState) MarshalText() ([]byte, error) { return []byte(s.String()
 
 // UnmarshalText sets s to the state of the given name.
 func (s *InitiatorState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, initiatorStateNames[:], name)
+	return machine.SetState(s, initiatorStateNames[:], name)
 }
 
 // initiatorMachine is the state machine that every driver runs.
 type initiatorMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[initiatorMail]
 	h      InitiatorHandler
 	state  InitiatorState
 	result InitiatorResult
 
 	task   lcc.Term
-	broker lcc.ID
+	broker machine.Peer
 	asked  bool
 	done   []Report
 }
 
-func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
-	m := lcc.Blank[initiatorMachine](core)
+func newInitiatorMachine(core *machine.Core, h InitiatorHandler, task lcc.Term) *initiatorMachine {
+	m := machine.Reuse[initiatorMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[initiatorMail](core)
 	m.h = h
 	m.task = task
 	return m
@@ -66,7 +68,7 @@ func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.T
 // Reset makes the machine ready for another conversation. Its lists keep their memory.
 func (m *initiatorMachine) Reset() {
 	*m = initiatorMachine{
-		done: lcc.Emptied(m.done),
+		done: machine.Emptied(m.done),
 	}
 }
 
@@ -92,7 +94,8 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *initiatorMachine) Visit(visit lcc.Visitor) {
+func (m *initiatorMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Task", &m.task)
 	visit("await.Broker", &m.broker)
@@ -102,8 +105,9 @@ func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@result.Reports", &m.result.Reports)
 }
 
-func (m *initiatorMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *initiatorMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -128,12 +132,12 @@ func (m *initiatorMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleBroker, broker, kindProxy, payload{proxy: NewProxy(m.task)}); err != nil {
+	if err := machine.Send(m.Core, roleBroker, broker, kindProxy, &brokerMail{proxy: NewProxy(m.task)}); err != nil {
 		return err
 	}
 	m.broker = broker
 	m.asked = false
-	m.done = lcc.Emptied(m.done)
+	m.done = machine.Emptied(m.done)
 	return m.goTo(InitiatorStateAwait, "proxy")
 }
 
@@ -154,76 +158,76 @@ func (m *initiatorMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindAgree, kindReport, kindSetback, kindTooLate, kindFinished, kindAllFailed, kindNoMatch, kindRefuse, kindCancelled); e != nil; e = m.Next() {
-		if e.Role != roleBroker || m.Sender(e) != m.broker {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAgree, kindReport, kindSetback, kindTooLate, kindFinished, kindAllFailed, kindNoMatch, kindRefuse, kindCancelled) {
+		if e.Role != roleBroker || e.From != m.broker {
 			continue
 		}
 		switch e.Kind {
 		case kindAgree:
-			from, msg := m.Sender(e), Agree{}
-			m.Take()
-			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Agree{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAgree(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(InitiatorStateAwait, "agree")
 		case kindReport:
-			from, msg := m.Sender(e), e.Body.report
-			m.Take()
-			if err := m.h.OnReport(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.report
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnReport(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			lcc.Prepend(m.Buffers(), &m.done, NewReport(msg.Target, msg.Result))
+			machine.Prepend(m.Buffers(), &m.done, NewReport(msg.Target, msg.Result))
 			return m.goTo(InitiatorStateAwait, "report")
 		case kindSetback:
-			from, msg := m.Sender(e), e.Body.setback
-			m.Take()
-			if err := m.h.OnSetback(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.setback
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnSetback(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(InitiatorStateAwait, "setback")
 		case kindTooLate:
-			from, msg := m.Sender(e), TooLate{}
-			m.Take()
-			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, TooLate{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnTooLate(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(InitiatorStateAwait, "too_late")
 		case kindFinished:
-			from, msg := m.Sender(e), Finished{}
-			m.Take()
-			if err := m.h.OnFinished(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Finished{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnFinished(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.Reports = slices.Clone(m.done)
 			return m.finish(InitiatorOutcomeCompleted, "finished")
 		case kindAllFailed:
-			from, msg := m.Sender(e), AllFailed{}
-			m.Take()
-			if err := m.h.OnAllFailed(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, AllFailed{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAllFailed(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.Reports = slices.Clone(m.done)
 			return m.finish(InitiatorOutcomeFailed, "all_failed")
 		case kindNoMatch:
-			from, msg := m.Sender(e), NoMatch{}
-			m.Take()
-			if err := m.h.OnNoMatch(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, NoMatch{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnNoMatch(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.Reports = slices.Clone(m.done)
 			return m.finish(InitiatorOutcomeUnmatched, "no_match")
 		case kindRefuse:
-			from, msg := m.Sender(e), e.Body.refuse
-			m.Take()
-			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuse
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.Reports = slices.Clone(m.done)
 			return m.finish(InitiatorOutcomeRefused, "refuse")
 		case kindCancelled:
-			from, msg := m.Sender(e), Cancelled{}
-			m.Take()
-			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancelled{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelled(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.Reports = slices.Clone(m.done)
@@ -235,12 +239,12 @@ func (m *initiatorMachine) await() error {
 		return m.finish(InitiatorOutcomeLost, "gone")
 	}
 	if !m.asked {
-		ok, err := m.h.WantsToCancel(m.Ctx())
-		if err != nil {
+		ok, err := m.h.WantsToCancel(m.BeginCall())
+		if err := m.EndCall(err); err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleBroker, m.broker, kindCancel, payload{}); err != nil {
+			if err := machine.Send(m.Core, roleBroker, m.broker, kindCancel, &brokerMail{}); err != nil {
 				return err
 			}
 			m.asked = true
@@ -293,31 +297,33 @@ func (s BrokerState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *BrokerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, brokerStateNames[:], name)
+	return machine.SetState(s, brokerStateNames[:], name)
 }
 
 // brokerMachine is the state machine that every driver runs.
 type brokerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[brokerMail]
 	h      BrokerHandler
 	state  BrokerState
 	result BrokerResult
 
 	task      lcc.Term
-	initiator lcc.ID
+	initiator machine.Peer
 	known     []lcc.ID
 	matches   []lcc.ID
 	sent      []lcc.ID
 	any       bool
 	asked     bool
-	target    lcc.ID
+	target    machine.Peer
 	reason    lcc.Term
 	targets   []lcc.ID
 }
 
-func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
-	m := lcc.Blank[brokerMachine](core)
+func newBrokerMachine(core *machine.Core, h BrokerHandler) *brokerMachine {
+	m := machine.Reuse[brokerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[brokerMail](core)
 	m.h = h
 	return m
 }
@@ -325,7 +331,7 @@ func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
 // Reset makes the machine ready for another conversation. Its lists keep their memory.
 func (m *brokerMachine) Reset() {
 	*m = brokerMachine{
-		sent: lcc.Emptied(m.sent),
+		sent: machine.Emptied(m.sent),
 	}
 }
 
@@ -366,7 +372,8 @@ func (m *brokerMachine) Result() BrokerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *brokerMachine) Visit(visit lcc.Visitor) {
+func (m *brokerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("engage.Known", &m.known)
 	visit("engage.Matches", &m.matches)
@@ -409,11 +416,12 @@ func (m *brokerMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "conclude.Asked", &m.asked)
 }
 
-func (m *brokerMachine) End(ctx context.Context, err error) {
+func (m *brokerMachine) End(err error) {
 	if err == nil && m.state != BrokerStateEnded {
 		m.result.Outcome = BrokerOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -434,13 +442,13 @@ func (m *brokerMachine) finish(outcome BrokerOutcome, branch string) error {
 //
 //	proxy(Task) <= a(initiator, Initiator)
 func (m *brokerMachine) start() error {
-	for e := m.Oldest(kindProxy); e != nil; e = m.Next() {
-		if e.Role != roleInitiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindProxy) {
+		if e.Kind != kindProxy || e.Role != roleInitiator {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.proxy
-		m.Take()
-		if err := m.h.OnProxy(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.proxy
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnProxy(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.task = msg.Task
@@ -457,16 +465,16 @@ func (m *brokerMachine) start() error {
 //	refuse(Reason) => a(initiator, Initiator)
 //	agree => a(initiator, Initiator)
 func (m *brokerMachine) mediate() error {
-	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancel) {
+		if e.Kind != kindCancel || e.Role != roleInitiator || e.From != m.initiator {
 			continue
 		}
-		from, msg := m.Sender(e), Cancel{}
-		m.Take()
-		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Cancel{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindCancelled, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(BrokerOutcomeCancelled, "cancel")
@@ -474,18 +482,18 @@ func (m *brokerMachine) mediate() error {
 	if m.Gone(m.initiator) {
 		return m.finish(BrokerOutcomeLost, "gone")
 	}
-	move, err := m.h.Mediate(m.Ctx(), BrokerMediate{Task: m.task, Initiator: m.initiator})
-	if err != nil {
+	move, err := m.h.Mediate(m.BeginCall(), BrokerMediate{Task: m.task, Initiator: m.ID(m.initiator)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "refuse":
-		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindRefuse, &initiatorMail{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(BrokerOutcomeRefused, "refuse")
 	case "agree":
-		if err := m.Send(roleInitiator, m.initiator, kindAgree, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindAgree, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.goTo(BrokerStateMediateAfterAgree, "agree")
@@ -502,14 +510,14 @@ func (m *brokerMachine) mediateAfterAgree() error {
 	if m.Flush() {
 		return nil
 	}
-	known := m.Peers(roleTarget)
-	matches, err := m.h.Match(m.Ctx(), m.task, slices.Clone(known))
-	if err != nil {
+	known := m.Players(roleTarget)
+	matches, err := m.h.Match(m.BeginCall(), m.task, slices.Clone(known))
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	m.known = known
 	m.matches = matches
-	m.sent = lcc.Emptied(m.sent)
+	m.sent = machine.Emptied(m.sent)
 	return m.goTo(BrokerStateEngage, "match")
 }
 
@@ -519,7 +527,7 @@ func (m *brokerMachine) mediateAfterAgree() error {
 //	a(relay(Initiator, Engaged, false, false), Broker) <- Engaged != []
 func (m *brokerMachine) mediateAfterEngage() error {
 	if len(m.sent) == 0 {
-		if err := m.Send(roleInitiator, m.initiator, kindNoMatch, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindNoMatch, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(BrokerOutcomeUnmatched, "no_match")
@@ -539,10 +547,10 @@ func (m *brokerMachine) engage() error {
 		return m.goTo(BrokerStateMediateAfterEngage, "next")
 	}
 	if slices.Contains(m.matches, m.known[0]) {
-		if err := m.Send(roleTarget, m.known[0], kindRequest, payload{request: NewRequest(m.task)}); err != nil {
+		if err := machine.Send(m.Core, roleTarget, m.Peer(m.known[0]), kindRequest, &targetMail{request: NewRequest(m.task)}); err != nil {
 			return err
 		}
-		lcc.Prepend(m.Buffers(), &m.sent, m.known[0])
+		machine.Prepend(m.Buffers(), &m.sent, m.known[0])
 		m.known = m.known[1:]
 		return m.goTo(BrokerStateEngage, "request")
 	}
@@ -564,111 +572,111 @@ func (m *brokerMachine) relay() error {
 	if len(m.sent) == 0 {
 		return m.goTo(BrokerStateConclude, "conclude")
 	}
-	for e := m.Oldest(kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate, kindCancel); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate, kindCancel) {
 		switch e.Kind {
 		case kindInform:
 			if e.Role != roleTarget {
 				continue
 			}
-			from, msg := m.Sender(e), e.Body.inform
-			m.Take()
-			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.inform
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnInform(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.sent, from)
+			i := slices.Index(m.sent, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			if err := m.Send(roleInitiator, m.initiator, kindReport, payload{report: NewReport(from, msg.Result)}); err != nil {
+			if err := machine.Send(m.Core, roleInitiator, m.initiator, kindReport, &initiatorMail{report: NewReport(m.ID(from), msg.Result)}); err != nil {
 				return err
 			}
-			m.sent = lcc.RemoveAt(m.sent, i)
+			m.sent = machine.RemoveAt(m.sent, i)
 			m.any = true
 			return m.goTo(BrokerStateRelay, "inform")
 		case kindFailure:
 			if e.Role != roleTarget {
 				continue
 			}
-			from, msg := m.Sender(e), e.Body.failure
-			m.Take()
-			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.failure
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnFailure(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.sent, from)
+			i := slices.Index(m.sent, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
 			m.target = from
 			m.reason = msg.Reason
-			m.sent = lcc.RemoveAt(m.sent, i)
+			m.sent = machine.RemoveAt(m.sent, i)
 			return m.goTo(BrokerStateRelayBeforeSetback, "failure")
 		case kindRefuse:
 			if e.Role != roleTarget {
 				continue
 			}
-			from, msg := m.Sender(e), e.Body.refuse
-			m.Take()
-			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuse
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.sent, from)
+			i := slices.Index(m.sent, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
 			m.target = from
 			m.reason = msg.Reason
-			m.sent = lcc.RemoveAt(m.sent, i)
+			m.sent = machine.RemoveAt(m.sent, i)
 			return m.goTo(BrokerStateRelayBeforeSetback, "refuse")
 		case kindCancelled:
 			if e.Role != roleTarget {
 				continue
 			}
-			from, msg := m.Sender(e), Cancelled{}
-			m.Take()
-			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancelled{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelled(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.sent, from)
+			i := slices.Index(m.sent, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			m.sent = lcc.RemoveAt(m.sent, i)
+			m.sent = machine.RemoveAt(m.sent, i)
 			return m.goTo(BrokerStateRelay, "cancelled")
 		case kindTooLate:
 			if e.Role != roleTarget {
 				continue
 			}
-			from, msg := m.Sender(e), TooLate{}
-			m.Take()
-			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, TooLate{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnTooLate(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(BrokerStateRelay, "too_late")
 		case kindCancel:
-			if e.Role != roleInitiator || m.Sender(e) != m.initiator {
+			if e.Role != roleInitiator || e.From != m.initiator {
 				continue
 			}
-			from, msg := m.Sender(e), Cancel{}
-			m.Take()
-			if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancel{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			m.targets = lcc.Share(&m.sent)
+			m.targets = machine.Share(&m.sent)
 			return m.goTo(BrokerStateCancelEach, "cancel")
 		}
 	}
-	if m.Gone(m.sent[0]) {
-		m.sent = lcc.RemoveFirst(m.sent, 1)
+	if m.Gone(m.Peer(m.sent[0])) {
+		m.sent = machine.RemoveFirst(m.sent, 1)
 		return m.goTo(BrokerStateRelay, "gone")
 	}
-	return m.Await(lcc.FromAny(roleTarget), lcc.From(m.initiator))
+	return m.Await(machine.FromAny(roleTarget), machine.From(m.initiator))
 }
 
 // relayBeforeSetback runs:
 //
 //	setback(Target, Reason) => a(initiator, Initiator)
 func (m *brokerMachine) relayBeforeSetback() error {
-	if err := m.Send(roleInitiator, m.initiator, kindSetback, payload{setback: NewSetback(m.target, m.reason)}); err != nil {
+	if err := machine.Send(m.Core, roleInitiator, m.initiator, kindSetback, &initiatorMail{setback: NewSetback(m.ID(m.target), m.reason)}); err != nil {
 		return err
 	}
 	return m.goTo(BrokerStateRelay, "setback")
@@ -682,27 +690,27 @@ func (m *brokerMachine) relayBeforeSetback() error {
 //	all_failed => a(initiator, Initiator)
 func (m *brokerMachine) conclude() error {
 	if m.any && m.asked {
-		if err := m.Send(roleInitiator, m.initiator, kindTooLate, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindTooLate, &initiatorMail{}); err != nil {
 			return err
 		}
-		if err := m.Send(roleInitiator, m.initiator, kindFinished, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindFinished, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(BrokerOutcomeCompleted, "too_late")
 	}
 	if m.any {
-		if err := m.Send(roleInitiator, m.initiator, kindFinished, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindFinished, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(BrokerOutcomeCompleted, "finished")
 	}
 	if m.asked {
-		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindCancelled, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(BrokerOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleInitiator, m.initiator, kindAllFailed, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleInitiator, m.initiator, kindAllFailed, &initiatorMail{}); err != nil {
 		return err
 	}
 	return m.finish(BrokerOutcomeFailed, "all_failed")
@@ -717,7 +725,7 @@ func (m *brokerMachine) cancelEach() error {
 		m.asked = true
 		return m.goTo(BrokerStateRelay, "next")
 	}
-	if err := m.Send(roleTarget, m.targets[0], kindCancel, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleTarget, m.Peer(m.targets[0]), kindCancel, &targetMail{}); err != nil {
 		return err
 	}
 	m.targets = m.targets[1:]
@@ -755,23 +763,25 @@ func (s TargetState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *TargetState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, targetStateNames[:], name)
+	return machine.SetState(s, targetStateNames[:], name)
 }
 
 // targetMachine is the state machine that every driver runs.
 type targetMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[targetMail]
 	h      TargetHandler
 	state  TargetState
 	result TargetResult
 
 	task   lcc.Term
-	broker lcc.ID
+	broker machine.Peer
 }
 
-func newTargetMachine(core *lcc.Core[payload], h TargetHandler) *targetMachine {
-	m := lcc.Blank[targetMachine](core)
+func newTargetMachine(core *machine.Core, h TargetHandler) *targetMachine {
+	m := machine.Reuse[targetMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[targetMail](core)
 	m.h = h
 	return m
 }
@@ -806,7 +816,8 @@ func (m *targetMachine) Result() TargetResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *targetMachine) Visit(visit lcc.Visitor) {
+func (m *targetMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 
@@ -819,11 +830,12 @@ func (m *targetMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "stop.Broker", &m.broker)
 }
 
-func (m *targetMachine) End(ctx context.Context, err error) {
+func (m *targetMachine) End(err error) {
 	if err == nil && m.state != TargetStateEnded {
 		m.result.Outcome = TargetOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -844,13 +856,13 @@ func (m *targetMachine) finish(outcome TargetOutcome, branch string) error {
 //
 //	request(Task) <= a(broker, Broker)
 func (m *targetMachine) start() error {
-	for e := m.Oldest(kindRequest); e != nil; e = m.Next() {
-		if e.Role != roleBroker {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRequest) {
+		if e.Kind != kindRequest || e.Role != roleBroker {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.request
-		m.Take()
-		if err := m.h.OnRequest(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.request
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.task = msg.Task
@@ -870,34 +882,34 @@ func (m *targetMachine) work() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleBroker || m.Sender(e) != m.broker {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancel) {
+		if e.Kind != kindCancel || e.Role != roleBroker || e.From != m.broker {
 			continue
 		}
-		from, msg := m.Sender(e), Cancel{}
-		m.Take()
-		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Cancel{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.goTo(TargetStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), TargetWork{Task: m.task, Broker: m.broker})
-	if err != nil {
+	move, err := m.h.Work(m.BeginCall(), TargetWork{Task: m.task, Broker: m.ID(m.broker)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleBroker, m.broker, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := machine.Send(m.Core, roleBroker, m.broker, kindInform, &brokerMail{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
 		return m.finish(TargetOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleBroker, m.broker, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleBroker, m.broker, kindFailure, &brokerMail{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(TargetOutcomeFailed, "failure")
 	case "refuse":
-		if err := m.Send(roleBroker, m.broker, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleBroker, m.broker, kindRefuse, &brokerMail{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(TargetOutcomeRefused, "refuse")
@@ -912,17 +924,17 @@ func (m *targetMachine) work() error {
 //	cancelled => a(broker, Broker) <- abandon(Task)
 //	too_late => a(broker, Broker)
 func (m *targetMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.task)
-	if err != nil {
+	ok, err := m.h.Abandon(m.BeginCall(), m.task)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleBroker, m.broker, kindCancelled, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleBroker, m.broker, kindCancelled, &brokerMail{}); err != nil {
 			return err
 		}
 		return m.finish(TargetOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleBroker, m.broker, kindTooLate, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleBroker, m.broker, kindTooLate, &brokerMail{}); err != nil {
 		return err
 	}
 	return m.goTo(TargetStateWork, "too_late")

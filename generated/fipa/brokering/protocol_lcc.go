@@ -19,10 +19,13 @@
 // with a [Cast] that names them.
 package brokering
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -32,8 +35,8 @@ type Cast struct {
 	Target    []lcc.ID // at least 1
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleInitiator: {One: cast.Initiator},
 		roleBroker:    {One: cast.Broker},
 		roleTarget:    {Many: cast.Target},
@@ -41,13 +44,13 @@ func (cast Cast) parts() []lcc.Part {
 }
 
 const (
-	roleInitiator lcc.Role = iota
+	roleInitiator machine.Role = iota
 	roleBroker
 	roleTarget
 )
 
 const (
-	kindAgree lcc.Kind = iota
+	kindAgree machine.Kind = iota
 	kindAllFailed
 	kindCancel
 	kindCancelled
@@ -63,41 +66,38 @@ const (
 	kindTooLate
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	failure Failure
-	inform  Inform
-	proxy   Proxy
-	refuse  Refuse
-	report  Report
-	request Request
-	setback Setback
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "brokering",
 	Token:       "fipa-brokering",
 	Fingerprint: "7b14533a4b1c8ed1",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleInitiator: {
 			Name:  "initiator",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleBroker},
-			Sends: []lcc.Kind{kindCancel, kindProxy},
+			Mail: &machine.Mail[initiatorMail]{
+				Kinds: []machine.Kind{kindAgree, kindAllFailed, kindCancelled, kindFinished, kindNoMatch, kindRefuse, kindReport, kindSetback, kindTooLate},
+				Size:  (*initiatorMail).Size,
+			},
+			Hears: []machine.Role{roleBroker},
+			Sends: []machine.Kind{kindCancel, kindProxy},
 			Transitions: []string{
 				"start: proxy",
 				"await: agree report setback too_late finished all_failed no_match refuse cancelled gone cancel",
 			},
 		},
 		roleBroker: {
-			Name:  "broker",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleInitiator, roleTarget},
-			Sends: []lcc.Kind{kindAgree, kindAllFailed, kindCancel, kindCancelled, kindFinished, kindNoMatch, kindRefuse, kindReport, kindRequest, kindSetback, kindTooLate},
-			Opens: []lcc.Kind{kindProxy},
+			Name: "broker",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[brokerMail]{
+				Kinds: []machine.Kind{kindCancel, kindCancelled, kindFailure, kindInform, kindProxy, kindRefuse, kindTooLate},
+				Size:  (*brokerMail).Size,
+			},
+			Hears: []machine.Role{roleInitiator, roleTarget},
+			Sends: []machine.Kind{kindAgree, kindAllFailed, kindCancel, kindCancelled, kindFinished, kindNoMatch, kindRefuse, kindReport, kindRequest, kindSetback, kindTooLate},
+			Opens: []machine.Kind{kindProxy},
 			Transitions: []string{
 				"start: proxy",
 				"mediate: cancel gone refuse agree",
@@ -111,11 +111,15 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleTarget: {
-			Name:  "target",
-			Min:   1,
-			Hears: []lcc.Role{roleBroker},
-			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
-			Opens: []lcc.Kind{kindRequest},
+			Name: "target",
+			Min:  1,
+			Mail: &machine.Mail[targetMail]{
+				Kinds: []machine.Kind{kindCancel, kindRequest},
+				Size:  (*targetMail).Size,
+			},
+			Hears: []machine.Role{roleBroker},
+			Sends: []machine.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
+			Opens: []machine.Kind{kindRequest},
 			Transitions: []string{
 				"start: request",
 				"work: cancel inform failure refuse",
@@ -139,83 +143,145 @@ var protocol = &lcc.Protocol[payload]{
 		kindSetback:   "setback/2",
 		kindTooLate:   "too_late/0",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// initiatorMail holds one message for the role initiator. Its kind travels beside it.
+type initiatorMail struct {
+	refuse  Refuse
+	report  Report
+	setback Setback
+}
+
+func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
 		return Agree{}
 	case kindAllFailed:
 		return AllFailed{}
-	case kindCancel:
-		return Cancel{}
 	case kindCancelled:
 		return Cancelled{}
-	case kindFailure:
-		return body.failure
 	case kindFinished:
 		return Finished{}
-	case kindInform:
-		return body.inform
 	case kindNoMatch:
 		return NoMatch{}
-	case kindProxy:
-		return body.proxy
 	case kindRefuse:
-		return body.refuse
+		return m.refuse
 	case kindReport:
-		return body.report
-	case kindRequest:
-		return body.request
+		return m.report
 	case kindSetback:
-		return body.setback
+		return m.setback
 	case kindTooLate:
 		return TooLate{}
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
-	case kindFailure:
-		visit("Reason", &body.failure.Reason)
-	case kindInform:
-		visit("Result", &body.inform.Result)
-	case kindProxy:
-		visit("Task", &body.proxy.Task)
 	case kindRefuse:
-		visit("Reason", &body.refuse.Reason)
+		visit("Reason", &m.refuse.Reason)
 	case kindReport:
-		visit("target", &body.report.Target)
-		visit("result", &body.report.Result)
-	case kindRequest:
-		visit("Task", &body.request.Task)
+		visit("target", &m.report.Target)
+		visit("result", &m.report.Result)
 	case kindSetback:
-		visit("target", &body.setback.Target)
-		visit("reason", &body.setback.Reason)
+		visit("target", &m.setback.Target)
+		visit("reason", &m.setback.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *initiatorMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindRefuse:
+		return m.refuse.Reason.Size()
+	case kindReport:
+		return len(m.report.Target) + m.report.Result.Size()
+	case kindSetback:
+		return len(m.setback.Target) + m.setback.Reason.Size()
+	}
+	return 0
+}
+
+// brokerMail holds one message for the role broker. Its kind travels beside it.
+type brokerMail struct {
+	failure Failure
+	inform  Inform
+	proxy   Proxy
+	refuse  Refuse
+}
+
+func (m *brokerMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCancel:
+		return Cancel{}
+	case kindCancelled:
+		return Cancelled{}
+	case kindFailure:
+		return m.failure
+	case kindInform:
+		return m.inform
+	case kindProxy:
+		return m.proxy
+	case kindRefuse:
+		return m.refuse
+	case kindTooLate:
+		return TooLate{}
+	}
+	return nil
+}
+
+func (m *brokerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
-		return body.failure.Reason.Size()
+		visit("Reason", &m.failure.Reason)
 	case kindInform:
-		return body.inform.Result.Size()
+		visit("Result", &m.inform.Result)
 	case kindProxy:
-		return body.proxy.Task.Size()
+		visit("Task", &m.proxy.Task)
 	case kindRefuse:
-		return body.refuse.Reason.Size()
-	case kindReport:
-		return len(body.report.Target) + body.report.Result.Size()
+		visit("Reason", &m.refuse.Reason)
+	}
+}
+
+func (m *brokerMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindFailure:
+		return m.failure.Reason.Size()
+	case kindInform:
+		return m.inform.Result.Size()
+	case kindProxy:
+		return m.proxy.Task.Size()
+	case kindRefuse:
+		return m.refuse.Reason.Size()
+	}
+	return 0
+}
+
+// targetMail holds one message for the role target. Its kind travels beside it.
+type targetMail struct {
+	request Request
+}
+
+func (m *targetMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCancel:
+		return Cancel{}
 	case kindRequest:
-		return body.request.Task.Size()
-	case kindSetback:
-		return len(body.setback.Target) + body.setback.Reason.Size()
+		return m.request
+	}
+	return nil
+}
+
+func (m *targetMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindRequest:
+		visit("Task", &m.request.Task)
+	}
+}
+
+func (m *targetMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindRequest:
+		return m.request.Task.Size()
 	}
 	return 0
 }

@@ -4,9 +4,11 @@ package dutchauction
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // AuctioneerHandler does what the role auctioneer leaves to the application. A method
@@ -95,15 +97,15 @@ const (
 // RunAuctioneer begins a conversation with id in the role auctioneer, and waits until
 // that agent has ended. The rest of the cast must be served.
 func RunAuctioneer(ctx context.Context, node *lcc.Node, id lcc.ID, h AuctioneerHandler, cast Cast, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration, opts ...lcc.Option) (AuctioneerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleAuctioneer, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[AuctioneerResult] {
-		return newAuctioneerMachine(core, h, item, start, step, reserve, patience)
+	return lcc.Run[AuctioneerResult](ctx, node, protocol, roleAuctioneer, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newAuctioneerMachine(core, h, item, start, step, reserve, patience), nil
 	}, opts)
 }
 
 // StartAuctioneer is like [RunAuctioneer], but does not wait.
 func StartAuctioneer(ctx context.Context, node *lcc.Node, id lcc.ID, h AuctioneerHandler, cast Cast, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration, opts ...lcc.Option) (*lcc.Handle[AuctioneerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleAuctioneer, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[AuctioneerResult] {
-		return newAuctioneerMachine(core, h, item, start, step, reserve, patience)
+	return lcc.Start[AuctioneerResult](ctx, node, protocol, roleAuctioneer, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newAuctioneerMachine(core, h, item, start, step, reserve, patience), nil
 	}, opts)
 }
 
@@ -111,7 +113,7 @@ func StartAuctioneer(ctx context.Context, node *lcc.Node, id lcc.ID, h Auctionee
 // it so, until ctx ends or the service is stopped. All those conversations share h,
 // and may call it at the same time.
 func ServeAuctioneer(ctx context.Context, node *lcc.Node, id lcc.ID, h AuctioneerHandler, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleAuctioneer, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[AuctioneerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleAuctioneer, id, func(core *machine.Core) (machine.Logic, error) {
 		return newAuctioneerMachine(core, h, item, start, step, reserve, patience), nil
 	}, opts)
 }
@@ -119,9 +121,9 @@ func ServeAuctioneer(ctx context.Context, node *lcc.Node, id lcc.ID, h Auctionee
 // ServeAuctioneerFunc is like [ServeAuctioneer], but makes a handler for each
 // conversation.
 func ServeAuctioneerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (AuctioneerHandler, error), item lcc.Term, start int64, step int64, reserve int64, patience time.Duration, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleAuctioneer, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[AuctioneerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleAuctioneer, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newAuctioneerMachine(core, h, item, start, step, reserve, patience), nil
@@ -133,21 +135,21 @@ func ServeAuctioneerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHand
 // or I/O of its own.
 type AuctioneerMachine struct {
 	*lcc.Manual[AuctioneerResult]
-	machine *auctioneerMachine
+	logic *auctioneerMachine
 }
 
 // NewAuctioneerMachine returns a machine that has not yet taken a step.
 func NewAuctioneerMachine(id lcc.ID, h AuctioneerHandler, cast Cast, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration, opts ...lcc.Option) *AuctioneerMachine {
 	m := new(AuctioneerMachine)
-	m.Manual = lcc.NewManual(protocol, roleAuctioneer, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[AuctioneerResult] {
-		m.machine = newAuctioneerMachine(core, h, item, start, step, reserve, patience)
-		return m.machine
+	m.Manual = lcc.NewManual[AuctioneerResult](protocol, roleAuctioneer, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newAuctioneerMachine(core, h, item, start, step, reserve, patience)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *AuctioneerMachine) State() AuctioneerState { return m.machine.state }
+func (m *AuctioneerMachine) State() AuctioneerState { return m.logic.state }
 
 // AuctioneerInput is a message that the role auctioneer receives: [Propose] or
 // [Refuse].
@@ -160,11 +162,26 @@ type AuctioneerInput interface {
 func (m *AuctioneerMachine) Receive(from lcc.ID, msg AuctioneerInput) error {
 	switch msg.(type) {
 	case Propose:
-		return m.machine.Deliver(from, kindPropose, payload{})
+		return machine.Receive(m.logic.mail, from, kindPropose, auctioneerMail{})
 	case Refuse:
-		return m.machine.Deliver(from, kindRefuse, payload{})
+		return machine.Receive(m.logic.mail, from, kindRefuse, auctioneerMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *AuctioneerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[bidderMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // BidderHandler does what the role bidder leaves to the application. A method may
@@ -265,15 +282,15 @@ const (
 // RunBidder begins a conversation with id in the role bidder, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) (BidderResult, error) {
-	return lcc.Run(ctx, node, protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		return newBidderMachine(core, h)
+	return lcc.Run[BidderResult](ctx, node, protocol, roleBidder, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
 // StartBidder is like [RunBidder], but does not wait.
 func StartBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[BidderResult], error) {
-	return lcc.Start(ctx, node, protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		return newBidderMachine(core, h)
+	return lcc.Start[BidderResult](ctx, node, protocol, roleBidder, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
@@ -281,16 +298,16 @@ func StartBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BidderResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(core *machine.Core) (machine.Logic, error) {
 		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
 // ServeBidderFunc is like [ServeBidder], but makes a handler for each conversation.
 func ServeBidderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (BidderHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BidderResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newBidderMachine(core, h), nil
@@ -302,21 +319,21 @@ func ServeBidderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type BidderMachine struct {
 	*lcc.Manual[BidderResult]
-	machine *bidderMachine
+	logic *bidderMachine
 }
 
 // NewBidderMachine returns a machine that has not yet taken a step.
 func NewBidderMachine(id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) *BidderMachine {
 	m := new(BidderMachine)
-	m.Manual = lcc.NewManual(protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		m.machine = newBidderMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[BidderResult](protocol, roleBidder, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newBidderMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *BidderMachine) State() BidderState { return m.machine.state }
+func (m *BidderMachine) State() BidderState { return m.logic.state }
 
 // BidderInput is a message that the role bidder receives: [AcceptProposal],
 // [Announce], [CFP], [RejectProposal], [Sold] or [Unsold].
@@ -329,17 +346,32 @@ type BidderInput interface {
 func (m *BidderMachine) Receive(from lcc.ID, msg BidderInput) error {
 	switch msg := msg.(type) {
 	case AcceptProposal:
-		return m.machine.Deliver(from, kindAcceptProposal, payload{acceptProposal: msg})
+		return machine.Receive(m.logic.mail, from, kindAcceptProposal, bidderMail{acceptProposal: msg})
 	case Announce:
-		return m.machine.Deliver(from, kindAnnounce, payload{announce: msg})
+		return machine.Receive(m.logic.mail, from, kindAnnounce, bidderMail{announce: msg})
 	case CFP:
-		return m.machine.Deliver(from, kindCFP, payload{cfp: msg})
+		return machine.Receive(m.logic.mail, from, kindCFP, bidderMail{cfp: msg})
 	case RejectProposal:
-		return m.machine.Deliver(from, kindRejectProposal, payload{})
+		return machine.Receive(m.logic.mail, from, kindRejectProposal, bidderMail{})
 	case Sold:
-		return m.machine.Deliver(from, kindSold, payload{sold: msg})
+		return machine.Receive(m.logic.mail, from, kindSold, bidderMail{sold: msg})
 	case Unsold:
-		return m.machine.Deliver(from, kindUnsold, payload{})
+		return machine.Receive(m.logic.mail, from, kindUnsold, bidderMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *BidderMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[auctioneerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

@@ -3,12 +3,12 @@
 package englishauction
 
 import (
-	"context"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // AuctioneerState is a place in the role auctioneer at which a machine can rest.
@@ -52,12 +52,13 @@ func (s AuctioneerState) MarshalText() ([]byte, error) { return []byte(s.String(
 
 // UnmarshalText sets s to the state of the given name.
 func (s *AuctioneerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, auctioneerStateNames[:], name)
+	return machine.SetState(s, auctioneerStateNames[:], name)
 }
 
 // auctioneerMachine is the state machine that every driver runs.
 type auctioneerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[auctioneerMail]
 	h      AuctioneerHandler
 	state  AuctioneerState
 	result AuctioneerResult
@@ -74,12 +75,13 @@ type auctioneerMachine struct {
 	close           time.Time
 	accepted        []lcc.ID
 	rejected        []lcc.ID
-	bidder          lcc.ID
+	bidder          machine.Peer
 }
 
-func newAuctioneerMachine(core *lcc.Core[payload], h AuctioneerHandler, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration) *auctioneerMachine {
-	m := lcc.Blank[auctioneerMachine](core)
+func newAuctioneerMachine(core *machine.Core, h AuctioneerHandler, item lcc.Term, start int64, step int64, reserve int64, patience time.Duration) *auctioneerMachine {
+	m := machine.Reuse[auctioneerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[auctioneerMail](core)
 	m.h = h
 	m.item = item
 	m.startNumber = start
@@ -92,8 +94,8 @@ func newAuctioneerMachine(core *lcc.Core[payload], h AuctioneerHandler, item lcc
 // Reset makes the machine ready for another conversation. Its lists keep their memory.
 func (m *auctioneerMachine) Reset() {
 	*m = auctioneerMachine{
-		riseBidders: lcc.Emptied(m.riseBidders),
-		rejected:    lcc.Emptied(m.rejected),
+		riseBidders: machine.Emptied(m.riseBidders),
+		rejected:    machine.Emptied(m.rejected),
 	}
 }
 
@@ -132,7 +134,8 @@ func (m *auctioneerMachine) Result() AuctioneerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *auctioneerMachine) Visit(visit lcc.Visitor) {
+func (m *auctioneerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Item", &m.item)
 	visit("Reserve", &m.reserve)
@@ -180,8 +183,9 @@ func (m *auctioneerMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "listen.Rejected", &m.rejected)
 }
 
-func (m *auctioneerMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *auctioneerMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -205,13 +209,13 @@ func (m *auctioneerMachine) start() error {
 	if m.step <= 0 {
 		return m.Unmet("Step > 0")
 	}
-	bidders := m.Peers(roleBidder)
+	bidders := m.Players(roleBidder)
 	for _, to := range m.Others(roleBidder) {
-		if err := m.Send(roleBidder, to, kindAnnounce, payload{announce: NewAnnounce(m.item)}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, to, kindAnnounce, &bidderMail{announce: NewAnnounce(m.item)}); err != nil {
 			return err
 		}
 	}
-	m.riseBidders = lcc.Replace(m.riseBidders, bidders)
+	m.riseBidders = machine.Replace(m.riseBidders, bidders)
 	m.leader = []lcc.ID{}
 	m.asking = m.startNumber
 	return m.goTo(AuctioneerStateRise, "announce")
@@ -224,11 +228,11 @@ func (m *auctioneerMachine) start() error {
 func (m *auctioneerMachine) afterRise() error {
 	if len(m.leader) == 1 && m.startNumber >= m.reserve {
 		for _, to := range m.Others(roleBidder) {
-			if err := m.Send(roleBidder, to, kindSold, payload{sold: NewSold(m.leader[0], m.startNumber)}); err != nil {
+			if err := machine.Send(m.Core, roleBidder, to, kindSold, &bidderMail{sold: NewSold(m.leader[0], m.startNumber)}); err != nil {
 				return err
 			}
 		}
-		if err := m.Send(roleBidder, m.leader[0], kindRequest, payload{request: NewRequest(m.item, m.startNumber)}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, m.Peer(m.leader[0]), kindRequest, &bidderMail{request: NewRequest(m.item, m.startNumber)}); err != nil {
 			return err
 		}
 		m.result.outWinner = m.leader[0]
@@ -238,7 +242,7 @@ func (m *auctioneerMachine) afterRise() error {
 		return m.finish(AuctioneerOutcomeSold, "sold")
 	}
 	for _, to := range m.Others(roleBidder) {
-		if err := m.Send(roleBidder, to, kindUnsold, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, to, kindUnsold, &bidderMail{}); err != nil {
 			return err
 		}
 	}
@@ -249,7 +253,7 @@ func (m *auctioneerMachine) afterRise() error {
 //
 //	a(call_each(Bidders, Asking), Auctioneer)
 func (m *auctioneerMachine) rise() error {
-	m.callEachBidders = lcc.Share(&m.riseBidders)
+	m.callEachBidders = machine.Share(&m.riseBidders)
 	return m.goTo(AuctioneerStateCallEach, "call_each")
 }
 
@@ -261,7 +265,7 @@ func (m *auctioneerMachine) riseAfterCallEach() error {
 	closeTime := now.Add(m.patience)
 	m.close = closeTime
 	m.accepted = []lcc.ID{}
-	m.rejected = lcc.Emptied(m.rejected)
+	m.rejected = machine.Emptied(m.rejected)
 	return m.goTo(AuctioneerStateListen, "listen")
 }
 
@@ -274,12 +278,12 @@ func (m *auctioneerMachine) riseAfterListen() error {
 	if len(m.accepted) == 0 {
 		return m.goTo(AuctioneerStateAfterRise, "next")
 	}
-	next := lcc.Appended(m.Buffers(), 0, m.leader, m.rejected...)
-	higher, err := lcc.Add(m.asking, m.step)
+	next := machine.Appended(m.Buffers(), 0, m.leader, m.rejected...)
+	higher, err := machine.Add(m.asking, m.step)
 	if err != nil {
 		return err
 	}
-	m.riseBidders = lcc.Replace(m.riseBidders, next)
+	m.riseBidders = machine.Replace(m.riseBidders, next)
 	m.leader = m.accepted
 	m.startNumber = m.asking
 	m.asking = higher
@@ -294,7 +298,7 @@ func (m *auctioneerMachine) callEach() error {
 	if len(m.callEachBidders) == 0 {
 		return m.goTo(AuctioneerStateRiseAfterCallEach, "next")
 	}
-	if err := m.Send(roleBidder, m.callEachBidders[0], kindCFP, payload{cfp: NewCFP(m.asking)}); err != nil {
+	if err := machine.Send(m.Core, roleBidder, m.Peer(m.callEachBidders[0]), kindCFP, &bidderMail{cfp: NewCFP(m.asking)}); err != nil {
 		return err
 	}
 	m.callEachBidders = m.callEachBidders[1:]
@@ -311,80 +315,80 @@ func (m *auctioneerMachine) callEach() error {
 //	null <- Silent = [] and First = Accepted and Others = Rejected
 //	null <- deadline(Close) and First = Accepted and Others = Rejected
 func (m *auctioneerMachine) listen() error {
-	for e := m.Oldest(kindPropose, kindRefuse); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindPropose, kindRefuse) {
 		if e.Role != roleBidder {
 			continue
 		}
 		switch e.Kind {
 		case kindPropose:
 			matched := false
-			from, msg := m.Sender(e), Propose{}
+			from, msg := e.From, Propose{}
 			if !matched {
 				matched = true
-				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			i := slices.Index(m.riseBidders, from)
+			i := slices.Index(m.riseBidders, m.ID(from))
 			if i >= 0 && len(m.accepted) == 0 {
-				m.Take()
-				if err := m.Send(roleBidder, from, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.asking)}); err != nil {
+				m.mail.Take(e)
+				if err := machine.Send(m.Core, roleBidder, from, kindAcceptProposal, &bidderMail{acceptProposal: NewAcceptProposal(m.asking)}); err != nil {
 					return err
 				}
-				m.riseBidders = lcc.RemoveAt(m.riseBidders, i)
-				m.accepted = []lcc.ID{from}
+				m.riseBidders = machine.RemoveAt(m.riseBidders, i)
+				m.accepted = []lcc.ID{m.ID(from)}
 				return m.goTo(AuctioneerStateListen, "propose_then_accept_proposal")
 			}
-			from, msg = m.Sender(e), Propose{}
+			from, msg = e.From, Propose{}
 			if !matched {
 				matched = true
-				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			j := slices.Index(m.riseBidders, from)
+			j := slices.Index(m.riseBidders, m.ID(from))
 			if j >= 0 {
-				m.Take()
-				if err := m.Send(roleBidder, from, kindRejectProposal, payload{}); err != nil {
+				m.mail.Take(e)
+				if err := machine.Send(m.Core, roleBidder, from, kindRejectProposal, &bidderMail{}); err != nil {
 					return err
 				}
-				m.riseBidders = lcc.RemoveAt(m.riseBidders, j)
-				lcc.Prepend(m.Buffers(), &m.rejected, from)
+				m.riseBidders = machine.RemoveAt(m.riseBidders, j)
+				machine.Prepend(m.Buffers(), &m.rejected, m.ID(from))
 				return m.goTo(AuctioneerStateListen, "propose_to_listen")
 			}
-			from, msg = m.Sender(e), Propose{}
+			from, msg = e.From, Propose{}
 			if !matched {
 				matched = true
-				if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			m.Take()
+			m.mail.Take(e)
 			m.bidder = from
 			return m.goTo(AuctioneerStateSkipLateAnswerAfterPropose, "propose_to_skip_late_answer_after_propose")
 		case kindRefuse:
 			matched := false
-			from, msg := m.Sender(e), Refuse{}
+			from, msg := e.From, Refuse{}
 			if !matched {
 				matched = true
-				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			i := slices.Index(m.riseBidders, from)
+			i := slices.Index(m.riseBidders, m.ID(from))
 			if i >= 0 {
-				m.Take()
-				m.riseBidders = lcc.RemoveAt(m.riseBidders, i)
+				m.mail.Take(e)
+				m.riseBidders = machine.RemoveAt(m.riseBidders, i)
 				return m.goTo(AuctioneerStateListen, "refuse_then_listen")
 			}
-			from, msg = m.Sender(e), Refuse{}
+			from, msg = e.From, Refuse{}
 			if !matched {
 				matched = true
-				if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+				if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 			}
-			m.Take()
+			m.mail.Take(e)
 			return m.goTo(AuctioneerStateListen, "refuse")
 		}
 	}
@@ -394,14 +398,14 @@ func (m *auctioneerMachine) listen() error {
 	if m.Passed(m.close) {
 		return m.goTo(AuctioneerStateRiseAfterListen, "deadline")
 	}
-	return m.Await(lcc.FromAny(roleBidder))
+	return m.Await(machine.FromAny(roleBidder))
 }
 
 // skipLateAnswerAfterPropose runs:
 //
 //	reject_proposal => a(bidder, Bidder)
 func (m *auctioneerMachine) skipLateAnswerAfterPropose() error {
-	if err := m.Send(roleBidder, m.bidder, kindRejectProposal, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleBidder, m.bidder, kindRejectProposal, &bidderMail{}); err != nil {
 		return err
 	}
 	return m.goTo(AuctioneerStateListen, "reject_proposal")
@@ -440,25 +444,27 @@ func (s BidderState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *BidderState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, bidderStateNames[:], name)
+	return machine.SetState(s, bidderStateNames[:], name)
 }
 
 // bidderMachine is the state machine that every driver runs.
 type bidderMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[bidderMail]
 	h      BidderHandler
 	state  BidderState
 	result BidderResult
 
 	item       lcc.Term
-	auctioneer lcc.ID
+	auctioneer machine.Peer
 	asking     int64
 	price      int64
 }
 
-func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
-	m := lcc.Blank[bidderMachine](core)
+func newBidderMachine(core *machine.Core, h BidderHandler) *bidderMachine {
+	m := machine.Reuse[bidderMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[bidderMail](core)
 	m.h = h
 	return m
 }
@@ -494,7 +500,8 @@ func (m *bidderMachine) StateName() string { return m.state.String() }
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *bidderMachine) Visit(visit lcc.Visitor) {
+func (m *bidderMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("attend.Item", &m.item)
 	visit("attend.Auctioneer", &m.auctioneer)
@@ -503,11 +510,12 @@ func (m *bidderMachine) Visit(visit lcc.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *bidderMachine) End(ctx context.Context, err error) {
+func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -528,13 +536,13 @@ func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
 //
 //	announce(Item) <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) start() error {
-	for e := m.Oldest(kindAnnounce); e != nil; e = m.Next() {
-		if e.Role != roleAuctioneer {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAnnounce) {
+		if e.Kind != kindAnnounce || e.Role != roleAuctioneer {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.announce
-		m.Take()
-		if err := m.h.OnAnnounce(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.announce
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnAnnounce(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.item = msg.Item
@@ -553,59 +561,59 @@ func (m *bidderMachine) start() error {
 //	sold(Winner, Price) <= a(auctioneer, Auctioneer)
 //	unsold <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) attend() error {
-	for e := m.Oldest(kindCFP, kindAcceptProposal, kindRejectProposal, kindSold, kindUnsold); e != nil; e = m.Next() {
-		if e.Role != roleAuctioneer || m.Sender(e) != m.auctioneer {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCFP, kindAcceptProposal, kindRejectProposal, kindSold, kindUnsold) {
+		if e.Role != roleAuctioneer || e.From != m.auctioneer {
 			continue
 		}
 		switch e.Kind {
 		case kindCFP:
-			from, msg := m.Sender(e), e.Body.cfp
-			m.Take()
-			if err := m.h.OnCFP(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.cfp
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCFP(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.asking = msg.Asking
 			return m.goTo(BidderStateAttendAfterCFP, "cfp")
 		case kindAcceptProposal:
-			from, msg := m.Sender(e), e.Body.acceptProposal
-			m.Take()
-			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.acceptProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(BidderStateAttend, "accept_proposal")
 		case kindRejectProposal:
-			from, msg := m.Sender(e), RejectProposal{}
-			m.Take()
-			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, RejectProposal{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRejectProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(BidderStateAttend, "reject_proposal")
 		case kindSold:
-			from, msg := m.Sender(e), e.Body.sold
+			from, msg := e.From, e.Body.sold
 			if msg.Winner == m.Self() {
-				m.Take()
-				if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
+				m.mail.Take(e)
+				if err := m.EndCall(m.h.OnSold(m.BeginCall(), m.ID(from), msg)); err != nil {
 					return err
 				}
 				m.price = msg.Price
 				return m.goTo(BidderStateAttendAfterSold, "sold_then_request")
 			}
-			from, msg = m.Sender(e), e.Body.sold
-			m.Take()
-			if err := m.h.OnSold(m.Ctx(), from, msg); err != nil {
+			from, msg = e.From, e.Body.sold
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnSold(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(BidderOutcomeOutbid, "sold_then_outbid")
 		case kindUnsold:
-			from, msg := m.Sender(e), Unsold{}
-			m.Take()
-			if err := m.h.OnUnsold(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Unsold{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnUnsold(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(BidderOutcomeUnsold, "unsold")
 		}
 	}
-	return m.Await(lcc.From(m.auctioneer))
+	return m.AwaitFrom(m.auctioneer)
 }
 
 // attendAfterCFP takes one of these:
@@ -613,17 +621,17 @@ func (m *bidderMachine) attend() error {
 //	propose => a(auctioneer, Auctioneer) <- bids(Item, Asking)
 //	refuse => a(auctioneer, Auctioneer)
 func (m *bidderMachine) attendAfterCFP() error {
-	ok, err := m.h.Bids(m.Ctx(), m.item, m.asking)
-	if err != nil {
+	ok, err := m.h.Bids(m.BeginCall(), m.item, m.asking)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleAuctioneer, m.auctioneer, kindPropose, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleAuctioneer, m.auctioneer, kindPropose, &auctioneerMail{}); err != nil {
 			return err
 		}
 		return m.goTo(BidderStateAttend, "propose")
 	}
-	if err := m.Send(roleAuctioneer, m.auctioneer, kindRefuse, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleAuctioneer, m.auctioneer, kindRefuse, &auctioneerMail{}); err != nil {
 		return err
 	}
 	return m.goTo(BidderStateAttend, "refuse")
@@ -633,19 +641,19 @@ func (m *bidderMachine) attendAfterCFP() error {
 //
 //	pay(Item, Price) <- request(_, _) <= a(auctioneer, Auctioneer)
 func (m *bidderMachine) attendAfterSold() error {
-	for e := m.Oldest(kindRequest); e != nil; e = m.Next() {
-		if e.Role != roleAuctioneer || m.Sender(e) != m.auctioneer {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRequest) {
+		if e.Kind != kindRequest || e.Role != roleAuctioneer || e.From != m.auctioneer {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.request
-		m.Take()
-		if err := m.h.OnRequest(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.request
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		if err := m.h.Pay(m.Ctx(), m.item, m.price); err != nil {
+		if err := m.EndCall(m.h.Pay(m.BeginCall(), m.item, m.price)); err != nil {
 			return err
 		}
 		return m.finish(BidderOutcomeWon, "request")
 	}
-	return m.Await(lcc.From(m.auctioneer))
+	return m.AwaitFrom(m.auctioneer)
 }

@@ -3,10 +3,10 @@
 package inform
 
 import (
-	"context"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // SenderState is a place in the role sender at which a machine can rest.
@@ -38,22 +38,22 @@ func (s SenderState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *SenderState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, senderStateNames[:], name)
+	return machine.SetState(s, senderStateNames[:], name)
 }
 
 // senderMachine is the state machine that every driver runs.
 type senderMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
 	h      SenderHandler
 	state  SenderState
 	result SenderResult
 
 	proposition lcc.Term
-	receiver    lcc.ID
+	receiver    machine.Peer
 }
 
-func newSenderMachine(core *lcc.Core[payload], h SenderHandler, proposition lcc.Term) *senderMachine {
-	m := lcc.Blank[senderMachine](core)
+func newSenderMachine(core *machine.Core, h SenderHandler, proposition lcc.Term) *senderMachine {
+	m := machine.Reuse[senderMachine](core)
 	m.Core = core
 	m.h = h
 	m.proposition = proposition
@@ -87,15 +87,17 @@ func (m *senderMachine) StateName() string { return m.state.String() }
 func (m *senderMachine) Result() SenderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *senderMachine) Visit(visit lcc.Visitor) {
+func (m *senderMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Proposition", &m.proposition)
 	visit("Receiver", &m.receiver)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *senderMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *senderMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -122,22 +124,22 @@ func (m *senderMachine) start() error {
 	if err != nil {
 		return err
 	}
-	ok, err := m.h.Believes(m.Ctx(), m.proposition)
-	if err != nil {
+	ok, err := m.h.Believes(m.BeginCall(), m.proposition)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		ok, err := m.h.ThinksKnows(m.Ctx(), receiver, m.proposition)
-		if err != nil {
+		ok, err := m.h.ThinksKnows(m.BeginCall(), m.ID(receiver), m.proposition)
+		if err := m.EndCall(err); err != nil {
 			return err
 		}
 		if !ok {
-			ok, err := m.h.ThinksUnsure(m.Ctx(), receiver, m.proposition)
-			if err != nil {
+			ok, err := m.h.ThinksUnsure(m.BeginCall(), m.ID(receiver), m.proposition)
+			if err := m.EndCall(err); err != nil {
 				return err
 			}
 			if !ok {
-				if err := m.Send(roleReceiver, receiver, kindInform, payload{inform: NewInform(m.proposition)}); err != nil {
+				if err := machine.Send(m.Core, roleReceiver, receiver, kindInform, &receiverMail{inform: NewInform(m.proposition)}); err != nil {
 					return err
 				}
 				m.receiver = receiver
@@ -155,7 +157,7 @@ func (m *senderMachine) afterInform() error {
 	if m.Flush() {
 		return nil
 	}
-	if err := m.h.NoteKnows(m.Ctx(), m.receiver, m.proposition); err != nil {
+	if err := m.EndCall(m.h.NoteKnows(m.BeginCall(), m.ID(m.receiver), m.proposition)); err != nil {
 		return err
 	}
 	return m.finish(SenderOutcomeInformed, "note_knows")
@@ -188,20 +190,22 @@ func (s ReceiverState) MarshalText() ([]byte, error) { return []byte(s.String())
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ReceiverState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, receiverStateNames[:], name)
+	return machine.SetState(s, receiverStateNames[:], name)
 }
 
 // receiverMachine is the state machine that every driver runs.
 type receiverMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[receiverMail]
 	h      ReceiverHandler
 	state  ReceiverState
 	result ReceiverResult
 }
 
-func newReceiverMachine(core *lcc.Core[payload], h ReceiverHandler) *receiverMachine {
-	m := lcc.Blank[receiverMachine](core)
+func newReceiverMachine(core *machine.Core, h ReceiverHandler) *receiverMachine {
+	m := machine.Reuse[receiverMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[receiverMail](core)
 	m.h = h
 	return m
 }
@@ -231,16 +235,17 @@ func (m *receiverMachine) StateName() string { return m.state.String() }
 func (m *receiverMachine) Result() ReceiverResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *receiverMachine) Visit(visit lcc.Visitor) {
+func (m *receiverMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *receiverMachine) End(ctx context.Context, err error) {
+func (m *receiverMachine) End(err error) {
 	if err == nil && m.state != ReceiverStateEnded {
 		m.result.Outcome = ReceiverOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // finish ends a branch that ends the role.
@@ -255,16 +260,16 @@ func (m *receiverMachine) finish(outcome ReceiverOutcome, branch string) error {
 //
 //	adopt(Proposition) <- inform(Proposition) <= a(sender, Sender)
 func (m *receiverMachine) start() error {
-	for e := m.Oldest(kindInform); e != nil; e = m.Next() {
-		if e.Role != roleSender {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindInform) {
+		if e.Kind != kindInform || e.Role != roleSender {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.inform
-		m.Take()
-		if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.inform
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnInform(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		if err := m.h.Adopt(m.Ctx(), msg.Proposition); err != nil {
+		if err := m.EndCall(m.h.Adopt(m.BeginCall(), msg.Proposition)); err != nil {
 			return err
 		}
 		return m.finish(ReceiverOutcomeDone, "inform")

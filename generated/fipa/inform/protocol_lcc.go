@@ -18,10 +18,13 @@
 // with a [Cast] that names them.
 package inform
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -30,48 +33,47 @@ type Cast struct {
 	Receiver lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleSender:   {One: cast.Sender},
 		roleReceiver: {One: cast.Receiver},
 	}
 }
 
 const (
-	roleSender lcc.Role = iota
+	roleSender machine.Role = iota
 	roleReceiver
 )
 
 const (
-	kindInform lcc.Kind = iota
+	kindInform machine.Kind = iota
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	inform Inform
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "inform",
 	Fingerprint: "993f329b329cfcd0",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleSender: {
 			Name:  "sender",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Sends: []lcc.Kind{kindInform},
+			Sends: []machine.Kind{kindInform},
 			Transitions: []string{
 				"start: inform withheld",
 				"after_inform: note_knows",
 			},
 		},
 		roleReceiver: {
-			Name:  "receiver",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleSender},
-			Opens: []lcc.Kind{kindInform},
+			Name: "receiver",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[receiverMail]{
+				Kinds: []machine.Kind{kindInform},
+				Size:  (*receiverMail).Size,
+			},
+			Hears: []machine.Role{roleSender},
+			Opens: []machine.Kind{kindInform},
 			Transitions: []string{
 				"start: inform",
 			},
@@ -80,31 +82,32 @@ var protocol = &lcc.Protocol[payload]{
 	Messages: []string{
 		kindInform: "inform/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// receiverMail holds one message for the role receiver. Its kind travels beside it.
+type receiverMail struct {
+	inform Inform
+}
+
+func (m *receiverMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindInform:
-		return body.inform
+		return m.inform
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *receiverMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindInform:
-		visit("Proposition", &body.inform.Proposition)
+		visit("Proposition", &m.inform.Proposition)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *receiverMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindInform:
-		return body.inform.Proposition.Size()
+		return m.inform.Proposition.Size()
 	}
 	return 0
 }

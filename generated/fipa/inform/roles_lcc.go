@@ -4,8 +4,10 @@ package inform
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // SenderHandler does what the role sender leaves to the application. A method may
@@ -73,15 +75,15 @@ const (
 // RunSender begins a conversation with id in the role sender, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunSender(ctx context.Context, node *lcc.Node, id lcc.ID, h SenderHandler, cast Cast, proposition lcc.Term, opts ...lcc.Option) (SenderResult, error) {
-	return lcc.Run(ctx, node, protocol, roleSender, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[SenderResult] {
-		return newSenderMachine(core, h, proposition)
+	return lcc.Run[SenderResult](ctx, node, protocol, roleSender, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newSenderMachine(core, h, proposition), nil
 	}, opts)
 }
 
 // StartSender is like [RunSender], but does not wait.
 func StartSender(ctx context.Context, node *lcc.Node, id lcc.ID, h SenderHandler, cast Cast, proposition lcc.Term, opts ...lcc.Option) (*lcc.Handle[SenderResult], error) {
-	return lcc.Start(ctx, node, protocol, roleSender, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[SenderResult] {
-		return newSenderMachine(core, h, proposition)
+	return lcc.Start[SenderResult](ctx, node, protocol, roleSender, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newSenderMachine(core, h, proposition), nil
 	}, opts)
 }
 
@@ -89,16 +91,16 @@ func StartSender(ctx context.Context, node *lcc.Node, id lcc.ID, h SenderHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeSender(ctx context.Context, node *lcc.Node, id lcc.ID, h SenderHandler, proposition lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleSender, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[SenderResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleSender, id, func(core *machine.Core) (machine.Logic, error) {
 		return newSenderMachine(core, h, proposition), nil
 	}, opts)
 }
 
 // ServeSenderFunc is like [ServeSender], but makes a handler for each conversation.
 func ServeSenderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (SenderHandler, error), proposition lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleSender, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[SenderResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleSender, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newSenderMachine(core, h, proposition), nil
@@ -110,21 +112,36 @@ func ServeSenderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type SenderMachine struct {
 	*lcc.Manual[SenderResult]
-	machine *senderMachine
+	logic *senderMachine
 }
 
 // NewSenderMachine returns a machine that has not yet taken a step.
 func NewSenderMachine(id lcc.ID, h SenderHandler, cast Cast, proposition lcc.Term, opts ...lcc.Option) *SenderMachine {
 	m := new(SenderMachine)
-	m.Manual = lcc.NewManual(protocol, roleSender, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[SenderResult] {
-		m.machine = newSenderMachine(core, h, proposition)
-		return m.machine
+	m.Manual = lcc.NewManual[SenderResult](protocol, roleSender, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newSenderMachine(core, h, proposition)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *SenderMachine) State() SenderState { return m.machine.state }
+func (m *SenderMachine) State() SenderState { return m.logic.state }
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *SenderMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[receiverMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
+}
 
 // ReceiverHandler does what the role receiver leaves to the application. A method may
 // block. If it returns an error or panics, this agent fails and its peers are told
@@ -174,15 +191,15 @@ const (
 // RunReceiver begins a conversation with id in the role receiver, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunReceiver(ctx context.Context, node *lcc.Node, id lcc.ID, h ReceiverHandler, cast Cast, opts ...lcc.Option) (ReceiverResult, error) {
-	return lcc.Run(ctx, node, protocol, roleReceiver, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ReceiverResult] {
-		return newReceiverMachine(core, h)
+	return lcc.Run[ReceiverResult](ctx, node, protocol, roleReceiver, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newReceiverMachine(core, h), nil
 	}, opts)
 }
 
 // StartReceiver is like [RunReceiver], but does not wait.
 func StartReceiver(ctx context.Context, node *lcc.Node, id lcc.ID, h ReceiverHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[ReceiverResult], error) {
-	return lcc.Start(ctx, node, protocol, roleReceiver, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ReceiverResult] {
-		return newReceiverMachine(core, h)
+	return lcc.Start[ReceiverResult](ctx, node, protocol, roleReceiver, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newReceiverMachine(core, h), nil
 	}, opts)
 }
 
@@ -190,7 +207,7 @@ func StartReceiver(ctx context.Context, node *lcc.Node, id lcc.ID, h ReceiverHan
 // so, until ctx ends or the service is stopped. All those conversations share h, and
 // may call it at the same time.
 func ServeReceiver(ctx context.Context, node *lcc.Node, id lcc.ID, h ReceiverHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleReceiver, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ReceiverResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleReceiver, id, func(core *machine.Core) (machine.Logic, error) {
 		return newReceiverMachine(core, h), nil
 	}, opts)
 }
@@ -198,9 +215,9 @@ func ServeReceiver(ctx context.Context, node *lcc.Node, id lcc.ID, h ReceiverHan
 // ServeReceiverFunc is like [ServeReceiver], but makes a handler for each
 // conversation.
 func ServeReceiverFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ReceiverHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleReceiver, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ReceiverResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleReceiver, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newReceiverMachine(core, h), nil
@@ -212,21 +229,21 @@ func ServeReceiverFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandle
 // its own.
 type ReceiverMachine struct {
 	*lcc.Manual[ReceiverResult]
-	machine *receiverMachine
+	logic *receiverMachine
 }
 
 // NewReceiverMachine returns a machine that has not yet taken a step.
 func NewReceiverMachine(id lcc.ID, h ReceiverHandler, cast Cast, opts ...lcc.Option) *ReceiverMachine {
 	m := new(ReceiverMachine)
-	m.Manual = lcc.NewManual(protocol, roleReceiver, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ReceiverResult] {
-		m.machine = newReceiverMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[ReceiverResult](protocol, roleReceiver, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newReceiverMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ReceiverMachine) State() ReceiverState { return m.machine.state }
+func (m *ReceiverMachine) State() ReceiverState { return m.logic.state }
 
 // ReceiverInput is a message that the role receiver receives: [Inform].
 type ReceiverInput interface {
@@ -238,7 +255,7 @@ type ReceiverInput interface {
 func (m *ReceiverMachine) Receive(from lcc.ID, msg ReceiverInput) error {
 	switch msg := msg.(type) {
 	case Inform:
-		return m.machine.Deliver(from, kindInform, payload{inform: msg})
+		return machine.Receive(m.logic.mail, from, kindInform, receiverMail{inform: msg})
 	}
 	return lcc.ErrMessage
 }

@@ -3,10 +3,10 @@
 package propose
 
 import (
-	"context"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // InitiatorState is a place in the role initiator at which a machine can rest.
@@ -38,24 +38,26 @@ func (s InitiatorState) MarshalText() ([]byte, error) { return []byte(s.String()
 
 // UnmarshalText sets s to the state of the given name.
 func (s *InitiatorState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, initiatorStateNames[:], name)
+	return machine.SetState(s, initiatorStateNames[:], name)
 }
 
 // initiatorMachine is the state machine that every driver runs.
 type initiatorMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[initiatorMail]
 	h      InitiatorHandler
 	state  InitiatorState
 	result InitiatorResult
 
 	proposal    lcc.Term
-	participant lcc.ID
+	participant machine.Peer
 	asked       bool
 }
 
-func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, proposal lcc.Term) *initiatorMachine {
-	m := lcc.Blank[initiatorMachine](core)
+func newInitiatorMachine(core *machine.Core, h InitiatorHandler, proposal lcc.Term) *initiatorMachine {
+	m := machine.Reuse[initiatorMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[initiatorMail](core)
 	m.h = h
 	m.proposal = proposal
 	return m
@@ -88,7 +90,8 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *initiatorMachine) Visit(visit lcc.Visitor) {
+func (m *initiatorMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Proposal", &m.proposal)
 	visit("await.Participant", &m.participant)
@@ -96,8 +99,9 @@ func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *initiatorMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *initiatorMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -122,7 +126,7 @@ func (m *initiatorMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleParticipant, participant, kindPropose, payload{propose: NewPropose(m.proposal)}); err != nil {
+	if err := machine.Send(m.Core, roleParticipant, participant, kindPropose, &participantMail{propose: NewPropose(m.proposal)}); err != nil {
 		return err
 	}
 	m.participant = participant
@@ -142,36 +146,36 @@ func (m *initiatorMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindAcceptProposal, kindRejectProposal, kindNotUnderstood, kindCancelled); e != nil; e = m.Next() {
-		if e.Role != roleParticipant || m.Sender(e) != m.participant {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAcceptProposal, kindRejectProposal, kindNotUnderstood, kindCancelled) {
+		if e.Role != roleParticipant || e.From != m.participant {
 			continue
 		}
 		switch e.Kind {
 		case kindAcceptProposal:
-			from, msg := m.Sender(e), e.Body.acceptProposal
-			m.Take()
-			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.acceptProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(InitiatorOutcomeAccepted, "accept_proposal")
 		case kindRejectProposal:
-			from, msg := m.Sender(e), e.Body.rejectProposal
-			m.Take()
-			if err := m.h.OnRejectProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.rejectProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRejectProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(InitiatorOutcomeRejected, "reject_proposal")
 		case kindNotUnderstood:
-			from, msg := m.Sender(e), e.Body.notUnderstood
-			m.Take()
-			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.notUnderstood
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnNotUnderstood(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(InitiatorOutcomeMisunderstood, "not_understood")
 		case kindCancelled:
-			from, msg := m.Sender(e), Cancelled{}
-			m.Take()
-			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancelled{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelled(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(InitiatorOutcomeCancelled, "cancelled")
@@ -181,12 +185,12 @@ func (m *initiatorMachine) await() error {
 		return m.finish(InitiatorOutcomeLost, "gone")
 	}
 	if !m.asked {
-		ok, err := m.h.WantsToCancel(m.Ctx())
-		if err != nil {
+		ok, err := m.h.WantsToCancel(m.BeginCall())
+		if err := m.EndCall(err); err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleParticipant, m.participant, kindCancel, payload{}); err != nil {
+			if err := machine.Send(m.Core, roleParticipant, m.participant, kindCancel, &participantMail{}); err != nil {
 				return err
 			}
 			m.asked = true
@@ -225,23 +229,25 @@ func (s ParticipantState) MarshalText() ([]byte, error) { return []byte(s.String
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ParticipantState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, participantStateNames[:], name)
+	return machine.SetState(s, participantStateNames[:], name)
 }
 
 // participantMachine is the state machine that every driver runs.
 type participantMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[participantMail]
 	h      ParticipantHandler
 	state  ParticipantState
 	result ParticipantResult
 
 	proposal  lcc.Term
-	initiator lcc.ID
+	initiator machine.Peer
 }
 
-func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
-	m := lcc.Blank[participantMachine](core)
+func newParticipantMachine(core *machine.Core, h ParticipantHandler) *participantMachine {
+	m := machine.Reuse[participantMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[participantMail](core)
 	m.h = h
 	return m
 }
@@ -273,18 +279,20 @@ func (m *participantMachine) StateName() string { return m.state.String() }
 func (m *participantMachine) Result() ParticipantResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *participantMachine) Visit(visit lcc.Visitor) {
+func (m *participantMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("consider.Proposal", &m.proposal)
 	visit("consider.Initiator", &m.initiator)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *participantMachine) End(ctx context.Context, err error) {
+func (m *participantMachine) End(err error) {
 	if err == nil && m.state != ParticipantStateEnded {
 		m.result.Outcome = ParticipantOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -305,13 +313,13 @@ func (m *participantMachine) finish(outcome ParticipantOutcome, branch string) e
 //
 //	propose(Proposal) <= a(initiator, Initiator)
 func (m *participantMachine) start() error {
-	for e := m.Oldest(kindPropose); e != nil; e = m.Next() {
-		if e.Role != roleInitiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindPropose) {
+		if e.Kind != kindPropose || e.Role != roleInitiator {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.propose
-		m.Take()
-		if err := m.h.OnPropose(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.propose
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnPropose(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.proposal = msg.Proposal
@@ -329,16 +337,16 @@ func (m *participantMachine) start() error {
 //	reject_proposal(Reason) => a(initiator, Initiator)
 //	not_understood(Reason) => a(initiator, Initiator)
 func (m *participantMachine) consider() error {
-	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancel) {
+		if e.Kind != kindCancel || e.Role != roleInitiator || e.From != m.initiator {
 			continue
 		}
-		from, msg := m.Sender(e), Cancel{}
-		m.Take()
-		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Cancel{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindCancelled, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(ParticipantOutcomeCancelled, "cancel")
@@ -346,23 +354,23 @@ func (m *participantMachine) consider() error {
 	if m.Gone(m.initiator) {
 		return m.finish(ParticipantOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Proposal: m.proposal, Initiator: m.initiator})
-	if err != nil {
+	move, err := m.h.Consider(m.BeginCall(), ParticipantConsider{Proposal: m.proposal, Initiator: m.ID(m.initiator)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_proposal":
-		if err := m.Send(roleInitiator, m.initiator, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(m.proposal)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindAcceptProposal, &initiatorMail{acceptProposal: NewAcceptProposal(m.proposal)}); err != nil {
 			return err
 		}
 		return m.finish(ParticipantOutcomeAccepted, "accept_proposal")
 	case "reject_proposal":
-		if err := m.Send(roleInitiator, m.initiator, kindRejectProposal, payload{rejectProposal: NewRejectProposal(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindRejectProposal, &initiatorMail{rejectProposal: NewRejectProposal(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(ParticipantOutcomeRejected, "reject_proposal")
 	case "not_understood":
-		if err := m.Send(roleInitiator, m.initiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindNotUnderstood, &initiatorMail{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(ParticipantOutcomeMisunderstood, "not_understood")

@@ -16,10 +16,13 @@
 // with a [Cast] that names them.
 package propose
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -28,20 +31,20 @@ type Cast struct {
 	Participant lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleInitiator:   {One: cast.Initiator},
 		roleParticipant: {One: cast.Participant},
 	}
 }
 
 const (
-	roleInitiator lcc.Role = iota
+	roleInitiator machine.Role = iota
 	roleParticipant
 )
 
 const (
-	kindAcceptProposal lcc.Kind = iota
+	kindAcceptProposal machine.Kind = iota
 	kindCancel
 	kindCancelled
 	kindNotUnderstood
@@ -49,38 +52,38 @@ const (
 	kindRejectProposal
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	acceptProposal AcceptProposal
-	notUnderstood  NotUnderstood
-	propose        Propose
-	rejectProposal RejectProposal
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "propose",
 	Token:       "fipa-propose",
 	Fingerprint: "5ba497439ae48b2f",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleInitiator: {
 			Name:  "initiator",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleParticipant},
-			Sends: []lcc.Kind{kindCancel, kindPropose},
+			Mail: &machine.Mail[initiatorMail]{
+				Kinds: []machine.Kind{kindAcceptProposal, kindCancelled, kindNotUnderstood, kindRejectProposal},
+				Size:  (*initiatorMail).Size,
+			},
+			Hears: []machine.Role{roleParticipant},
+			Sends: []machine.Kind{kindCancel, kindPropose},
 			Transitions: []string{
 				"start: propose",
 				"await: accept_proposal reject_proposal not_understood cancelled gone cancel",
 			},
 		},
 		roleParticipant: {
-			Name:  "participant",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleInitiator},
-			Sends: []lcc.Kind{kindAcceptProposal, kindCancelled, kindNotUnderstood, kindRejectProposal},
-			Opens: []lcc.Kind{kindPropose},
+			Name: "participant",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[participantMail]{
+				Kinds: []machine.Kind{kindCancel, kindPropose},
+				Size:  (*participantMail).Size,
+			},
+			Hears: []machine.Role{roleInitiator},
+			Sends: []machine.Kind{kindAcceptProposal, kindCancelled, kindNotUnderstood, kindRejectProposal},
+			Opens: []machine.Kind{kindPropose},
 			Transitions: []string{
 				"start: propose",
 				"consider: cancel gone accept_proposal reject_proposal not_understood",
@@ -95,53 +98,79 @@ var protocol = &lcc.Protocol[payload]{
 		kindPropose:        "propose/1",
 		kindRejectProposal: "reject_proposal/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// initiatorMail holds one message for the role initiator. Its kind travels beside it.
+type initiatorMail struct {
+	acceptProposal AcceptProposal
+	notUnderstood  NotUnderstood
+	rejectProposal RejectProposal
+}
+
+func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptProposal:
-		return body.acceptProposal
-	case kindCancel:
-		return Cancel{}
+		return m.acceptProposal
 	case kindCancelled:
 		return Cancelled{}
 	case kindNotUnderstood:
-		return body.notUnderstood
-	case kindPropose:
-		return body.propose
+		return m.notUnderstood
 	case kindRejectProposal:
-		return body.rejectProposal
+		return m.rejectProposal
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAcceptProposal:
-		visit("Proposal", &body.acceptProposal.Proposal)
+		visit("Proposal", &m.acceptProposal.Proposal)
 	case kindNotUnderstood:
-		visit("Reason", &body.notUnderstood.Reason)
-	case kindPropose:
-		visit("Proposal", &body.propose.Proposal)
+		visit("Reason", &m.notUnderstood.Reason)
 	case kindRejectProposal:
-		visit("Reason", &body.rejectProposal.Reason)
+		visit("Reason", &m.rejectProposal.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAcceptProposal:
-		return body.acceptProposal.Proposal.Size()
+		return m.acceptProposal.Proposal.Size()
 	case kindNotUnderstood:
-		return body.notUnderstood.Reason.Size()
-	case kindPropose:
-		return body.propose.Proposal.Size()
+		return m.notUnderstood.Reason.Size()
 	case kindRejectProposal:
-		return body.rejectProposal.Reason.Size()
+		return m.rejectProposal.Reason.Size()
+	}
+	return 0
+}
+
+// participantMail holds one message for the role participant. Its kind travels beside
+// it.
+type participantMail struct {
+	propose Propose
+}
+
+func (m *participantMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCancel:
+		return Cancel{}
+	case kindPropose:
+		return m.propose
+	}
+	return nil
+}
+
+func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindPropose:
+		visit("Proposal", &m.propose.Proposal)
+	}
+}
+
+func (m *participantMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindPropose:
+		return m.propose.Proposal.Size()
 	}
 	return 0
 }

@@ -4,8 +4,10 @@ package query
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // InitiatorHandler does what the role initiator leaves to the application. A method
@@ -122,15 +124,15 @@ const (
 // RunInitiator begins a conversation with id in the role initiator, and waits until
 // that agent has ended. The rest of the cast must be served.
 func RunInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorHandler, cast Cast, question lcc.Term, whether bool, opts ...lcc.Option) (InitiatorResult, error) {
-	return lcc.Run(ctx, node, protocol, roleInitiator, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[InitiatorResult] {
-		return newInitiatorMachine(core, h, question, whether)
+	return lcc.Run[InitiatorResult](ctx, node, protocol, roleInitiator, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newInitiatorMachine(core, h, question, whether), nil
 	}, opts)
 }
 
 // StartInitiator is like [RunInitiator], but does not wait.
 func StartInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorHandler, cast Cast, question lcc.Term, whether bool, opts ...lcc.Option) (*lcc.Handle[InitiatorResult], error) {
-	return lcc.Start(ctx, node, protocol, roleInitiator, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[InitiatorResult] {
-		return newInitiatorMachine(core, h, question, whether)
+	return lcc.Start[InitiatorResult](ctx, node, protocol, roleInitiator, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newInitiatorMachine(core, h, question, whether), nil
 	}, opts)
 }
 
@@ -138,7 +140,7 @@ func StartInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorH
 // so, until ctx ends or the service is stopped. All those conversations share h, and
 // may call it at the same time.
 func ServeInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorHandler, question lcc.Term, whether bool, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleInitiator, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[InitiatorResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleInitiator, id, func(core *machine.Core) (machine.Logic, error) {
 		return newInitiatorMachine(core, h, question, whether), nil
 	}, opts)
 }
@@ -146,9 +148,9 @@ func ServeInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorH
 // ServeInitiatorFunc is like [ServeInitiator], but makes a handler for each
 // conversation.
 func ServeInitiatorFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (InitiatorHandler, error), question lcc.Term, whether bool, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleInitiator, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[InitiatorResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleInitiator, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newInitiatorMachine(core, h, question, whether), nil
@@ -160,21 +162,21 @@ func ServeInitiatorFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandl
 // or I/O of its own.
 type InitiatorMachine struct {
 	*lcc.Manual[InitiatorResult]
-	machine *initiatorMachine
+	logic *initiatorMachine
 }
 
 // NewInitiatorMachine returns a machine that has not yet taken a step.
 func NewInitiatorMachine(id lcc.ID, h InitiatorHandler, cast Cast, question lcc.Term, whether bool, opts ...lcc.Option) *InitiatorMachine {
 	m := new(InitiatorMachine)
-	m.Manual = lcc.NewManual(protocol, roleInitiator, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[InitiatorResult] {
-		m.machine = newInitiatorMachine(core, h, question, whether)
-		return m.machine
+	m.Manual = lcc.NewManual[InitiatorResult](protocol, roleInitiator, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newInitiatorMachine(core, h, question, whether)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *InitiatorMachine) State() InitiatorState { return m.machine.state }
+func (m *InitiatorMachine) State() InitiatorState { return m.logic.state }
 
 // InitiatorInput is a message that the role initiator receives: [Agree], [Cancelled],
 // [Failure], [Inform], [NotUnderstood], [Refuse] or [TooLate].
@@ -187,21 +189,36 @@ type InitiatorInput interface {
 func (m *InitiatorMachine) Receive(from lcc.ID, msg InitiatorInput) error {
 	switch msg := msg.(type) {
 	case Agree:
-		return m.machine.Deliver(from, kindAgree, payload{})
+		return machine.Receive(m.logic.mail, from, kindAgree, initiatorMail{})
 	case Cancelled:
-		return m.machine.Deliver(from, kindCancelled, payload{})
+		return machine.Receive(m.logic.mail, from, kindCancelled, initiatorMail{})
 	case Failure:
-		return m.machine.Deliver(from, kindFailure, payload{failure: msg})
+		return machine.Receive(m.logic.mail, from, kindFailure, initiatorMail{failure: msg})
 	case Inform:
-		return m.machine.Deliver(from, kindInform, payload{inform: msg})
+		return machine.Receive(m.logic.mail, from, kindInform, initiatorMail{inform: msg})
 	case NotUnderstood:
-		return m.machine.Deliver(from, kindNotUnderstood, payload{notUnderstood: msg})
+		return machine.Receive(m.logic.mail, from, kindNotUnderstood, initiatorMail{notUnderstood: msg})
 	case Refuse:
-		return m.machine.Deliver(from, kindRefuse, payload{refuse: msg})
+		return machine.Receive(m.logic.mail, from, kindRefuse, initiatorMail{refuse: msg})
 	case TooLate:
-		return m.machine.Deliver(from, kindTooLate, payload{})
+		return machine.Receive(m.logic.mail, from, kindTooLate, initiatorMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *InitiatorMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[participantMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // ParticipantHandler does what the role participant leaves to the application. A
@@ -388,15 +405,15 @@ const (
 // RunParticipant begins a conversation with id in the role participant, and waits
 // until that agent has ended. The rest of the cast must be served.
 func RunParticipant(ctx context.Context, node *lcc.Node, id lcc.ID, h ParticipantHandler, cast Cast, opts ...lcc.Option) (ParticipantResult, error) {
-	return lcc.Run(ctx, node, protocol, roleParticipant, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ParticipantResult] {
-		return newParticipantMachine(core, h)
+	return lcc.Run[ParticipantResult](ctx, node, protocol, roleParticipant, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newParticipantMachine(core, h), nil
 	}, opts)
 }
 
 // StartParticipant is like [RunParticipant], but does not wait.
 func StartParticipant(ctx context.Context, node *lcc.Node, id lcc.ID, h ParticipantHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[ParticipantResult], error) {
-	return lcc.Start(ctx, node, protocol, roleParticipant, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ParticipantResult] {
-		return newParticipantMachine(core, h)
+	return lcc.Start[ParticipantResult](ctx, node, protocol, roleParticipant, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newParticipantMachine(core, h), nil
 	}, opts)
 }
 
@@ -404,7 +421,7 @@ func StartParticipant(ctx context.Context, node *lcc.Node, id lcc.ID, h Particip
 // it so, until ctx ends or the service is stopped. All those conversations share h,
 // and may call it at the same time.
 func ServeParticipant(ctx context.Context, node *lcc.Node, id lcc.ID, h ParticipantHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleParticipant, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ParticipantResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleParticipant, id, func(core *machine.Core) (machine.Logic, error) {
 		return newParticipantMachine(core, h), nil
 	}, opts)
 }
@@ -412,9 +429,9 @@ func ServeParticipant(ctx context.Context, node *lcc.Node, id lcc.ID, h Particip
 // ServeParticipantFunc is like [ServeParticipant], but makes a handler for each
 // conversation.
 func ServeParticipantFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ParticipantHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleParticipant, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ParticipantResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleParticipant, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newParticipantMachine(core, h), nil
@@ -426,21 +443,21 @@ func ServeParticipantFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHan
 // or I/O of its own.
 type ParticipantMachine struct {
 	*lcc.Manual[ParticipantResult]
-	machine *participantMachine
+	logic *participantMachine
 }
 
 // NewParticipantMachine returns a machine that has not yet taken a step.
 func NewParticipantMachine(id lcc.ID, h ParticipantHandler, cast Cast, opts ...lcc.Option) *ParticipantMachine {
 	m := new(ParticipantMachine)
-	m.Manual = lcc.NewManual(protocol, roleParticipant, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ParticipantResult] {
-		m.machine = newParticipantMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[ParticipantResult](protocol, roleParticipant, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newParticipantMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ParticipantMachine) State() ParticipantState { return m.machine.state }
+func (m *ParticipantMachine) State() ParticipantState { return m.logic.state }
 
 // ParticipantInput is a message that the role participant receives: [Cancel],
 // [QueryIf] or [QueryRef].
@@ -453,11 +470,26 @@ type ParticipantInput interface {
 func (m *ParticipantMachine) Receive(from lcc.ID, msg ParticipantInput) error {
 	switch msg := msg.(type) {
 	case Cancel:
-		return m.machine.Deliver(from, kindCancel, payload{})
+		return machine.Receive(m.logic.mail, from, kindCancel, participantMail{})
 	case QueryIf:
-		return m.machine.Deliver(from, kindQueryIf, payload{queryIf: msg})
+		return machine.Receive(m.logic.mail, from, kindQueryIf, participantMail{queryIf: msg})
 	case QueryRef:
-		return m.machine.Deliver(from, kindQueryRef, payload{queryRef: msg})
+		return machine.Receive(m.logic.mail, from, kindQueryRef, participantMail{queryRef: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ParticipantMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[initiatorMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

@@ -3,11 +3,11 @@
 package recruiting
 
 import (
-	"context"
 	"slices"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // InitiatorState is a place in the role initiator at which a machine can rest.
@@ -49,18 +49,19 @@ func (s InitiatorState) MarshalText() ([]byte, error) { return []byte(s.String()
 
 // UnmarshalText sets s to the state of the given name.
 func (s *InitiatorState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, initiatorStateNames[:], name)
+	return machine.SetState(s, initiatorStateNames[:], name)
 }
 
 // initiatorMachine is the state machine that every driver runs.
 type initiatorMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[initiatorMail]
 	h      InitiatorHandler
 	state  InitiatorState
 	result InitiatorResult
 
 	task              lcc.Term
-	broker            lcc.ID
+	broker            machine.Peer
 	asked             bool
 	awaitTargets      []lcc.ID
 	caller            string
@@ -69,9 +70,10 @@ type initiatorMachine struct {
 	done              []Report
 }
 
-func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term) *initiatorMachine {
-	m := lcc.Blank[initiatorMachine](core)
+func newInitiatorMachine(core *machine.Core, h InitiatorHandler, task lcc.Term) *initiatorMachine {
+	m := machine.Reuse[initiatorMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[initiatorMail](core)
 	m.h = h
 	m.task = task
 	return m
@@ -80,8 +82,8 @@ func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.T
 // Reset makes the machine ready for another conversation. Its lists keep their memory.
 func (m *initiatorMachine) Reset() {
 	*m = initiatorMachine{
-		working: lcc.Emptied(m.working),
-		done:    lcc.Emptied(m.done),
+		working: machine.Emptied(m.working),
+		done:    machine.Emptied(m.done),
 	}
 }
 
@@ -118,7 +120,8 @@ func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *initiatorMachine) Visit(visit lcc.Visitor) {
+func (m *initiatorMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Task", &m.task)
 	visit("await.Broker", &m.broker)
@@ -149,8 +152,9 @@ func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "conclude.Asked", &m.asked)
 }
 
-func (m *initiatorMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *initiatorMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -175,7 +179,7 @@ func (m *initiatorMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleBroker, broker, kindProxy, payload{proxy: NewProxy(m.task)}); err != nil {
+	if err := machine.Send(m.Core, roleBroker, broker, kindProxy, &brokerMail{proxy: NewProxy(m.task)}); err != nil {
 		return err
 	}
 	m.broker = broker
@@ -196,46 +200,46 @@ func (m *initiatorMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindAgree, kindRecruited, kindNoMatch, kindRefuse, kindCancelled); e != nil; e = m.Next() {
-		if e.Role != roleBroker || m.Sender(e) != m.broker {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAgree, kindRecruited, kindNoMatch, kindRefuse, kindCancelled) {
+		if e.Role != roleBroker || e.From != m.broker {
 			continue
 		}
 		switch e.Kind {
 		case kindAgree:
-			from, msg := m.Sender(e), Agree{}
-			m.Take()
-			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Agree{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAgree(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(InitiatorStateAwait, "agree")
 		case kindRecruited:
-			from, msg := m.Sender(e), e.Body.recruited
-			m.Take()
-			if err := m.h.OnRecruited(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.recruited
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRecruited(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.awaitTargets = msg.Targets
 			return m.goTo(InitiatorStateAwaitAfterRecruited, "recruited")
 		case kindNoMatch:
-			from, msg := m.Sender(e), NoMatch{}
-			m.Take()
-			if err := m.h.OnNoMatch(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, NoMatch{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnNoMatch(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.Reports = []Report{}
 			return m.finish(InitiatorOutcomeUnmatched, "no_match")
 		case kindRefuse:
-			from, msg := m.Sender(e), e.Body.refuse
-			m.Take()
-			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuse
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.Reports = []Report{}
 			return m.finish(InitiatorOutcomeRefused, "refuse")
 		case kindCancelled:
-			from, msg := m.Sender(e), Cancelled{}
-			m.Take()
-			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancelled{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelled(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.Reports = []Report{}
@@ -247,12 +251,12 @@ func (m *initiatorMachine) await() error {
 		return m.finish(InitiatorOutcomeLost, "gone")
 	}
 	if !m.asked {
-		ok, err := m.h.WantsToCancel(m.Ctx())
-		if err != nil {
+		ok, err := m.h.WantsToCancel(m.BeginCall())
+		if err := m.EndCall(err); err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleBroker, m.broker, kindCancel, payload{}); err != nil {
+			if err := machine.Send(m.Core, roleBroker, m.broker, kindCancel, &brokerMail{}); err != nil {
 				return err
 			}
 			m.asked = true
@@ -272,8 +276,8 @@ func (m *initiatorMachine) awaitAfterRecruited() error {
 		m.cancelEachTargets = m.awaitTargets
 		return m.goTo(InitiatorStateCancelEach, "cancel_each")
 	}
-	m.working = lcc.Replace(m.working, m.awaitTargets)
-	m.done = lcc.Emptied(m.done)
+	m.working = machine.Replace(m.working, m.awaitTargets)
+	m.done = machine.Emptied(m.done)
 	return m.goTo(InitiatorStateSupervise, "skip")
 }
 
@@ -294,81 +298,81 @@ func (m *initiatorMachine) supervise() error {
 	if len(m.working) == 0 {
 		return m.goTo(InitiatorStateConclude, "conclude")
 	}
-	for e := m.Oldest(kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindInform, kindFailure, kindRefuse, kindCancelled, kindTooLate) {
 		if e.Role != roleTarget {
 			continue
 		}
 		switch e.Kind {
 		case kindInform:
-			from, msg := m.Sender(e), e.Body.inform
-			m.Take()
-			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.inform
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnInform(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.working, from)
+			i := slices.Index(m.working, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			m.working = lcc.RemoveAt(m.working, i)
-			lcc.Prepend(m.Buffers(), &m.done, NewReport(from, msg.Result))
+			m.working = machine.RemoveAt(m.working, i)
+			machine.Prepend(m.Buffers(), &m.done, NewReport(m.ID(from), msg.Result))
 			return m.goTo(InitiatorStateSupervise, "inform")
 		case kindFailure:
-			from, msg := m.Sender(e), e.Body.failure
-			m.Take()
-			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.failure
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnFailure(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.working, from)
+			i := slices.Index(m.working, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			m.working = lcc.RemoveAt(m.working, i)
+			m.working = machine.RemoveAt(m.working, i)
 			return m.goTo(InitiatorStateSupervise, "failure")
 		case kindRefuse:
-			from, msg := m.Sender(e), e.Body.refuse
-			m.Take()
-			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuse
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.working, from)
+			i := slices.Index(m.working, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			m.working = lcc.RemoveAt(m.working, i)
+			m.working = machine.RemoveAt(m.working, i)
 			return m.goTo(InitiatorStateSupervise, "refuse")
 		case kindCancelled:
-			from, msg := m.Sender(e), Cancelled{}
-			m.Take()
-			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancelled{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelled(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			i := slices.Index(m.working, from)
+			i := slices.Index(m.working, m.ID(from))
 			if i < 0 {
 				return m.Unmet("select(Target, Working, Rest)")
 			}
-			m.working = lcc.RemoveAt(m.working, i)
+			m.working = machine.RemoveAt(m.working, i)
 			return m.goTo(InitiatorStateSupervise, "cancelled")
 		case kindTooLate:
-			from, msg := m.Sender(e), TooLate{}
-			m.Take()
-			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, TooLate{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnTooLate(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(InitiatorStateSupervise, "too_late")
 		}
 	}
-	if m.Gone(m.working[0]) {
-		m.working = lcc.RemoveFirst(m.working, 1)
+	if m.Gone(m.Peer(m.working[0])) {
+		m.working = machine.RemoveFirst(m.working, 1)
 		return m.goTo(InitiatorStateSupervise, "gone")
 	}
 	if !m.asked {
-		ok, err := m.h.WantsToCancel(m.Ctx())
-		if err != nil {
+		ok, err := m.h.WantsToCancel(m.BeginCall())
+		if err := m.EndCall(err); err != nil {
 			return err
 		}
 		if ok {
 			m.caller = "supervise_before_cancel_each"
-			m.cancelEachTargets = lcc.Share(&m.working)
+			m.cancelEachTargets = machine.Share(&m.working)
 			return m.goTo(InitiatorStateCancelEach, "wants_to_cancel")
 		}
 	}
@@ -401,7 +405,7 @@ func (m *initiatorMachine) cancelEach() error {
 	if len(m.cancelEachTargets) == 0 {
 		return m.goTo(InitiatorStateCancelEachReturning, "next")
 	}
-	if err := m.Send(roleTarget, m.cancelEachTargets[0], kindCancel, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleTarget, m.Peer(m.cancelEachTargets[0]), kindCancel, &targetMail{}); err != nil {
 		return err
 	}
 	m.cancelEachTargets = m.cancelEachTargets[1:]
@@ -414,8 +418,8 @@ func (m *initiatorMachine) cancelEach() error {
 //	return from a(cancel_each(Working), Initiator) <- Asked = false and wants_to_cancel
 func (m *initiatorMachine) cancelEachReturning() error {
 	if m.caller == "await_before_cancel_each" {
-		m.working = lcc.Replace(m.working, m.awaitTargets)
-		m.done = lcc.Emptied(m.done)
+		m.working = machine.Replace(m.working, m.awaitTargets)
+		m.done = machine.Emptied(m.done)
 		return m.goTo(InitiatorStateSupervise, "return_to_await")
 	}
 	m.asked = true
@@ -457,26 +461,28 @@ func (s BrokerState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *BrokerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, brokerStateNames[:], name)
+	return machine.SetState(s, brokerStateNames[:], name)
 }
 
 // brokerMachine is the state machine that every driver runs.
 type brokerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[brokerMail]
 	h      BrokerHandler
 	state  BrokerState
 	result BrokerResult
 
 	task      lcc.Term
-	initiator lcc.ID
+	initiator machine.Peer
 	known     []lcc.ID
 	matches   []lcc.ID
 	sent      []lcc.ID
 }
 
-func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
-	m := lcc.Blank[brokerMachine](core)
+func newBrokerMachine(core *machine.Core, h BrokerHandler) *brokerMachine {
+	m := machine.Reuse[brokerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[brokerMail](core)
 	m.h = h
 	return m
 }
@@ -484,7 +490,7 @@ func newBrokerMachine(core *lcc.Core[payload], h BrokerHandler) *brokerMachine {
 // Reset makes the machine ready for another conversation. Its lists keep their memory.
 func (m *brokerMachine) Reset() {
 	*m = brokerMachine{
-		sent: lcc.Emptied(m.sent),
+		sent: machine.Emptied(m.sent),
 	}
 }
 
@@ -517,7 +523,8 @@ func (m *brokerMachine) Result() BrokerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *brokerMachine) Visit(visit lcc.Visitor) {
+func (m *brokerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("engage.Known", &m.known)
 	visit("engage.Matches", &m.matches)
@@ -538,11 +545,12 @@ func (m *brokerMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "engage.Sent", &m.sent)
 }
 
-func (m *brokerMachine) End(ctx context.Context, err error) {
+func (m *brokerMachine) End(err error) {
 	if err == nil && m.state != BrokerStateEnded {
 		m.result.Outcome = BrokerOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -563,13 +571,13 @@ func (m *brokerMachine) finish(outcome BrokerOutcome, branch string) error {
 //
 //	proxy(Task) <= a(initiator, Initiator)
 func (m *brokerMachine) start() error {
-	for e := m.Oldest(kindProxy); e != nil; e = m.Next() {
-		if e.Role != roleInitiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindProxy) {
+		if e.Kind != kindProxy || e.Role != roleInitiator {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.proxy
-		m.Take()
-		if err := m.h.OnProxy(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.proxy
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnProxy(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.task = msg.Task
@@ -586,16 +594,16 @@ func (m *brokerMachine) start() error {
 //	refuse(Reason) => a(initiator, Initiator)
 //	agree => a(initiator, Initiator)
 func (m *brokerMachine) mediate() error {
-	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancel) {
+		if e.Kind != kindCancel || e.Role != roleInitiator || e.From != m.initiator {
 			continue
 		}
-		from, msg := m.Sender(e), Cancel{}
-		m.Take()
-		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Cancel{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindCancelled, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(BrokerOutcomeCancelled, "cancel")
@@ -603,18 +611,18 @@ func (m *brokerMachine) mediate() error {
 	if m.Gone(m.initiator) {
 		return m.finish(BrokerOutcomeLost, "gone")
 	}
-	move, err := m.h.Mediate(m.Ctx(), BrokerMediate{Task: m.task, Initiator: m.initiator})
-	if err != nil {
+	move, err := m.h.Mediate(m.BeginCall(), BrokerMediate{Task: m.task, Initiator: m.ID(m.initiator)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "refuse":
-		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindRefuse, &initiatorMail{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(BrokerOutcomeRefused, "refuse")
 	case "agree":
-		if err := m.Send(roleInitiator, m.initiator, kindAgree, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindAgree, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.goTo(BrokerStateMediateAfterAgree, "agree")
@@ -631,14 +639,14 @@ func (m *brokerMachine) mediateAfterAgree() error {
 	if m.Flush() {
 		return nil
 	}
-	known := m.Peers(roleTarget)
-	matches, err := m.h.Match(m.Ctx(), m.task, slices.Clone(known))
-	if err != nil {
+	known := m.Players(roleTarget)
+	matches, err := m.h.Match(m.BeginCall(), m.task, slices.Clone(known))
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	m.known = known
 	m.matches = matches
-	m.sent = lcc.Emptied(m.sent)
+	m.sent = machine.Emptied(m.sent)
 	return m.goTo(BrokerStateEngage, "match")
 }
 
@@ -648,12 +656,12 @@ func (m *brokerMachine) mediateAfterAgree() error {
 //	recruited(Engaged) => a(initiator, Initiator)
 func (m *brokerMachine) mediateAfterEngage() error {
 	if len(m.sent) == 0 {
-		if err := m.Send(roleInitiator, m.initiator, kindNoMatch, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindNoMatch, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(BrokerOutcomeUnmatched, "no_match")
 	}
-	if err := m.Send(roleInitiator, m.initiator, kindRecruited, payload{recruited: NewRecruited(slices.Clone(m.sent))}); err != nil {
+	if err := machine.Send(m.Core, roleInitiator, m.initiator, kindRecruited, &initiatorMail{recruited: NewRecruited(slices.Clone(m.sent))}); err != nil {
 		return err
 	}
 	return m.finish(BrokerOutcomeHandedOver, "recruited")
@@ -669,10 +677,10 @@ func (m *brokerMachine) engage() error {
 		return m.goTo(BrokerStateMediateAfterEngage, "next")
 	}
 	if slices.Contains(m.matches, m.known[0]) {
-		if err := m.Send(roleTarget, m.known[0], kindRequest, payload{request: NewRequest(m.task, m.initiator)}); err != nil {
+		if err := machine.Send(m.Core, roleTarget, m.Peer(m.known[0]), kindRequest, &targetMail{request: NewRequest(m.task, m.ID(m.initiator))}); err != nil {
 			return err
 		}
-		lcc.Prepend(m.Buffers(), &m.sent, m.known[0])
+		machine.Prepend(m.Buffers(), &m.sent, m.known[0])
 		m.known = m.known[1:]
 		return m.goTo(BrokerStateEngage, "request")
 	}
@@ -711,12 +719,13 @@ func (s TargetState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *TargetState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, targetStateNames[:], name)
+	return machine.SetState(s, targetStateNames[:], name)
 }
 
 // targetMachine is the state machine that every driver runs.
 type targetMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[targetMail]
 	h      TargetHandler
 	state  TargetState
 	result TargetResult
@@ -725,9 +734,10 @@ type targetMachine struct {
 	initiator lcc.ID
 }
 
-func newTargetMachine(core *lcc.Core[payload], h TargetHandler) *targetMachine {
-	m := lcc.Blank[targetMachine](core)
+func newTargetMachine(core *machine.Core, h TargetHandler) *targetMachine {
+	m := machine.Reuse[targetMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[targetMail](core)
 	m.h = h
 	return m
 }
@@ -762,7 +772,7 @@ func (m *targetMachine) Result() TargetResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *targetMachine) Visit(visit lcc.Visitor) {
+func (m *targetMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 
@@ -775,11 +785,12 @@ func (m *targetMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "stop.Initiator", &m.initiator)
 }
 
-func (m *targetMachine) End(ctx context.Context, err error) {
+func (m *targetMachine) End(err error) {
 	if err == nil && m.state != TargetStateEnded {
 		m.result.Outcome = TargetOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -800,13 +811,13 @@ func (m *targetMachine) finish(outcome TargetOutcome, branch string) error {
 //
 //	request(Task, Initiator) <= a(broker, _)
 func (m *targetMachine) start() error {
-	for e := m.Oldest(kindRequest); e != nil; e = m.Next() {
-		if e.Role != roleBroker {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRequest) {
+		if e.Kind != kindRequest || e.Role != roleBroker {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.request
-		m.Take()
-		if err := m.h.OnRequest(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.request
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.task = msg.Task
@@ -826,34 +837,34 @@ func (m *targetMachine) work() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancel) {
+		if e.Kind != kindCancel || e.Role != roleInitiator || m.ID(e.From) != m.initiator {
 			continue
 		}
-		from, msg := m.Sender(e), Cancel{}
-		m.Take()
-		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Cancel{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.goTo(TargetStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), TargetWork{Task: m.task, Initiator: m.initiator})
-	if err != nil {
+	move, err := m.h.Work(m.BeginCall(), TargetWork{Task: m.task, Initiator: m.initiator})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.Peer(m.initiator), kindInform, &initiatorMail{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
 		return m.finish(TargetOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.Peer(m.initiator), kindFailure, &initiatorMail{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(TargetOutcomeFailed, "failure")
 	case "refuse":
-		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.Peer(m.initiator), kindRefuse, &initiatorMail{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(TargetOutcomeRefused, "refuse")
@@ -868,17 +879,17 @@ func (m *targetMachine) work() error {
 //	cancelled => a(initiator, Initiator) <- abandon(Task)
 //	too_late => a(initiator, Initiator)
 func (m *targetMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.task)
-	if err != nil {
+	ok, err := m.h.Abandon(m.BeginCall(), m.task)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.Peer(m.initiator), kindCancelled, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(TargetOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleInitiator, m.initiator, kindTooLate, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleInitiator, m.Peer(m.initiator), kindTooLate, &initiatorMail{}); err != nil {
 		return err
 	}
 	return m.goTo(TargetStateWork, "too_late")

@@ -19,10 +19,13 @@
 // with a [Cast] that names them.
 package recruiting
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -32,8 +35,8 @@ type Cast struct {
 	Target    []lcc.ID // at least 1
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleInitiator: {One: cast.Initiator},
 		roleBroker:    {One: cast.Broker},
 		roleTarget:    {Many: cast.Target},
@@ -41,13 +44,13 @@ func (cast Cast) parts() []lcc.Part {
 }
 
 const (
-	roleInitiator lcc.Role = iota
+	roleInitiator machine.Role = iota
 	roleBroker
 	roleTarget
 )
 
 const (
-	kindAgree lcc.Kind = iota
+	kindAgree machine.Kind = iota
 	kindCancel
 	kindCancelled
 	kindFailure
@@ -61,29 +64,22 @@ const (
 	kindTooLate
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	failure   Failure
-	inform    Inform
-	proxy     Proxy
-	recruited Recruited
-	refuse    Refuse
-	report    Report
-	request   Request
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "recruiting",
 	Token:       "fipa-recruiting",
 	Fingerprint: "c60b4cde2beaf9b7",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleInitiator: {
 			Name:  "initiator",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleBroker, roleTarget},
-			Sends: []lcc.Kind{kindCancel, kindProxy},
+			Mail: &machine.Mail[initiatorMail]{
+				Kinds: []machine.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNoMatch, kindRecruited, kindRefuse, kindTooLate},
+				Size:  (*initiatorMail).Size,
+			},
+			Hears: []machine.Role{roleBroker, roleTarget},
+			Sends: []machine.Kind{kindCancel, kindProxy},
 			Transitions: []string{
 				"start: proxy",
 				"await: agree recruited no_match refuse cancelled gone cancel",
@@ -95,12 +91,16 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleBroker: {
-			Name:  "broker",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleInitiator},
-			Sends: []lcc.Kind{kindAgree, kindCancelled, kindNoMatch, kindRecruited, kindRefuse, kindRequest},
-			Opens: []lcc.Kind{kindProxy},
+			Name: "broker",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[brokerMail]{
+				Kinds: []machine.Kind{kindCancel, kindProxy},
+				Size:  (*brokerMail).Size,
+			},
+			Hears: []machine.Role{roleInitiator},
+			Sends: []machine.Kind{kindAgree, kindCancelled, kindNoMatch, kindRecruited, kindRefuse, kindRequest},
+			Opens: []machine.Kind{kindProxy},
 			Transitions: []string{
 				"start: proxy",
 				"mediate: cancel gone refuse agree",
@@ -110,11 +110,15 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleTarget: {
-			Name:  "target",
-			Min:   1,
-			Hears: []lcc.Role{roleInitiator, roleBroker},
-			Sends: []lcc.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
-			Opens: []lcc.Kind{kindRequest},
+			Name: "target",
+			Min:  1,
+			Mail: &machine.Mail[targetMail]{
+				Kinds: []machine.Kind{kindCancel, kindRequest},
+				Size:  (*targetMail).Size,
+			},
+			Hears: []machine.Role{roleInitiator, roleBroker},
+			Sends: []machine.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
+			Opens: []machine.Kind{kindRequest},
 			Transitions: []string{
 				"start: request",
 				"work: cancel inform failure refuse",
@@ -136,79 +140,122 @@ var protocol = &lcc.Protocol[payload]{
 		kindRequest:   "request/2",
 		kindTooLate:   "too_late/0",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// initiatorMail holds one message for the role initiator. Its kind travels beside it.
+type initiatorMail struct {
+	failure   Failure
+	inform    Inform
+	recruited Recruited
+	refuse    Refuse
+}
+
+func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
 		return Agree{}
-	case kindCancel:
-		return Cancel{}
 	case kindCancelled:
 		return Cancelled{}
 	case kindFailure:
-		return body.failure
+		return m.failure
 	case kindInform:
-		return body.inform
+		return m.inform
 	case kindNoMatch:
 		return NoMatch{}
-	case kindProxy:
-		return body.proxy
 	case kindRecruited:
-		return body.recruited
+		return m.recruited
 	case kindRefuse:
-		return body.refuse
-	case kindReport:
-		return body.report
-	case kindRequest:
-		return body.request
+		return m.refuse
 	case kindTooLate:
 		return TooLate{}
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
-		visit("Reason", &body.failure.Reason)
+		visit("Reason", &m.failure.Reason)
 	case kindInform:
-		visit("Result", &body.inform.Result)
-	case kindProxy:
-		visit("Task", &body.proxy.Task)
+		visit("Result", &m.inform.Result)
 	case kindRecruited:
-		visit("targets", &body.recruited.Targets)
+		visit("targets", &m.recruited.Targets)
 	case kindRefuse:
-		visit("Reason", &body.refuse.Reason)
-	case kindReport:
-		visit("target", &body.report.Target)
-		visit("result", &body.report.Result)
-	case kindRequest:
-		visit("Task", &body.request.Task)
-		visit("Initiator", &body.request.Initiator)
+		visit("Reason", &m.refuse.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
-		return body.failure.Reason.Size()
+		return m.failure.Reason.Size()
 	case kindInform:
-		return body.inform.Result.Size()
-	case kindProxy:
-		return body.proxy.Task.Size()
+		return m.inform.Result.Size()
 	case kindRecruited:
-		return sizeIDSlice(body.recruited.Targets)
+		return sizeIDSlice(m.recruited.Targets)
 	case kindRefuse:
-		return body.refuse.Reason.Size()
-	case kindReport:
-		return len(body.report.Target) + body.report.Result.Size()
+		return m.refuse.Reason.Size()
+	}
+	return 0
+}
+
+// brokerMail holds one message for the role broker. Its kind travels beside it.
+type brokerMail struct {
+	proxy Proxy
+}
+
+func (m *brokerMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCancel:
+		return Cancel{}
+	case kindProxy:
+		return m.proxy
+	}
+	return nil
+}
+
+func (m *brokerMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindProxy:
+		visit("Task", &m.proxy.Task)
+	}
+}
+
+func (m *brokerMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindProxy:
+		return m.proxy.Task.Size()
+	}
+	return 0
+}
+
+// targetMail holds one message for the role target. Its kind travels beside it.
+type targetMail struct {
+	request Request
+}
+
+func (m *targetMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCancel:
+		return Cancel{}
 	case kindRequest:
-		return body.request.Task.Size() + len(body.request.Initiator)
+		return m.request
+	}
+	return nil
+}
+
+func (m *targetMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindRequest:
+		visit("Task", &m.request.Task)
+		visit("Initiator", &m.request.Initiator)
+	}
+}
+
+func (m *targetMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindRequest:
+		return m.request.Task.Size() + len(m.request.Initiator)
 	}
 	return 0
 }

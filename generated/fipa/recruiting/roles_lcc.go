@@ -4,8 +4,10 @@ package recruiting
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // InitiatorHandler does what the role initiator leaves to the application. A method
@@ -138,15 +140,15 @@ const (
 // RunInitiator begins a conversation with id in the role initiator, and waits until
 // that agent has ended. The rest of the cast must be served.
 func RunInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorHandler, cast Cast, task lcc.Term, opts ...lcc.Option) (InitiatorResult, error) {
-	return lcc.Run(ctx, node, protocol, roleInitiator, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[InitiatorResult] {
-		return newInitiatorMachine(core, h, task)
+	return lcc.Run[InitiatorResult](ctx, node, protocol, roleInitiator, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newInitiatorMachine(core, h, task), nil
 	}, opts)
 }
 
 // StartInitiator is like [RunInitiator], but does not wait.
 func StartInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorHandler, cast Cast, task lcc.Term, opts ...lcc.Option) (*lcc.Handle[InitiatorResult], error) {
-	return lcc.Start(ctx, node, protocol, roleInitiator, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[InitiatorResult] {
-		return newInitiatorMachine(core, h, task)
+	return lcc.Start[InitiatorResult](ctx, node, protocol, roleInitiator, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newInitiatorMachine(core, h, task), nil
 	}, opts)
 }
 
@@ -154,7 +156,7 @@ func StartInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorH
 // so, until ctx ends or the service is stopped. All those conversations share h, and
 // may call it at the same time.
 func ServeInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorHandler, task lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleInitiator, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[InitiatorResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleInitiator, id, func(core *machine.Core) (machine.Logic, error) {
 		return newInitiatorMachine(core, h, task), nil
 	}, opts)
 }
@@ -162,9 +164,9 @@ func ServeInitiator(ctx context.Context, node *lcc.Node, id lcc.ID, h InitiatorH
 // ServeInitiatorFunc is like [ServeInitiator], but makes a handler for each
 // conversation.
 func ServeInitiatorFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (InitiatorHandler, error), task lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleInitiator, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[InitiatorResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleInitiator, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newInitiatorMachine(core, h, task), nil
@@ -176,21 +178,21 @@ func ServeInitiatorFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandl
 // or I/O of its own.
 type InitiatorMachine struct {
 	*lcc.Manual[InitiatorResult]
-	machine *initiatorMachine
+	logic *initiatorMachine
 }
 
 // NewInitiatorMachine returns a machine that has not yet taken a step.
 func NewInitiatorMachine(id lcc.ID, h InitiatorHandler, cast Cast, task lcc.Term, opts ...lcc.Option) *InitiatorMachine {
 	m := new(InitiatorMachine)
-	m.Manual = lcc.NewManual(protocol, roleInitiator, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[InitiatorResult] {
-		m.machine = newInitiatorMachine(core, h, task)
-		return m.machine
+	m.Manual = lcc.NewManual[InitiatorResult](protocol, roleInitiator, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newInitiatorMachine(core, h, task)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *InitiatorMachine) State() InitiatorState { return m.machine.state }
+func (m *InitiatorMachine) State() InitiatorState { return m.logic.state }
 
 // InitiatorInput is a message that the role initiator receives: [Agree], [Cancelled],
 // [Failure], [Inform], [NoMatch], [Recruited], [Refuse] or [TooLate].
@@ -203,23 +205,40 @@ type InitiatorInput interface {
 func (m *InitiatorMachine) Receive(from lcc.ID, msg InitiatorInput) error {
 	switch msg := msg.(type) {
 	case Agree:
-		return m.machine.Deliver(from, kindAgree, payload{})
+		return machine.Receive(m.logic.mail, from, kindAgree, initiatorMail{})
 	case Cancelled:
-		return m.machine.Deliver(from, kindCancelled, payload{})
+		return machine.Receive(m.logic.mail, from, kindCancelled, initiatorMail{})
 	case Failure:
-		return m.machine.Deliver(from, kindFailure, payload{failure: msg})
+		return machine.Receive(m.logic.mail, from, kindFailure, initiatorMail{failure: msg})
 	case Inform:
-		return m.machine.Deliver(from, kindInform, payload{inform: msg})
+		return machine.Receive(m.logic.mail, from, kindInform, initiatorMail{inform: msg})
 	case NoMatch:
-		return m.machine.Deliver(from, kindNoMatch, payload{})
+		return machine.Receive(m.logic.mail, from, kindNoMatch, initiatorMail{})
 	case Recruited:
-		return m.machine.Deliver(from, kindRecruited, payload{recruited: msg})
+		return machine.Receive(m.logic.mail, from, kindRecruited, initiatorMail{recruited: msg})
 	case Refuse:
-		return m.machine.Deliver(from, kindRefuse, payload{refuse: msg})
+		return machine.Receive(m.logic.mail, from, kindRefuse, initiatorMail{refuse: msg})
 	case TooLate:
-		return m.machine.Deliver(from, kindTooLate, payload{})
+		return machine.Receive(m.logic.mail, from, kindTooLate, initiatorMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *InitiatorMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[brokerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			case *machine.Envelope[targetMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // BrokerHandler does what the role broker leaves to the application. A method may
@@ -334,15 +353,15 @@ const (
 // RunBroker begins a conversation with id in the role broker, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunBroker(ctx context.Context, node *lcc.Node, id lcc.ID, h BrokerHandler, cast Cast, opts ...lcc.Option) (BrokerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleBroker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BrokerResult] {
-		return newBrokerMachine(core, h)
+	return lcc.Run[BrokerResult](ctx, node, protocol, roleBroker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBrokerMachine(core, h), nil
 	}, opts)
 }
 
 // StartBroker is like [RunBroker], but does not wait.
 func StartBroker(ctx context.Context, node *lcc.Node, id lcc.ID, h BrokerHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[BrokerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleBroker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BrokerResult] {
-		return newBrokerMachine(core, h)
+	return lcc.Start[BrokerResult](ctx, node, protocol, roleBroker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBrokerMachine(core, h), nil
 	}, opts)
 }
 
@@ -350,16 +369,16 @@ func StartBroker(ctx context.Context, node *lcc.Node, id lcc.ID, h BrokerHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeBroker(ctx context.Context, node *lcc.Node, id lcc.ID, h BrokerHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBroker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BrokerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleBroker, id, func(core *machine.Core) (machine.Logic, error) {
 		return newBrokerMachine(core, h), nil
 	}, opts)
 }
 
 // ServeBrokerFunc is like [ServeBroker], but makes a handler for each conversation.
 func ServeBrokerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (BrokerHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBroker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BrokerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleBroker, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newBrokerMachine(core, h), nil
@@ -371,21 +390,21 @@ func ServeBrokerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type BrokerMachine struct {
 	*lcc.Manual[BrokerResult]
-	machine *brokerMachine
+	logic *brokerMachine
 }
 
 // NewBrokerMachine returns a machine that has not yet taken a step.
 func NewBrokerMachine(id lcc.ID, h BrokerHandler, cast Cast, opts ...lcc.Option) *BrokerMachine {
 	m := new(BrokerMachine)
-	m.Manual = lcc.NewManual(protocol, roleBroker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BrokerResult] {
-		m.machine = newBrokerMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[BrokerResult](protocol, roleBroker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newBrokerMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *BrokerMachine) State() BrokerState { return m.machine.state }
+func (m *BrokerMachine) State() BrokerState { return m.logic.state }
 
 // BrokerInput is a message that the role broker receives: [Cancel] or [Proxy].
 type BrokerInput interface {
@@ -397,11 +416,28 @@ type BrokerInput interface {
 func (m *BrokerMachine) Receive(from lcc.ID, msg BrokerInput) error {
 	switch msg := msg.(type) {
 	case Cancel:
-		return m.machine.Deliver(from, kindCancel, payload{})
+		return machine.Receive(m.logic.mail, from, kindCancel, brokerMail{})
 	case Proxy:
-		return m.machine.Deliver(from, kindProxy, payload{proxy: msg})
+		return machine.Receive(m.logic.mail, from, kindProxy, brokerMail{proxy: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *BrokerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[initiatorMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			case *machine.Envelope[targetMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // TargetHandler does what the role target leaves to the application. A method may
@@ -520,15 +556,15 @@ const (
 // RunTarget begins a conversation with id in the role target, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunTarget(ctx context.Context, node *lcc.Node, id lcc.ID, h TargetHandler, cast Cast, opts ...lcc.Option) (TargetResult, error) {
-	return lcc.Run(ctx, node, protocol, roleTarget, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[TargetResult] {
-		return newTargetMachine(core, h)
+	return lcc.Run[TargetResult](ctx, node, protocol, roleTarget, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newTargetMachine(core, h), nil
 	}, opts)
 }
 
 // StartTarget is like [RunTarget], but does not wait.
 func StartTarget(ctx context.Context, node *lcc.Node, id lcc.ID, h TargetHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[TargetResult], error) {
-	return lcc.Start(ctx, node, protocol, roleTarget, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[TargetResult] {
-		return newTargetMachine(core, h)
+	return lcc.Start[TargetResult](ctx, node, protocol, roleTarget, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newTargetMachine(core, h), nil
 	}, opts)
 }
 
@@ -536,16 +572,16 @@ func StartTarget(ctx context.Context, node *lcc.Node, id lcc.ID, h TargetHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeTarget(ctx context.Context, node *lcc.Node, id lcc.ID, h TargetHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleTarget, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[TargetResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleTarget, id, func(core *machine.Core) (machine.Logic, error) {
 		return newTargetMachine(core, h), nil
 	}, opts)
 }
 
 // ServeTargetFunc is like [ServeTarget], but makes a handler for each conversation.
 func ServeTargetFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (TargetHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleTarget, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[TargetResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleTarget, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newTargetMachine(core, h), nil
@@ -557,21 +593,21 @@ func ServeTargetFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type TargetMachine struct {
 	*lcc.Manual[TargetResult]
-	machine *targetMachine
+	logic *targetMachine
 }
 
 // NewTargetMachine returns a machine that has not yet taken a step.
 func NewTargetMachine(id lcc.ID, h TargetHandler, cast Cast, opts ...lcc.Option) *TargetMachine {
 	m := new(TargetMachine)
-	m.Manual = lcc.NewManual(protocol, roleTarget, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[TargetResult] {
-		m.machine = newTargetMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[TargetResult](protocol, roleTarget, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newTargetMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *TargetMachine) State() TargetState { return m.machine.state }
+func (m *TargetMachine) State() TargetState { return m.logic.state }
 
 // TargetInput is a message that the role target receives: [Cancel] or [Request].
 type TargetInput interface {
@@ -583,9 +619,24 @@ type TargetInput interface {
 func (m *TargetMachine) Receive(from lcc.ID, msg TargetInput) error {
 	switch msg := msg.(type) {
 	case Cancel:
-		return m.machine.Deliver(from, kindCancel, payload{})
+		return machine.Receive(m.logic.mail, from, kindCancel, targetMail{})
 	case Request:
-		return m.machine.Deliver(from, kindRequest, payload{request: msg})
+		return machine.Receive(m.logic.mail, from, kindRequest, targetMail{request: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *TargetMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[initiatorMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

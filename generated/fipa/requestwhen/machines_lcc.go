@@ -3,10 +3,10 @@
 package requestwhen
 
 import (
-	"context"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // InitiatorState is a place in the role initiator at which a machine can rest.
@@ -38,25 +38,27 @@ func (s InitiatorState) MarshalText() ([]byte, error) { return []byte(s.String()
 
 // UnmarshalText sets s to the state of the given name.
 func (s *InitiatorState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, initiatorStateNames[:], name)
+	return machine.SetState(s, initiatorStateNames[:], name)
 }
 
 // initiatorMachine is the state machine that every driver runs.
 type initiatorMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[initiatorMail]
 	h      InitiatorHandler
 	state  InitiatorState
 	result InitiatorResult
 
 	task        lcc.Term
 	condition   lcc.Term
-	participant lcc.ID
+	participant machine.Peer
 	asked       bool
 }
 
-func newInitiatorMachine(core *lcc.Core[payload], h InitiatorHandler, task lcc.Term, condition lcc.Term) *initiatorMachine {
-	m := lcc.Blank[initiatorMachine](core)
+func newInitiatorMachine(core *machine.Core, h InitiatorHandler, task lcc.Term, condition lcc.Term) *initiatorMachine {
+	m := machine.Reuse[initiatorMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[initiatorMail](core)
 	m.h = h
 	m.task = task
 	m.condition = condition
@@ -90,7 +92,8 @@ func (m *initiatorMachine) StateName() string { return m.state.String() }
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *initiatorMachine) Visit(visit lcc.Visitor) {
+func (m *initiatorMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Task", &m.task)
 	visit("Condition", &m.condition)
@@ -101,8 +104,9 @@ func (m *initiatorMachine) Visit(visit lcc.Visitor) {
 	visit("@result.Result", &m.result.outResult)
 }
 
-func (m *initiatorMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *initiatorMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -127,7 +131,7 @@ func (m *initiatorMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleParticipant, participant, kindRequestWhen, payload{requestWhen: NewRequestWhen(m.task, m.condition)}); err != nil {
+	if err := machine.Send(m.Core, roleParticipant, participant, kindRequestWhen, &participantMail{requestWhen: NewRequestWhen(m.task, m.condition)}); err != nil {
 		return err
 	}
 	m.participant = participant
@@ -150,59 +154,59 @@ func (m *initiatorMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindAgree, kindInform, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled, kindTooLate); e != nil; e = m.Next() {
-		if e.Role != roleParticipant || m.Sender(e) != m.participant {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAgree, kindInform, kindFailure, kindRefuse, kindNotUnderstood, kindCancelled, kindTooLate) {
+		if e.Role != roleParticipant || e.From != m.participant {
 			continue
 		}
 		switch e.Kind {
 		case kindAgree:
-			from, msg := m.Sender(e), Agree{}
-			m.Take()
-			if err := m.h.OnAgree(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Agree{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAgree(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(InitiatorStateAwait, "agree")
 		case kindInform:
-			from, msg := m.Sender(e), e.Body.inform
-			m.Take()
-			if err := m.h.OnInform(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.inform
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnInform(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.outResult = msg.Result
 			m.result.hasResult = true
 			return m.finish(InitiatorOutcomeCompleted, "inform")
 		case kindFailure:
-			from, msg := m.Sender(e), e.Body.failure
-			m.Take()
-			if err := m.h.OnFailure(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.failure
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnFailure(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(InitiatorOutcomeFailed, "failure")
 		case kindRefuse:
-			from, msg := m.Sender(e), e.Body.refuse
-			m.Take()
-			if err := m.h.OnRefuse(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuse
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuse(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(InitiatorOutcomeRefused, "refuse")
 		case kindNotUnderstood:
-			from, msg := m.Sender(e), e.Body.notUnderstood
-			m.Take()
-			if err := m.h.OnNotUnderstood(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.notUnderstood
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnNotUnderstood(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(InitiatorOutcomeMisunderstood, "not_understood")
 		case kindCancelled:
-			from, msg := m.Sender(e), Cancelled{}
-			m.Take()
-			if err := m.h.OnCancelled(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Cancelled{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelled(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(InitiatorOutcomeCancelled, "cancelled")
 		case kindTooLate:
-			from, msg := m.Sender(e), TooLate{}
-			m.Take()
-			if err := m.h.OnTooLate(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, TooLate{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnTooLate(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(InitiatorStateAwait, "too_late")
@@ -212,12 +216,12 @@ func (m *initiatorMachine) await() error {
 		return m.finish(InitiatorOutcomeLost, "gone")
 	}
 	if !m.asked {
-		ok, err := m.h.WantsToCancel(m.Ctx())
-		if err != nil {
+		ok, err := m.h.WantsToCancel(m.BeginCall())
+		if err := m.EndCall(err); err != nil {
 			return err
 		}
 		if ok {
-			if err := m.Send(roleParticipant, m.participant, kindCancel, payload{}); err != nil {
+			if err := machine.Send(m.Core, roleParticipant, m.participant, kindCancel, &participantMail{}); err != nil {
 				return err
 			}
 			m.asked = true
@@ -264,24 +268,26 @@ func (s ParticipantState) MarshalText() ([]byte, error) { return []byte(s.String
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ParticipantState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, participantStateNames[:], name)
+	return machine.SetState(s, participantStateNames[:], name)
 }
 
 // participantMachine is the state machine that every driver runs.
 type participantMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[participantMail]
 	h      ParticipantHandler
 	state  ParticipantState
 	result ParticipantResult
 
 	task      lcc.Term
 	condition lcc.Term
-	initiator lcc.ID
+	initiator machine.Peer
 }
 
-func newParticipantMachine(core *lcc.Core[payload], h ParticipantHandler) *participantMachine {
-	m := lcc.Blank[participantMachine](core)
+func newParticipantMachine(core *machine.Core, h ParticipantHandler) *participantMachine {
+	m := machine.Reuse[participantMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[participantMail](core)
 	m.h = h
 	return m
 }
@@ -322,7 +328,8 @@ func (m *participantMachine) Result() ParticipantResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *participantMachine) Visit(visit lcc.Visitor) {
+func (m *participantMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 
@@ -348,11 +355,12 @@ func (m *participantMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "stop.Initiator", &m.initiator)
 }
 
-func (m *participantMachine) End(ctx context.Context, err error) {
+func (m *participantMachine) End(err error) {
 	if err == nil && m.state != ParticipantStateEnded {
 		m.result.Outcome = ParticipantOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -373,13 +381,13 @@ func (m *participantMachine) finish(outcome ParticipantOutcome, branch string) e
 //
 //	request_when(Task, Condition) <= a(initiator, Initiator)
 func (m *participantMachine) start() error {
-	for e := m.Oldest(kindRequestWhen); e != nil; e = m.Next() {
-		if e.Role != roleInitiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRequestWhen) {
+		if e.Kind != kindRequestWhen || e.Role != roleInitiator {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.requestWhen
-		m.Take()
-		if err := m.h.OnRequestWhen(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.requestWhen
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnRequestWhen(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.task = msg.Task
@@ -397,34 +405,34 @@ func (m *participantMachine) start() error {
 //	refuse(Reason) => a(initiator, Initiator)
 //	not_understood(Reason) => a(initiator, Initiator)
 func (m *participantMachine) consider() error {
-	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancel) {
+		if e.Kind != kindCancel || e.Role != roleInitiator || e.From != m.initiator {
 			continue
 		}
-		from, msg := m.Sender(e), Cancel{}
-		m.Take()
-		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Cancel{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.goTo(ParticipantStateWithdrawAfterCancel, "cancel")
 	}
-	move, err := m.h.Consider(m.Ctx(), ParticipantConsider{Task: m.task, Condition: m.condition, Initiator: m.initiator})
-	if err != nil {
+	move, err := m.h.Consider(m.BeginCall(), ParticipantConsider{Task: m.task, Condition: m.condition, Initiator: m.ID(m.initiator)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "agree":
-		if err := m.Send(roleInitiator, m.initiator, kindAgree, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindAgree, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.goTo(ParticipantStateWatch, "agree")
 	case "refuse":
-		if err := m.Send(roleInitiator, m.initiator, kindRefuse, payload{refuse: NewRefuse(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindRefuse, &initiatorMail{refuse: NewRefuse(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(ParticipantOutcomeRefused, "refuse")
 	case "not_understood":
-		if err := m.Send(roleInitiator, m.initiator, kindNotUnderstood, payload{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindNotUnderstood, &initiatorMail{notUnderstood: NewNotUnderstood(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(ParticipantOutcomeMisunderstood, "not_understood")
@@ -443,13 +451,13 @@ func (m *participantMachine) watch() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancel) {
+		if e.Kind != kindCancel || e.Role != roleInitiator || e.From != m.initiator {
 			continue
 		}
-		from, msg := m.Sender(e), Cancel{}
-		m.Take()
-		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Cancel{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.goTo(ParticipantStateWithdrawAfterCancel, "cancel")
@@ -457,8 +465,8 @@ func (m *participantMachine) watch() error {
 	if m.Gone(m.initiator) {
 		return m.finish(ParticipantOutcomeLost, "gone")
 	}
-	ok, err := m.h.Holds(m.Ctx(), m.condition)
-	if err != nil {
+	ok, err := m.h.Holds(m.BeginCall(), m.condition)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
@@ -471,7 +479,7 @@ func (m *participantMachine) watch() error {
 //
 //	cancelled => a(initiator, Initiator)
 func (m *participantMachine) withdrawAfterCancel() error {
-	if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleInitiator, m.initiator, kindCancelled, &initiatorMail{}); err != nil {
 		return err
 	}
 	return m.finish(ParticipantOutcomeCancelled, "cancelled")
@@ -486,29 +494,29 @@ func (m *participantMachine) work() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindCancel); e != nil; e = m.Next() {
-		if e.Role != roleInitiator || m.Sender(e) != m.initiator {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancel) {
+		if e.Kind != kindCancel || e.Role != roleInitiator || e.From != m.initiator {
 			continue
 		}
-		from, msg := m.Sender(e), Cancel{}
-		m.Take()
-		if err := m.h.OnCancel(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Cancel{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancel(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.goTo(ParticipantStateStop, "cancel")
 	}
-	move, err := m.h.Work(m.Ctx(), ParticipantWork{Task: m.task, Initiator: m.initiator})
-	if err != nil {
+	move, err := m.h.Work(m.BeginCall(), ParticipantWork{Task: m.task, Initiator: m.ID(m.initiator)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "inform":
-		if err := m.Send(roleInitiator, m.initiator, kindInform, payload{inform: NewInform(move.result)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindInform, &initiatorMail{inform: NewInform(move.result)}); err != nil {
 			return err
 		}
 		return m.finish(ParticipantOutcomeCompleted, "inform")
 	case "failure":
-		if err := m.Send(roleInitiator, m.initiator, kindFailure, payload{failure: NewFailure(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindFailure, &initiatorMail{failure: NewFailure(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(ParticipantOutcomeFailed, "failure")
@@ -523,17 +531,17 @@ func (m *participantMachine) work() error {
 //	cancelled => a(initiator, Initiator) <- abandon(Task)
 //	too_late => a(initiator, Initiator)
 func (m *participantMachine) stop() error {
-	ok, err := m.h.Abandon(m.Ctx(), m.task)
-	if err != nil {
+	ok, err := m.h.Abandon(m.BeginCall(), m.task)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleInitiator, m.initiator, kindCancelled, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleInitiator, m.initiator, kindCancelled, &initiatorMail{}); err != nil {
 			return err
 		}
 		return m.finish(ParticipantOutcomeCancelled, "cancelled")
 	}
-	if err := m.Send(roleInitiator, m.initiator, kindTooLate, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleInitiator, m.initiator, kindTooLate, &initiatorMail{}); err != nil {
 		return err
 	}
 	return m.goTo(ParticipantStateWork, "too_late")

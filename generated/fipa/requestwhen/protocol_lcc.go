@@ -18,10 +18,13 @@
 // with a [Cast] that names them.
 package requestwhen
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -30,20 +33,20 @@ type Cast struct {
 	Participant lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleInitiator:   {One: cast.Initiator},
 		roleParticipant: {One: cast.Participant},
 	}
 }
 
 const (
-	roleInitiator lcc.Role = iota
+	roleInitiator machine.Role = iota
 	roleParticipant
 )
 
 const (
-	kindAgree lcc.Kind = iota
+	kindAgree machine.Kind = iota
 	kindCancel
 	kindCancelled
 	kindFailure
@@ -54,39 +57,38 @@ const (
 	kindTooLate
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	failure       Failure
-	inform        Inform
-	notUnderstood NotUnderstood
-	refuse        Refuse
-	requestWhen   RequestWhen
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "requestwhen",
 	Token:       "fipa-request-when",
 	Fingerprint: "a9f730575cdd73b8",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleInitiator: {
 			Name:  "initiator",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleParticipant},
-			Sends: []lcc.Kind{kindCancel, kindRequestWhen},
+			Mail: &machine.Mail[initiatorMail]{
+				Kinds: []machine.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
+				Size:  (*initiatorMail).Size,
+			},
+			Hears: []machine.Role{roleParticipant},
+			Sends: []machine.Kind{kindCancel, kindRequestWhen},
 			Transitions: []string{
 				"start: request_when",
 				"await: agree inform failure refuse not_understood cancelled too_late gone cancel",
 			},
 		},
 		roleParticipant: {
-			Name:  "participant",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleInitiator},
-			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
-			Opens: []lcc.Kind{kindRequestWhen},
+			Name: "participant",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[participantMail]{
+				Kinds: []machine.Kind{kindCancel, kindRequestWhen},
+				Size:  (*participantMail).Size,
+			},
+			Hears: []machine.Role{roleInitiator},
+			Sends: []machine.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
+			Opens: []machine.Kind{kindRequestWhen},
 			Transitions: []string{
 				"start: request_when",
 				"consider: cancel agree refuse not_understood",
@@ -108,64 +110,91 @@ var protocol = &lcc.Protocol[payload]{
 		kindRequestWhen:   "request_when/2",
 		kindTooLate:       "too_late/0",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// initiatorMail holds one message for the role initiator. Its kind travels beside it.
+type initiatorMail struct {
+	failure       Failure
+	inform        Inform
+	notUnderstood NotUnderstood
+	refuse        Refuse
+}
+
+func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
 		return Agree{}
-	case kindCancel:
-		return Cancel{}
 	case kindCancelled:
 		return Cancelled{}
 	case kindFailure:
-		return body.failure
+		return m.failure
 	case kindInform:
-		return body.inform
+		return m.inform
 	case kindNotUnderstood:
-		return body.notUnderstood
+		return m.notUnderstood
 	case kindRefuse:
-		return body.refuse
-	case kindRequestWhen:
-		return body.requestWhen
+		return m.refuse
 	case kindTooLate:
 		return TooLate{}
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
-		visit("Reason", &body.failure.Reason)
+		visit("Reason", &m.failure.Reason)
 	case kindInform:
-		visit("Result", &body.inform.Result)
+		visit("Result", &m.inform.Result)
 	case kindNotUnderstood:
-		visit("Reason", &body.notUnderstood.Reason)
+		visit("Reason", &m.notUnderstood.Reason)
 	case kindRefuse:
-		visit("Reason", &body.refuse.Reason)
-	case kindRequestWhen:
-		visit("Task", &body.requestWhen.Task)
-		visit("Condition", &body.requestWhen.Condition)
+		visit("Reason", &m.refuse.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
-		return body.failure.Reason.Size()
+		return m.failure.Reason.Size()
 	case kindInform:
-		return body.inform.Result.Size()
+		return m.inform.Result.Size()
 	case kindNotUnderstood:
-		return body.notUnderstood.Reason.Size()
+		return m.notUnderstood.Reason.Size()
 	case kindRefuse:
-		return body.refuse.Reason.Size()
+		return m.refuse.Reason.Size()
+	}
+	return 0
+}
+
+// participantMail holds one message for the role participant. Its kind travels beside
+// it.
+type participantMail struct {
+	requestWhen RequestWhen
+}
+
+func (m *participantMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCancel:
+		return Cancel{}
 	case kindRequestWhen:
-		return body.requestWhen.Task.Size() + body.requestWhen.Condition.Size()
+		return m.requestWhen
+	}
+	return nil
+}
+
+func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindRequestWhen:
+		visit("Task", &m.requestWhen.Task)
+		visit("Condition", &m.requestWhen.Condition)
+	}
+}
+
+func (m *participantMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindRequestWhen:
+		return m.requestWhen.Task.Size() + m.requestWhen.Condition.Size()
 	}
 	return 0
 }

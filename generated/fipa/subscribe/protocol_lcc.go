@@ -17,10 +17,13 @@
 // with a [Cast] that names them.
 package subscribe
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -29,20 +32,20 @@ type Cast struct {
 	Participant lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleInitiator:   {One: cast.Initiator},
 		roleParticipant: {One: cast.Participant},
 	}
 }
 
 const (
-	roleInitiator lcc.Role = iota
+	roleInitiator machine.Role = iota
 	roleParticipant
 )
 
 const (
-	kindAgree lcc.Kind = iota
+	kindAgree machine.Kind = iota
 	kindCancel
 	kindCancelled
 	kindFailure
@@ -52,39 +55,38 @@ const (
 	kindSubscribe
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	failure       Failure
-	inform        Inform
-	notUnderstood NotUnderstood
-	refuse        Refuse
-	subscribe     Subscribe
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "subscribe",
 	Token:       "fipa-subscribe",
 	Fingerprint: "4283e85f3dfb2417",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleInitiator: {
 			Name:  "initiator",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleParticipant},
-			Sends: []lcc.Kind{kindCancel, kindSubscribe},
+			Mail: &machine.Mail[initiatorMail]{
+				Kinds: []machine.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
+				Size:  (*initiatorMail).Size,
+			},
+			Hears: []machine.Role{roleParticipant},
+			Sends: []machine.Kind{kindCancel, kindSubscribe},
 			Transitions: []string{
 				"start: subscribe",
 				"follow: cancel inform agree failure refuse not_understood cancelled gone",
 			},
 		},
 		roleParticipant: {
-			Name:  "participant",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleInitiator},
-			Sends: []lcc.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
-			Opens: []lcc.Kind{kindSubscribe},
+			Name: "participant",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[participantMail]{
+				Kinds: []machine.Kind{kindCancel, kindSubscribe},
+				Size:  (*participantMail).Size,
+			},
+			Hears: []machine.Role{roleInitiator},
+			Sends: []machine.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
+			Opens: []machine.Kind{kindSubscribe},
 			Transitions: []string{
 				"start: subscribe",
 				"consider: cancel gone agree refuse not_understood inform failure",
@@ -103,61 +105,88 @@ var protocol = &lcc.Protocol[payload]{
 		kindRefuse:        "refuse/1",
 		kindSubscribe:     "subscribe/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// initiatorMail holds one message for the role initiator. Its kind travels beside it.
+type initiatorMail struct {
+	failure       Failure
+	inform        Inform
+	notUnderstood NotUnderstood
+	refuse        Refuse
+}
+
+func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
 		return Agree{}
-	case kindCancel:
-		return Cancel{}
 	case kindCancelled:
 		return Cancelled{}
 	case kindFailure:
-		return body.failure
+		return m.failure
 	case kindInform:
-		return body.inform
+		return m.inform
 	case kindNotUnderstood:
-		return body.notUnderstood
+		return m.notUnderstood
 	case kindRefuse:
-		return body.refuse
-	case kindSubscribe:
-		return body.subscribe
+		return m.refuse
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
-		visit("Reason", &body.failure.Reason)
+		visit("Reason", &m.failure.Reason)
 	case kindInform:
-		visit("Update", &body.inform.Update)
+		visit("Update", &m.inform.Update)
 	case kindNotUnderstood:
-		visit("Reason", &body.notUnderstood.Reason)
+		visit("Reason", &m.notUnderstood.Reason)
 	case kindRefuse:
-		visit("Reason", &body.refuse.Reason)
-	case kindSubscribe:
-		visit("Topic", &body.subscribe.Topic)
+		visit("Reason", &m.refuse.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
-		return body.failure.Reason.Size()
+		return m.failure.Reason.Size()
 	case kindInform:
-		return body.inform.Update.Size()
+		return m.inform.Update.Size()
 	case kindNotUnderstood:
-		return body.notUnderstood.Reason.Size()
+		return m.notUnderstood.Reason.Size()
 	case kindRefuse:
-		return body.refuse.Reason.Size()
+		return m.refuse.Reason.Size()
+	}
+	return 0
+}
+
+// participantMail holds one message for the role participant. Its kind travels beside
+// it.
+type participantMail struct {
+	subscribe Subscribe
+}
+
+func (m *participantMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCancel:
+		return Cancel{}
 	case kindSubscribe:
-		return body.subscribe.Topic.Size()
+		return m.subscribe
+	}
+	return nil
+}
+
+func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindSubscribe:
+		visit("Topic", &m.subscribe.Topic)
+	}
+}
+
+func (m *participantMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindSubscribe:
+		return m.subscribe.Topic.Size()
 	}
 	return 0
 }

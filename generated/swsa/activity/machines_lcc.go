@@ -3,11 +3,11 @@
 package activity
 
 import (
-	"context"
 	"strconv"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClientState is a place in the role client at which a machine can rest.
@@ -45,27 +45,29 @@ func (s ClientState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ClientState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, clientStateNames[:], name)
+	return machine.SetState(s, clientStateNames[:], name)
 }
 
 // clientMachine is the state machine that every driver runs.
 type clientMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[clientMail]
 	h      ClientHandler
 	state  ClientState
 	result ClientResult
 
 	activity lcc.Term
 	deadline time.Time
-	service  lcc.ID
+	service  machine.Peer
 	aspect   lcc.Term
 	reason   lcc.Term
 	timedOut bool
 }
 
-func newClientMachine(core *lcc.Core[payload], h ClientHandler, activity lcc.Term, deadline time.Time) *clientMachine {
-	m := lcc.Blank[clientMachine](core)
+func newClientMachine(core *machine.Core, h ClientHandler, activity lcc.Term, deadline time.Time) *clientMachine {
+	m := machine.Reuse[clientMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[clientMail](core)
 	m.h = h
 	m.activity = activity
 	m.deadline = deadline
@@ -106,7 +108,8 @@ func (m *clientMachine) Result() ClientResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *clientMachine) Visit(visit lcc.Visitor) {
+func (m *clientMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("follow.Aspect", &m.aspect)
 	visit("follow.Reason", &m.reason)
@@ -128,8 +131,9 @@ func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "wind_up.Service", &m.service)
 }
 
-func (m *clientMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *clientMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -154,7 +158,7 @@ func (m *clientMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleService, service, kindRequestActivity, payload{requestActivity: NewRequestActivity(m.activity)}); err != nil {
+	if err := machine.Send(m.Core, roleService, service, kindRequestActivity, &serviceMail{requestActivity: NewRequestActivity(m.activity)}); err != nil {
 		return err
 	}
 	m.service = service
@@ -175,45 +179,45 @@ func (m *clientMachine) follow() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindCompletedRequest, kindRefuseRequest, kindAcceptRequest, kindRequestStatus, kindReviseRequest); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.service {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCompletedRequest, kindRefuseRequest, kindAcceptRequest, kindRequestStatus, kindReviseRequest) {
+		if e.Role != roleService || e.From != m.service {
 			continue
 		}
 		switch e.Kind {
 		case kindCompletedRequest:
-			from, msg := m.Sender(e), e.Body.completedRequest
-			m.Take()
-			if err := m.h.OnCompletedRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.completedRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCompletedRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.outResult = msg.Result
 			m.result.hasResult = true
 			return m.finish(ClientOutcomeCompleted, "completed_request")
 		case kindRefuseRequest:
-			from, msg := m.Sender(e), e.Body.refuseRequest
-			m.Take()
-			if err := m.h.OnRefuseRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuseRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuseRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeRefused, "refuse_request")
 		case kindAcceptRequest:
-			from, msg := m.Sender(e), AcceptRequest{}
-			m.Take()
-			if err := m.h.OnAcceptRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, AcceptRequest{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ClientStateFollow, "accept_request")
 		case kindRequestStatus:
-			from, msg := m.Sender(e), e.Body.requestStatus
-			m.Take()
-			if err := m.h.OnRequestStatus(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.requestStatus
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRequestStatus(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ClientStateFollowAfterRequestStatus, "request_status")
 		case kindReviseRequest:
-			from, msg := m.Sender(e), e.Body.reviseRequest
-			m.Take()
-			if err := m.h.OnReviseRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.reviseRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnReviseRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.aspect = msg.Aspect
@@ -225,18 +229,18 @@ func (m *clientMachine) follow() error {
 		return m.finish(ClientOutcomeLost, "gone")
 	}
 	if m.Passed(m.deadline) {
-		if err := m.Send(roleService, m.service, kindCancelForTimeout, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindCancelForTimeout, &serviceMail{}); err != nil {
 			return err
 		}
 		m.timedOut = true
 		return m.goTo(ClientStateWindUp, "cancel_for_timeout")
 	}
-	ok, err := m.h.WantsToCancel(m.Ctx())
-	if err != nil {
+	ok, err := m.h.WantsToCancel(m.BeginCall())
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.service, kindCancelRequest, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindCancelRequest, &serviceMail{}); err != nil {
 			return err
 		}
 		m.timedOut = false
@@ -252,18 +256,18 @@ func (m *clientMachine) follow() error {
 //	a(follow(Activity, Deadline, Service, Result), Client) <- true
 func (m *clientMachine) followAfterRequestStatus() error {
 	if m.Passed(m.deadline) {
-		if err := m.Send(roleService, m.service, kindCancelForTimeout, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindCancelForTimeout, &serviceMail{}); err != nil {
 			return err
 		}
 		m.timedOut = true
 		return m.goTo(ClientStateWindUp, "cancel_for_timeout")
 	}
-	ok, err := m.h.WantsToCancel(m.Ctx())
-	if err != nil {
+	ok, err := m.h.WantsToCancel(m.BeginCall())
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.service, kindCancelRequest, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindCancelRequest, &serviceMail{}); err != nil {
 			return err
 		}
 		m.timedOut = false
@@ -277,18 +281,18 @@ func (m *clientMachine) followAfterRequestStatus() error {
 //	modify_request(Revised) => a(service, Service) <- revise(Activity, Aspect, Reason, Revised)
 //	cancel_request => a(service, Service)
 func (m *clientMachine) followAfterReviseRequest() error {
-	revised, ok, err := m.h.Revise(m.Ctx(), m.activity, m.aspect, m.reason)
-	if err != nil {
+	revised, ok, err := m.h.Revise(m.BeginCall(), m.activity, m.aspect, m.reason)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.service, kindModifyRequest, payload{modifyRequest: NewModifyRequest(revised)}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindModifyRequest, &serviceMail{modifyRequest: NewModifyRequest(revised)}); err != nil {
 			return err
 		}
 		m.activity = revised
 		return m.goTo(ClientStateFollow, "modify_request")
 	}
-	if err := m.Send(roleService, m.service, kindCancelRequest, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleService, m.service, kindCancelRequest, &serviceMail{}); err != nil {
 		return err
 	}
 	return m.finish(ClientOutcomeCancelled, "cancel_request")
@@ -304,45 +308,45 @@ func (m *clientMachine) followAfterReviseRequest() error {
 //	a(timed_out, Client) <- TimedOut = true and gone(Service)
 //	a(cancelled, Client) <- gone(Service)
 func (m *clientMachine) windUp() error {
-	for e := m.Oldest(kindCompletedRequest, kindRefuseRequest, kindAcceptRequest, kindRequestStatus, kindReviseRequest); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.service {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCompletedRequest, kindRefuseRequest, kindAcceptRequest, kindRequestStatus, kindReviseRequest) {
+		if e.Role != roleService || e.From != m.service {
 			continue
 		}
 		switch e.Kind {
 		case kindCompletedRequest:
-			from, msg := m.Sender(e), e.Body.completedRequest
-			m.Take()
-			if err := m.h.OnCompletedRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.completedRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCompletedRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.outResult = msg.Result
 			m.result.hasResult = true
 			return m.finish(ClientOutcomeCompleted, "completed_request")
 		case kindRefuseRequest:
-			from, msg := m.Sender(e), e.Body.refuseRequest
-			m.Take()
-			if err := m.h.OnRefuseRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuseRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuseRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeRefused, "refuse_request")
 		case kindAcceptRequest:
-			from, msg := m.Sender(e), AcceptRequest{}
-			m.Take()
-			if err := m.h.OnAcceptRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, AcceptRequest{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ClientStateWindUp, "accept_request")
 		case kindRequestStatus:
-			from, msg := m.Sender(e), e.Body.requestStatus
-			m.Take()
-			if err := m.h.OnRequestStatus(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.requestStatus
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRequestStatus(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ClientStateWindUp, "request_status")
 		case kindReviseRequest:
-			from, msg := m.Sender(e), e.Body.reviseRequest
-			m.Take()
-			if err := m.h.OnReviseRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.reviseRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnReviseRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ClientStateWindUp, "revise_request")
@@ -354,7 +358,7 @@ func (m *clientMachine) windUp() error {
 	if m.Gone(m.service) {
 		return m.finish(ClientOutcomeCancelled, "gone_then_cancelled")
 	}
-	return m.Await(lcc.From(m.service))
+	return m.AwaitFrom(m.service)
 }
 
 // ServiceState is a place in the role service at which a machine can rest.
@@ -390,23 +394,25 @@ func (s ServiceState) MarshalText() ([]byte, error) { return []byte(s.String()),
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ServiceState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, serviceStateNames[:], name)
+	return machine.SetState(s, serviceStateNames[:], name)
 }
 
 // serviceMachine is the state machine that every driver runs.
 type serviceMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[serviceMail]
 	h      ServiceHandler
 	state  ServiceState
 	result ServiceResult
 
 	activity lcc.Term
-	client   lcc.ID
+	client   machine.Peer
 }
 
-func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
-	m := lcc.Blank[serviceMachine](core)
+func newServiceMachine(core *machine.Core, h ServiceHandler) *serviceMachine {
+	m := machine.Reuse[serviceMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[serviceMail](core)
 	m.h = h
 	return m
 }
@@ -443,7 +449,8 @@ func (m *serviceMachine) Result() ServiceResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *serviceMachine) Visit(visit lcc.Visitor) {
+func (m *serviceMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 
@@ -458,11 +465,12 @@ func (m *serviceMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "work.Client", &m.client)
 }
 
-func (m *serviceMachine) End(ctx context.Context, err error) {
+func (m *serviceMachine) End(err error) {
 	if err == nil && m.state != ServiceStateEnded {
 		m.result.Outcome = ServiceOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -483,13 +491,13 @@ func (m *serviceMachine) finish(outcome ServiceOutcome, branch string) error {
 //
 //	request_activity(Activity) <= a(client, Client)
 func (m *serviceMachine) start() error {
-	for e := m.Oldest(kindRequestActivity); e != nil; e = m.Next() {
-		if e.Role != roleClient {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRequestActivity) {
+		if e.Kind != kindRequestActivity || e.Role != roleClient {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.requestActivity
-		m.Take()
-		if err := m.h.OnRequestActivity(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.requestActivity
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnRequestActivity(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.activity = msg.Activity
@@ -508,22 +516,22 @@ func (m *serviceMachine) start() error {
 //	refuse_request(Reason) => a(client, Client)
 //	revise_request(Aspect, Reason) => a(client, Client)
 func (m *serviceMachine) consider() error {
-	for e := m.Oldest(kindCancelRequest, kindCancelForTimeout); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.client {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancelRequest, kindCancelForTimeout) {
+		if e.Role != roleClient || e.From != m.client {
 			continue
 		}
 		switch e.Kind {
 		case kindCancelRequest:
-			from, msg := m.Sender(e), CancelRequest{}
-			m.Take()
-			if err := m.h.OnCancelRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, CancelRequest{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeCancelled, "cancel_request")
 		case kindCancelForTimeout:
-			from, msg := m.Sender(e), CancelForTimeout{}
-			m.Take()
-			if err := m.h.OnCancelForTimeout(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, CancelForTimeout{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelForTimeout(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeTimedOut, "cancel_for_timeout")
@@ -532,23 +540,23 @@ func (m *serviceMachine) consider() error {
 	if m.Gone(m.client) {
 		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Activity: m.activity, Client: m.client})
-	if err != nil {
+	move, err := m.h.Consider(m.BeginCall(), ServiceConsider{Activity: m.activity, Client: m.ID(m.client)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_request":
-		if err := m.Send(roleClient, m.client, kindAcceptRequest, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindAcceptRequest, &clientMail{}); err != nil {
 			return err
 		}
 		return m.goTo(ServiceStateWork, "accept_request")
 	case "refuse_request":
-		if err := m.Send(roleClient, m.client, kindRefuseRequest, payload{refuseRequest: NewRefuseRequest(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindRefuseRequest, &clientMail{refuseRequest: NewRefuseRequest(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(ServiceOutcomeRefused, "refuse_request")
 	case "revise_request":
-		if err := m.Send(roleClient, m.client, kindReviseRequest, payload{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindReviseRequest, &clientMail{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
 			return err
 		}
 		return m.goTo(ServiceStateConsiderAfterReviseRequest, "revise_request")
@@ -564,36 +572,36 @@ func (m *serviceMachine) consider() error {
 //	cancel_request <= a(client, Client)
 //	cancel_for_timeout <= a(client, Client)
 func (m *serviceMachine) considerAfterReviseRequest() error {
-	for e := m.Oldest(kindModifyRequest, kindCancelRequest, kindCancelForTimeout); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.client {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindModifyRequest, kindCancelRequest, kindCancelForTimeout) {
+		if e.Role != roleClient || e.From != m.client {
 			continue
 		}
 		switch e.Kind {
 		case kindModifyRequest:
-			from, msg := m.Sender(e), e.Body.modifyRequest
-			m.Take()
-			if err := m.h.OnModifyRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.modifyRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnModifyRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.activity = msg.Activity
 			return m.goTo(ServiceStateConsider, "modify_request")
 		case kindCancelRequest:
-			from, msg := m.Sender(e), CancelRequest{}
-			m.Take()
-			if err := m.h.OnCancelRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, CancelRequest{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeCancelled, "cancel_request")
 		case kindCancelForTimeout:
-			from, msg := m.Sender(e), CancelForTimeout{}
-			m.Take()
-			if err := m.h.OnCancelForTimeout(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, CancelForTimeout{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelForTimeout(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeTimedOut, "cancel_for_timeout")
 		}
 	}
-	return m.Await(lcc.From(m.client))
+	return m.AwaitFrom(m.client)
 }
 
 // work takes one of these:
@@ -607,22 +615,22 @@ func (m *serviceMachine) work() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindCancelRequest, kindCancelForTimeout); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.client {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancelRequest, kindCancelForTimeout) {
+		if e.Role != roleClient || e.From != m.client {
 			continue
 		}
 		switch e.Kind {
 		case kindCancelRequest:
-			from, msg := m.Sender(e), CancelRequest{}
-			m.Take()
-			if err := m.h.OnCancelRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, CancelRequest{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeCancelled, "cancel_request")
 		case kindCancelForTimeout:
-			from, msg := m.Sender(e), CancelForTimeout{}
-			m.Take()
-			if err := m.h.OnCancelForTimeout(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, CancelForTimeout{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelForTimeout(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeTimedOut, "cancel_for_timeout")
@@ -631,18 +639,18 @@ func (m *serviceMachine) work() error {
 	if m.Gone(m.client) {
 		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Work(m.Ctx(), ServiceWork{Activity: m.activity, Client: m.client})
-	if err != nil {
+	move, err := m.h.Work(m.BeginCall(), ServiceWork{Activity: m.activity, Client: m.ID(m.client)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "request_status":
-		if err := m.Send(roleClient, m.client, kindRequestStatus, payload{requestStatus: NewRequestStatus(move.status)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindRequestStatus, &clientMail{requestStatus: NewRequestStatus(move.status)}); err != nil {
 			return err
 		}
 		return m.goTo(ServiceStateWork, "request_status")
 	case "completed_request":
-		if err := m.Send(roleClient, m.client, kindCompletedRequest, payload{completedRequest: NewCompletedRequest(move.result)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindCompletedRequest, &clientMail{completedRequest: NewCompletedRequest(move.result)}); err != nil {
 			return err
 		}
 		return m.finish(ServiceOutcomeCompleted, "completed_request")

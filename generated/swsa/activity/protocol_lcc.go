@@ -21,10 +21,13 @@
 // with a [Cast] that names them.
 package activity
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -33,20 +36,20 @@ type Cast struct {
 	Service lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleClient:  {One: cast.Client},
 		roleService: {One: cast.Service},
 	}
 }
 
 const (
-	roleClient lcc.Role = iota
+	roleClient machine.Role = iota
 	roleService
 )
 
 const (
-	kindAcceptRequest lcc.Kind = iota
+	kindAcceptRequest machine.Kind = iota
 	kindCancelForTimeout
 	kindCancelRequest
 	kindCompletedRequest
@@ -57,27 +60,21 @@ const (
 	kindReviseRequest
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	completedRequest CompletedRequest
-	modifyRequest    ModifyRequest
-	refuseRequest    RefuseRequest
-	requestActivity  RequestActivity
-	requestStatus    RequestStatus
-	reviseRequest    ReviseRequest
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "activity",
 	Fingerprint: "2bcd22c6c078e382",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleClient: {
 			Name:  "client",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleService},
-			Sends: []lcc.Kind{kindCancelForTimeout, kindCancelRequest, kindModifyRequest, kindRequestActivity},
+			Mail: &machine.Mail[clientMail]{
+				Kinds: []machine.Kind{kindAcceptRequest, kindCompletedRequest, kindRefuseRequest, kindRequestStatus, kindReviseRequest},
+				Size:  (*clientMail).Size,
+			},
+			Hears: []machine.Role{roleService},
+			Sends: []machine.Kind{kindCancelForTimeout, kindCancelRequest, kindModifyRequest, kindRequestActivity},
 			Transitions: []string{
 				"start: request_activity",
 				"follow: completed_request refuse_request accept_request request_status revise_request gone cancel_for_timeout cancel_request",
@@ -87,12 +84,16 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleService: {
-			Name:  "service",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleClient},
-			Sends: []lcc.Kind{kindAcceptRequest, kindCompletedRequest, kindRefuseRequest, kindRequestStatus, kindReviseRequest},
-			Opens: []lcc.Kind{kindRequestActivity},
+			Name: "service",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[serviceMail]{
+				Kinds: []machine.Kind{kindCancelForTimeout, kindCancelRequest, kindModifyRequest, kindRequestActivity},
+				Size:  (*serviceMail).Size,
+			},
+			Hears: []machine.Role{roleClient},
+			Sends: []machine.Kind{kindAcceptRequest, kindCompletedRequest, kindRefuseRequest, kindRequestStatus, kindReviseRequest},
+			Opens: []machine.Kind{kindRequestActivity},
 			Transitions: []string{
 				"start: request_activity",
 				"consider: cancel_request cancel_for_timeout gone accept_request refuse_request revise_request",
@@ -112,68 +113,95 @@ var protocol = &lcc.Protocol[payload]{
 		kindRequestStatus:    "request_status/1",
 		kindReviseRequest:    "revise_request/2",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// clientMail holds one message for the role client. Its kind travels beside it.
+type clientMail struct {
+	completedRequest CompletedRequest
+	refuseRequest    RefuseRequest
+	requestStatus    RequestStatus
+	reviseRequest    ReviseRequest
+}
+
+func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptRequest:
 		return AcceptRequest{}
-	case kindCancelForTimeout:
-		return CancelForTimeout{}
-	case kindCancelRequest:
-		return CancelRequest{}
 	case kindCompletedRequest:
-		return body.completedRequest
-	case kindModifyRequest:
-		return body.modifyRequest
+		return m.completedRequest
 	case kindRefuseRequest:
-		return body.refuseRequest
-	case kindRequestActivity:
-		return body.requestActivity
+		return m.refuseRequest
 	case kindRequestStatus:
-		return body.requestStatus
+		return m.requestStatus
 	case kindReviseRequest:
-		return body.reviseRequest
+		return m.reviseRequest
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindCompletedRequest:
-		visit("result", &body.completedRequest.Result)
-	case kindModifyRequest:
-		visit("activity", &body.modifyRequest.Activity)
+		visit("result", &m.completedRequest.Result)
 	case kindRefuseRequest:
-		visit("reason", &body.refuseRequest.Reason)
-	case kindRequestActivity:
-		visit("activity", &body.requestActivity.Activity)
+		visit("reason", &m.refuseRequest.Reason)
 	case kindRequestStatus:
-		visit("status", &body.requestStatus.Status)
+		visit("status", &m.requestStatus.Status)
 	case kindReviseRequest:
-		visit("aspect", &body.reviseRequest.Aspect)
-		visit("reason", &body.reviseRequest.Reason)
+		visit("aspect", &m.reviseRequest.Aspect)
+		visit("reason", &m.reviseRequest.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *clientMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindCompletedRequest:
-		return body.completedRequest.Result.Size()
-	case kindModifyRequest:
-		return body.modifyRequest.Activity.Size()
+		return m.completedRequest.Result.Size()
 	case kindRefuseRequest:
-		return body.refuseRequest.Reason.Size()
-	case kindRequestActivity:
-		return body.requestActivity.Activity.Size()
+		return m.refuseRequest.Reason.Size()
 	case kindRequestStatus:
-		return body.requestStatus.Status.Size()
+		return m.requestStatus.Status.Size()
 	case kindReviseRequest:
-		return body.reviseRequest.Aspect.Size() + body.reviseRequest.Reason.Size()
+		return m.reviseRequest.Aspect.Size() + m.reviseRequest.Reason.Size()
+	}
+	return 0
+}
+
+// serviceMail holds one message for the role service. Its kind travels beside it.
+type serviceMail struct {
+	modifyRequest   ModifyRequest
+	requestActivity RequestActivity
+}
+
+func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCancelForTimeout:
+		return CancelForTimeout{}
+	case kindCancelRequest:
+		return CancelRequest{}
+	case kindModifyRequest:
+		return m.modifyRequest
+	case kindRequestActivity:
+		return m.requestActivity
+	}
+	return nil
+}
+
+func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindModifyRequest:
+		visit("activity", &m.modifyRequest.Activity)
+	case kindRequestActivity:
+		visit("activity", &m.requestActivity.Activity)
+	}
+}
+
+func (m *serviceMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindModifyRequest:
+		return m.modifyRequest.Activity.Size()
+	case kindRequestActivity:
+		return m.requestActivity.Activity.Size()
 	}
 	return 0
 }

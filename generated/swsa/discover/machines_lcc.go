@@ -3,11 +3,11 @@
 package discover
 
 import (
-	"context"
 	"slices"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClientState is a place in the role client at which a machine can rest.
@@ -41,25 +41,27 @@ func (s ClientState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ClientState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, clientStateNames[:], name)
+	return machine.SetState(s, clientStateNames[:], name)
 }
 
 // clientMachine is the state machine that every driver runs.
 type clientMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[clientMail]
 	h      ClientHandler
 	state  ClientState
 	result ClientResult
 
 	serviceType lcc.Term
-	matchmaker  lcc.ID
+	matchmaker  machine.Peer
 	aspect      lcc.Term
 	reason      lcc.Term
 }
 
-func newClientMachine(core *lcc.Core[payload], h ClientHandler, serviceType lcc.Term) *clientMachine {
-	m := lcc.Blank[clientMachine](core)
+func newClientMachine(core *machine.Core, h ClientHandler, serviceType lcc.Term) *clientMachine {
+	m := machine.Reuse[clientMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[clientMail](core)
 	m.h = h
 	m.serviceType = serviceType
 	return m
@@ -94,7 +96,8 @@ func (m *clientMachine) StateName() string { return m.state.String() }
 func (m *clientMachine) Result() ClientResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *clientMachine) Visit(visit lcc.Visitor) {
+func (m *clientMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("ServiceType", &m.serviceType)
 	visit("Matchmaker", &m.matchmaker)
@@ -105,8 +108,9 @@ func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit("@result.Providers", &m.result.outProviders)
 }
 
-func (m *clientMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *clientMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -131,7 +135,7 @@ func (m *clientMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleMatchmaker, matchmaker, kindFindService, payload{findService: NewFindService(m.serviceType)}); err != nil {
+	if err := machine.Send(m.Core, roleMatchmaker, matchmaker, kindFindService, &matchmakerMail{findService: NewFindService(m.serviceType)}); err != nil {
 		return err
 	}
 	m.matchmaker = matchmaker
@@ -145,38 +149,38 @@ func (m *clientMachine) start() error {
 //	refuse_find_service(Reason) <= a(matchmaker, Matchmaker)
 //	revise_request(Aspect, Reason) <= a(matchmaker, Matchmaker)
 func (m *clientMachine) afterFindService() error {
-	for e := m.Oldest(kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest); e != nil; e = m.Next() {
-		if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest) {
+		if e.Role != roleMatchmaker || e.From != m.matchmaker {
 			continue
 		}
 		switch e.Kind {
 		case kindFoundProviders:
-			from, msg := m.Sender(e), e.Body.foundProviders
-			m.Take()
-			if err := m.h.OnFoundProviders(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.foundProviders
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnFoundProviders(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.outProviders = slices.Clone(msg.Providers)
 			m.result.hasProviders = true
 			return m.finish(ClientOutcomeFound, "found_providers")
 		case kindNotFound:
-			from, msg := m.Sender(e), e.Body.notFound
-			m.Take()
-			if err := m.h.OnNotFound(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.notFound
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnNotFound(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeNoneFound, "not_found")
 		case kindRefuseFindService:
-			from, msg := m.Sender(e), e.Body.refuseFindService
-			m.Take()
-			if err := m.h.OnRefuseFindService(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuseFindService
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuseFindService(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeRefused, "refuse_find_service")
 		case kindReviseRequest:
-			from, msg := m.Sender(e), e.Body.reviseRequest
-			m.Take()
-			if err := m.h.OnReviseRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.reviseRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnReviseRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.aspect = msg.Aspect
@@ -184,7 +188,7 @@ func (m *clientMachine) afterFindService() error {
 			return m.goTo(ClientStateAfterReviseRequest, "revise_request")
 		}
 	}
-	return m.Await(lcc.From(m.matchmaker))
+	return m.AwaitFrom(m.matchmaker)
 }
 
 // afterReviseRequest takes one of these:
@@ -192,8 +196,8 @@ func (m *clientMachine) afterFindService() error {
 //	a(client(Revised, Providers), Client) <- revise(ServiceType, Aspect, Reason, Revised)
 //	null
 func (m *clientMachine) afterReviseRequest() error {
-	revised, ok, err := m.h.Revise(m.Ctx(), m.serviceType, m.aspect, m.reason)
-	if err != nil {
+	revised, ok, err := m.h.Revise(m.BeginCall(), m.serviceType, m.aspect, m.reason)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
@@ -234,23 +238,25 @@ func (s MatchmakerState) MarshalText() ([]byte, error) { return []byte(s.String(
 
 // UnmarshalText sets s to the state of the given name.
 func (s *MatchmakerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, matchmakerStateNames[:], name)
+	return machine.SetState(s, matchmakerStateNames[:], name)
 }
 
 // matchmakerMachine is the state machine that every driver runs.
 type matchmakerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[matchmakerMail]
 	h      MatchmakerHandler
 	state  MatchmakerState
 	result MatchmakerResult
 
 	serviceType lcc.Term
-	client      lcc.ID
+	client      machine.Peer
 }
 
-func newMatchmakerMachine(core *lcc.Core[payload], h MatchmakerHandler) *matchmakerMachine {
-	m := lcc.Blank[matchmakerMachine](core)
+func newMatchmakerMachine(core *machine.Core, h MatchmakerHandler) *matchmakerMachine {
+	m := machine.Reuse[matchmakerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[matchmakerMail](core)
 	m.h = h
 	return m
 }
@@ -284,18 +290,20 @@ func (m *matchmakerMachine) StateName() string { return m.state.String() }
 func (m *matchmakerMachine) Result() MatchmakerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *matchmakerMachine) Visit(visit lcc.Visitor) {
+func (m *matchmakerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("search.ServiceType", &m.serviceType)
 	visit("search.Client", &m.client)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *matchmakerMachine) End(ctx context.Context, err error) {
+func (m *matchmakerMachine) End(err error) {
 	if err == nil && m.state != MatchmakerStateEnded {
 		m.result.Outcome = MatchmakerOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -316,13 +324,13 @@ func (m *matchmakerMachine) finish(outcome MatchmakerOutcome, branch string) err
 //
 //	find_service(ServiceType) <= a(client, Client)
 func (m *matchmakerMachine) start() error {
-	for e := m.Oldest(kindFindService); e != nil; e = m.Next() {
-		if e.Role != roleClient {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindFindService) {
+		if e.Kind != kindFindService || e.Role != roleClient {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.findService
-		m.Take()
-		if err := m.h.OnFindService(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.findService
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnFindService(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.serviceType = msg.ServiceType
@@ -339,28 +347,28 @@ func (m *matchmakerMachine) start() error {
 //	refuse_find_service(Reason) => a(client, Client)
 //	revise_request(Aspect, Reason) => a(client, Client)
 func (m *matchmakerMachine) search() error {
-	move, err := m.h.Search(m.Ctx(), MatchmakerSearch{ServiceType: m.serviceType, Client: m.client})
-	if err != nil {
+	move, err := m.h.Search(m.BeginCall(), MatchmakerSearch{ServiceType: m.serviceType, Client: m.ID(m.client)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "found_providers":
-		if err := m.Send(roleClient, m.client, kindFoundProviders, payload{foundProviders: NewFoundProviders(slices.Clone(move.providers))}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindFoundProviders, &clientMail{foundProviders: NewFoundProviders(slices.Clone(move.providers))}); err != nil {
 			return err
 		}
 		return m.finish(MatchmakerOutcomeFound, "found_providers")
 	case "not_found":
-		if err := m.Send(roleClient, m.client, kindNotFound, payload{notFound: NewNotFound(m.serviceType)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindNotFound, &clientMail{notFound: NewNotFound(m.serviceType)}); err != nil {
 			return err
 		}
 		return m.finish(MatchmakerOutcomeNoneFound, "not_found")
 	case "refuse_find_service":
-		if err := m.Send(roleClient, m.client, kindRefuseFindService, payload{refuseFindService: NewRefuseFindService(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindRefuseFindService, &clientMail{refuseFindService: NewRefuseFindService(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(MatchmakerOutcomeRefused, "refuse_find_service")
 	case "revise_request":
-		if err := m.Send(roleClient, m.client, kindReviseRequest, payload{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindReviseRequest, &clientMail{reviseRequest: NewReviseRequest(move.aspect, move.reason)}); err != nil {
 			return err
 		}
 		return m.goTo(MatchmakerStateSearchAfterReviseRequest, "revise_request")
@@ -373,13 +381,13 @@ func (m *matchmakerMachine) search() error {
 //	find_service(Revised) <= a(client, Client)
 //	a(gave_up, Matchmaker) <- gone(Client)
 func (m *matchmakerMachine) searchAfterReviseRequest() error {
-	for e := m.Oldest(kindFindService); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.client {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindFindService) {
+		if e.Kind != kindFindService || e.Role != roleClient || e.From != m.client {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.findService
-		m.Take()
-		if err := m.h.OnFindService(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.findService
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnFindService(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.serviceType = msg.ServiceType
@@ -388,5 +396,5 @@ func (m *matchmakerMachine) searchAfterReviseRequest() error {
 	if m.Gone(m.client) {
 		return m.finish(MatchmakerOutcomeGaveUp, "gone")
 	}
-	return m.Await(lcc.From(m.client))
+	return m.AwaitFrom(m.client)
 }

@@ -17,10 +17,13 @@
 // with a [Cast] that names them.
 package discover
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -29,46 +32,41 @@ type Cast struct {
 	Matchmaker lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleClient:     {One: cast.Client},
 		roleMatchmaker: {One: cast.Matchmaker},
 	}
 }
 
 const (
-	roleClient lcc.Role = iota
+	roleClient machine.Role = iota
 	roleMatchmaker
 )
 
 const (
-	kindFindService lcc.Kind = iota
+	kindFindService machine.Kind = iota
 	kindFoundProviders
 	kindNotFound
 	kindRefuseFindService
 	kindReviseRequest
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	findService       FindService
-	foundProviders    FoundProviders
-	notFound          NotFound
-	refuseFindService RefuseFindService
-	reviseRequest     ReviseRequest
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "discover",
 	Fingerprint: "ca642e65c854bcf2",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleClient: {
 			Name:  "client",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleMatchmaker},
-			Sends: []lcc.Kind{kindFindService},
+			Mail: &machine.Mail[clientMail]{
+				Kinds: []machine.Kind{kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest},
+				Size:  (*clientMail).Size,
+			},
+			Hears: []machine.Role{roleMatchmaker},
+			Sends: []machine.Kind{kindFindService},
 			Transitions: []string{
 				"start: find_service",
 				"after_find_service: found_providers not_found refuse_find_service revise_request",
@@ -76,12 +74,16 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleMatchmaker: {
-			Name:  "matchmaker",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleClient},
-			Sends: []lcc.Kind{kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest},
-			Opens: []lcc.Kind{kindFindService},
+			Name: "matchmaker",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[matchmakerMail]{
+				Kinds: []machine.Kind{kindFindService},
+				Size:  (*matchmakerMail).Size,
+			},
+			Hears: []machine.Role{roleClient},
+			Sends: []machine.Kind{kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest},
+			Opens: []machine.Kind{kindFindService},
 			Transitions: []string{
 				"start: find_service",
 				"search: found_providers not_found refuse_find_service revise_request",
@@ -96,56 +98,83 @@ var protocol = &lcc.Protocol[payload]{
 		kindRefuseFindService: "refuse_find_service/1",
 		kindReviseRequest:     "revise_request/2",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// clientMail holds one message for the role client. Its kind travels beside it.
+type clientMail struct {
+	foundProviders    FoundProviders
+	notFound          NotFound
+	refuseFindService RefuseFindService
+	reviseRequest     ReviseRequest
+}
+
+func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
-	case kindFindService:
-		return body.findService
 	case kindFoundProviders:
-		return body.foundProviders
+		return m.foundProviders
 	case kindNotFound:
-		return body.notFound
+		return m.notFound
 	case kindRefuseFindService:
-		return body.refuseFindService
+		return m.refuseFindService
 	case kindReviseRequest:
-		return body.reviseRequest
+		return m.reviseRequest
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
-	case kindFindService:
-		visit("serviceType", &body.findService.ServiceType)
 	case kindFoundProviders:
-		visit("providers", &body.foundProviders.Providers)
+		visit("providers", &m.foundProviders.Providers)
 	case kindNotFound:
-		visit("serviceType", &body.notFound.ServiceType)
+		visit("serviceType", &m.notFound.ServiceType)
 	case kindRefuseFindService:
-		visit("reason", &body.refuseFindService.Reason)
+		visit("reason", &m.refuseFindService.Reason)
 	case kindReviseRequest:
-		visit("aspect", &body.reviseRequest.Aspect)
-		visit("reason", &body.reviseRequest.Reason)
+		visit("aspect", &m.reviseRequest.Aspect)
+		visit("reason", &m.reviseRequest.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *clientMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindFoundProviders:
+		return sizeIDSlice(m.foundProviders.Providers)
+	case kindNotFound:
+		return m.notFound.ServiceType.Size()
+	case kindRefuseFindService:
+		return m.refuseFindService.Reason.Size()
+	case kindReviseRequest:
+		return m.reviseRequest.Aspect.Size() + m.reviseRequest.Reason.Size()
+	}
+	return 0
+}
+
+// matchmakerMail holds one message for the role matchmaker. Its kind travels beside
+// it.
+type matchmakerMail struct {
+	findService FindService
+}
+
+func (m *matchmakerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindFindService:
-		return body.findService.ServiceType.Size()
-	case kindFoundProviders:
-		return sizeIDSlice(body.foundProviders.Providers)
-	case kindNotFound:
-		return body.notFound.ServiceType.Size()
-	case kindRefuseFindService:
-		return body.refuseFindService.Reason.Size()
-	case kindReviseRequest:
-		return body.reviseRequest.Aspect.Size() + body.reviseRequest.Reason.Size()
+		return m.findService
+	}
+	return nil
+}
+
+func (m *matchmakerMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindFindService:
+		visit("serviceType", &m.findService.ServiceType)
+	}
+}
+
+func (m *matchmakerMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindFindService:
+		return m.findService.ServiceType.Size()
 	}
 	return 0
 }

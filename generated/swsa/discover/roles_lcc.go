@@ -4,8 +4,10 @@ package discover
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClientHandler does what the role client leaves to the application. A method may
@@ -98,15 +100,15 @@ const (
 // RunClient begins a conversation with id in the role client, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, serviceType lcc.Term, opts ...lcc.Option) (ClientResult, error) {
-	return lcc.Run(ctx, node, protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		return newClientMachine(core, h, serviceType)
+	return lcc.Run[ClientResult](ctx, node, protocol, roleClient, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newClientMachine(core, h, serviceType), nil
 	}, opts)
 }
 
 // StartClient is like [RunClient], but does not wait.
 func StartClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, serviceType lcc.Term, opts ...lcc.Option) (*lcc.Handle[ClientResult], error) {
-	return lcc.Start(ctx, node, protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		return newClientMachine(core, h, serviceType)
+	return lcc.Start[ClientResult](ctx, node, protocol, roleClient, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newClientMachine(core, h, serviceType), nil
 	}, opts)
 }
 
@@ -114,16 +116,16 @@ func StartClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, serviceType lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleClient, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClientResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleClient, id, func(core *machine.Core) (machine.Logic, error) {
 		return newClientMachine(core, h, serviceType), nil
 	}, opts)
 }
 
 // ServeClientFunc is like [ServeClient], but makes a handler for each conversation.
 func ServeClientFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ClientHandler, error), serviceType lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleClient, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClientResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleClient, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newClientMachine(core, h, serviceType), nil
@@ -135,21 +137,21 @@ func ServeClientFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type ClientMachine struct {
 	*lcc.Manual[ClientResult]
-	machine *clientMachine
+	logic *clientMachine
 }
 
 // NewClientMachine returns a machine that has not yet taken a step.
 func NewClientMachine(id lcc.ID, h ClientHandler, cast Cast, serviceType lcc.Term, opts ...lcc.Option) *ClientMachine {
 	m := new(ClientMachine)
-	m.Manual = lcc.NewManual(protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		m.machine = newClientMachine(core, h, serviceType)
-		return m.machine
+	m.Manual = lcc.NewManual[ClientResult](protocol, roleClient, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newClientMachine(core, h, serviceType)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ClientMachine) State() ClientState { return m.machine.state }
+func (m *ClientMachine) State() ClientState { return m.logic.state }
 
 // ClientInput is a message that the role client receives: [FoundProviders],
 // [NotFound], [RefuseFindService] or [ReviseRequest].
@@ -162,15 +164,30 @@ type ClientInput interface {
 func (m *ClientMachine) Receive(from lcc.ID, msg ClientInput) error {
 	switch msg := msg.(type) {
 	case FoundProviders:
-		return m.machine.Deliver(from, kindFoundProviders, payload{foundProviders: msg})
+		return machine.Receive(m.logic.mail, from, kindFoundProviders, clientMail{foundProviders: msg})
 	case NotFound:
-		return m.machine.Deliver(from, kindNotFound, payload{notFound: msg})
+		return machine.Receive(m.logic.mail, from, kindNotFound, clientMail{notFound: msg})
 	case RefuseFindService:
-		return m.machine.Deliver(from, kindRefuseFindService, payload{refuseFindService: msg})
+		return machine.Receive(m.logic.mail, from, kindRefuseFindService, clientMail{refuseFindService: msg})
 	case ReviseRequest:
-		return m.machine.Deliver(from, kindReviseRequest, payload{reviseRequest: msg})
+		return machine.Receive(m.logic.mail, from, kindReviseRequest, clientMail{reviseRequest: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ClientMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[matchmakerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // MatchmakerHandler does what the role matchmaker leaves to the application. A method
@@ -279,15 +296,15 @@ const (
 // RunMatchmaker begins a conversation with id in the role matchmaker, and waits until
 // that agent has ended. The rest of the cast must be served.
 func RunMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h MatchmakerHandler, cast Cast, opts ...lcc.Option) (MatchmakerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleMatchmaker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[MatchmakerResult] {
-		return newMatchmakerMachine(core, h)
+	return lcc.Run[MatchmakerResult](ctx, node, protocol, roleMatchmaker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newMatchmakerMachine(core, h), nil
 	}, opts)
 }
 
 // StartMatchmaker is like [RunMatchmaker], but does not wait.
 func StartMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h MatchmakerHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[MatchmakerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleMatchmaker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[MatchmakerResult] {
-		return newMatchmakerMachine(core, h)
+	return lcc.Start[MatchmakerResult](ctx, node, protocol, roleMatchmaker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newMatchmakerMachine(core, h), nil
 	}, opts)
 }
 
@@ -295,7 +312,7 @@ func StartMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h Matchmake
 // it so, until ctx ends or the service is stopped. All those conversations share h,
 // and may call it at the same time.
 func ServeMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h MatchmakerHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleMatchmaker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[MatchmakerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleMatchmaker, id, func(core *machine.Core) (machine.Logic, error) {
 		return newMatchmakerMachine(core, h), nil
 	}, opts)
 }
@@ -303,9 +320,9 @@ func ServeMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h Matchmake
 // ServeMatchmakerFunc is like [ServeMatchmaker], but makes a handler for each
 // conversation.
 func ServeMatchmakerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (MatchmakerHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleMatchmaker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[MatchmakerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleMatchmaker, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newMatchmakerMachine(core, h), nil
@@ -317,21 +334,21 @@ func ServeMatchmakerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHand
 // or I/O of its own.
 type MatchmakerMachine struct {
 	*lcc.Manual[MatchmakerResult]
-	machine *matchmakerMachine
+	logic *matchmakerMachine
 }
 
 // NewMatchmakerMachine returns a machine that has not yet taken a step.
 func NewMatchmakerMachine(id lcc.ID, h MatchmakerHandler, cast Cast, opts ...lcc.Option) *MatchmakerMachine {
 	m := new(MatchmakerMachine)
-	m.Manual = lcc.NewManual(protocol, roleMatchmaker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[MatchmakerResult] {
-		m.machine = newMatchmakerMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[MatchmakerResult](protocol, roleMatchmaker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newMatchmakerMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *MatchmakerMachine) State() MatchmakerState { return m.machine.state }
+func (m *MatchmakerMachine) State() MatchmakerState { return m.logic.state }
 
 // MatchmakerInput is a message that the role matchmaker receives: [FindService].
 type MatchmakerInput interface {
@@ -343,7 +360,22 @@ type MatchmakerInput interface {
 func (m *MatchmakerMachine) Receive(from lcc.ID, msg MatchmakerInput) error {
 	switch msg := msg.(type) {
 	case FindService:
-		return m.machine.Deliver(from, kindFindService, payload{findService: msg})
+		return machine.Receive(m.logic.mail, from, kindFindService, matchmakerMail{findService: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *MatchmakerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[clientMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

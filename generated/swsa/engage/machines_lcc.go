@@ -3,10 +3,10 @@
 package engage
 
 import (
-	"context"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClientState is a place in the role client at which a machine can rest.
@@ -40,24 +40,26 @@ func (s ClientState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ClientState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, clientStateNames[:], name)
+	return machine.SetState(s, clientStateNames[:], name)
 }
 
 // clientMachine is the state machine that every driver runs.
 type clientMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[clientMail]
 	h      ClientHandler
 	state  ClientState
 	result ClientResult
 
 	goal    lcc.Term
 	params  lcc.Term
-	service lcc.ID
+	service machine.Peer
 }
 
-func newClientMachine(core *lcc.Core[payload], h ClientHandler, goal lcc.Term, params lcc.Term) *clientMachine {
-	m := lcc.Blank[clientMachine](core)
+func newClientMachine(core *machine.Core, h ClientHandler, goal lcc.Term, params lcc.Term) *clientMachine {
+	m := machine.Reuse[clientMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[clientMail](core)
 	m.h = h
 	m.goal = goal
 	m.params = params
@@ -93,7 +95,8 @@ func (m *clientMachine) StateName() string { return m.state.String() }
 func (m *clientMachine) Result() ClientResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *clientMachine) Visit(visit lcc.Visitor) {
+func (m *clientMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Goal", &m.goal)
 	visit("Params", &m.params)
@@ -103,8 +106,9 @@ func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit("@result.Details", &m.result.outDetails)
 }
 
-func (m *clientMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *clientMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -129,7 +133,7 @@ func (m *clientMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleService, service, kindRequestForService, payload{requestForService: NewRequestForService(m.goal, m.params)}); err != nil {
+	if err := machine.Send(m.Core, roleService, service, kindRequestForService, &serviceMail{requestForService: NewRequestForService(m.goal, m.params)}); err != nil {
 		return err
 	}
 	m.service = service
@@ -146,24 +150,24 @@ func (m *clientMachine) afterRequestForService() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindAgreeToServiceRequest, kindRefuseServiceRequest); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.service {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAgreeToServiceRequest, kindRefuseServiceRequest) {
+		if e.Role != roleService || e.From != m.service {
 			continue
 		}
 		switch e.Kind {
 		case kindAgreeToServiceRequest:
-			from, msg := m.Sender(e), e.Body.agreeToServiceRequest
-			m.Take()
-			if err := m.h.OnAgreeToServiceRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.agreeToServiceRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAgreeToServiceRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.outDetails = msg.Details
 			m.result.hasDetails = true
 			return m.finish(ClientOutcomeEngaged, "agree_to_service_request")
 		case kindRefuseServiceRequest:
-			from, msg := m.Sender(e), e.Body.refuseServiceRequest
-			m.Take()
-			if err := m.h.OnRefuseServiceRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuseServiceRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuseServiceRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeRefused, "refuse_service_request")
@@ -172,12 +176,12 @@ func (m *clientMachine) afterRequestForService() error {
 	if m.Gone(m.service) {
 		return m.finish(ClientOutcomeLost, "gone")
 	}
-	reason, ok, err := m.h.WantsToCancel(m.Ctx())
-	if err != nil {
+	reason, ok, err := m.h.WantsToCancel(m.BeginCall())
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.service, kindCancelServiceRequest, payload{cancelServiceRequest: NewCancelServiceRequest(reason)}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindCancelServiceRequest, &serviceMail{cancelServiceRequest: NewCancelServiceRequest(reason)}); err != nil {
 			return err
 		}
 		return m.goTo(ClientStateAfterCancelServiceRequest, "cancel_service_request")
@@ -191,24 +195,24 @@ func (m *clientMachine) afterRequestForService() error {
 //	refuse_service_request(Reason) <= a(service, Service)
 //	a(cancelled, Client) <- gone(Service)
 func (m *clientMachine) afterCancelServiceRequest() error {
-	for e := m.Oldest(kindAgreeToServiceRequest, kindRefuseServiceRequest); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.service {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAgreeToServiceRequest, kindRefuseServiceRequest) {
+		if e.Role != roleService || e.From != m.service {
 			continue
 		}
 		switch e.Kind {
 		case kindAgreeToServiceRequest:
-			from, msg := m.Sender(e), e.Body.agreeToServiceRequest
-			m.Take()
-			if err := m.h.OnAgreeToServiceRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.agreeToServiceRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAgreeToServiceRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.outDetails = msg.Details
 			m.result.hasDetails = true
 			return m.finish(ClientOutcomeEngaged, "agree_to_service_request")
 		case kindRefuseServiceRequest:
-			from, msg := m.Sender(e), e.Body.refuseServiceRequest
-			m.Take()
-			if err := m.h.OnRefuseServiceRequest(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuseServiceRequest
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuseServiceRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeRefused, "refuse_service_request")
@@ -217,7 +221,7 @@ func (m *clientMachine) afterCancelServiceRequest() error {
 	if m.Gone(m.service) {
 		return m.finish(ClientOutcomeCancelled, "gone")
 	}
-	return m.Await(lcc.From(m.service))
+	return m.AwaitFrom(m.service)
 }
 
 // ServiceState is a place in the role service at which a machine can rest.
@@ -249,24 +253,26 @@ func (s ServiceState) MarshalText() ([]byte, error) { return []byte(s.String()),
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ServiceState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, serviceStateNames[:], name)
+	return machine.SetState(s, serviceStateNames[:], name)
 }
 
 // serviceMachine is the state machine that every driver runs.
 type serviceMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[serviceMail]
 	h      ServiceHandler
 	state  ServiceState
 	result ServiceResult
 
 	goal   lcc.Term
 	params lcc.Term
-	client lcc.ID
+	client machine.Peer
 }
 
-func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
-	m := lcc.Blank[serviceMachine](core)
+func newServiceMachine(core *machine.Core, h ServiceHandler) *serviceMachine {
+	m := machine.Reuse[serviceMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[serviceMail](core)
 	m.h = h
 	return m
 }
@@ -298,7 +304,8 @@ func (m *serviceMachine) StateName() string { return m.state.String() }
 func (m *serviceMachine) Result() ServiceResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *serviceMachine) Visit(visit lcc.Visitor) {
+func (m *serviceMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("consider.Goal", &m.goal)
 	visit("consider.Params", &m.params)
@@ -306,11 +313,12 @@ func (m *serviceMachine) Visit(visit lcc.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *serviceMachine) End(ctx context.Context, err error) {
+func (m *serviceMachine) End(err error) {
 	if err == nil && m.state != ServiceStateEnded {
 		m.result.Outcome = ServiceOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -331,13 +339,13 @@ func (m *serviceMachine) finish(outcome ServiceOutcome, branch string) error {
 //
 //	request_for_service(Goal, Params) <= a(client, Client)
 func (m *serviceMachine) start() error {
-	for e := m.Oldest(kindRequestForService); e != nil; e = m.Next() {
-		if e.Role != roleClient {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRequestForService) {
+		if e.Kind != kindRequestForService || e.Role != roleClient {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.requestForService
-		m.Take()
-		if err := m.h.OnRequestForService(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.requestForService
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnRequestForService(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.goal = msg.Goal
@@ -355,13 +363,13 @@ func (m *serviceMachine) start() error {
 //	agree_to_service_request(Details) => a(client, Client)
 //	refuse_service_request(Reason) => a(client, Client)
 func (m *serviceMachine) consider() error {
-	for e := m.Oldest(kindCancelServiceRequest); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.client {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancelServiceRequest) {
+		if e.Kind != kindCancelServiceRequest || e.Role != roleClient || e.From != m.client {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.cancelServiceRequest
-		m.Take()
-		if err := m.h.OnCancelServiceRequest(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.cancelServiceRequest
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancelServiceRequest(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.finish(ServiceOutcomeCancelled, "cancel_service_request")
@@ -369,18 +377,18 @@ func (m *serviceMachine) consider() error {
 	if m.Gone(m.client) {
 		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Goal: m.goal, Params: m.params, Client: m.client})
-	if err != nil {
+	move, err := m.h.Consider(m.BeginCall(), ServiceConsider{Goal: m.goal, Params: m.params, Client: m.ID(m.client)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "agree_to_service_request":
-		if err := m.Send(roleClient, m.client, kindAgreeToServiceRequest, payload{agreeToServiceRequest: NewAgreeToServiceRequest(move.details)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindAgreeToServiceRequest, &clientMail{agreeToServiceRequest: NewAgreeToServiceRequest(move.details)}); err != nil {
 			return err
 		}
 		return m.finish(ServiceOutcomeEngaged, "agree_to_service_request")
 	case "refuse_service_request":
-		if err := m.Send(roleClient, m.client, kindRefuseServiceRequest, payload{refuseServiceRequest: NewRefuseServiceRequest(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindRefuseServiceRequest, &clientMail{refuseServiceRequest: NewRefuseServiceRequest(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(ServiceOutcomeRefused, "refuse_service_request")

@@ -19,10 +19,13 @@
 // with a [Cast] that names them.
 package engage
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -31,44 +34,40 @@ type Cast struct {
 	Service lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleClient:  {One: cast.Client},
 		roleService: {One: cast.Service},
 	}
 }
 
 const (
-	roleClient lcc.Role = iota
+	roleClient machine.Role = iota
 	roleService
 )
 
 const (
-	kindAgreeToServiceRequest lcc.Kind = iota
+	kindAgreeToServiceRequest machine.Kind = iota
 	kindCancelServiceRequest
 	kindRefuseServiceRequest
 	kindRequestForService
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	agreeToServiceRequest AgreeToServiceRequest
-	cancelServiceRequest  CancelServiceRequest
-	refuseServiceRequest  RefuseServiceRequest
-	requestForService     RequestForService
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "engage",
 	Fingerprint: "29579d62a0d5cc18",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleClient: {
 			Name:  "client",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleService},
-			Sends: []lcc.Kind{kindCancelServiceRequest, kindRequestForService},
+			Mail: &machine.Mail[clientMail]{
+				Kinds: []machine.Kind{kindAgreeToServiceRequest, kindRefuseServiceRequest},
+				Size:  (*clientMail).Size,
+			},
+			Hears: []machine.Role{roleService},
+			Sends: []machine.Kind{kindCancelServiceRequest, kindRequestForService},
 			Transitions: []string{
 				"start: request_for_service",
 				"after_request_for_service: agree_to_service_request refuse_service_request gone cancel_service_request",
@@ -76,12 +75,16 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleService: {
-			Name:  "service",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleClient},
-			Sends: []lcc.Kind{kindAgreeToServiceRequest, kindRefuseServiceRequest},
-			Opens: []lcc.Kind{kindRequestForService},
+			Name: "service",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[serviceMail]{
+				Kinds: []machine.Kind{kindCancelServiceRequest, kindRequestForService},
+				Size:  (*serviceMail).Size,
+			},
+			Hears: []machine.Role{roleClient},
+			Sends: []machine.Kind{kindAgreeToServiceRequest, kindRefuseServiceRequest},
+			Opens: []machine.Kind{kindRequestForService},
 			Transitions: []string{
 				"start: request_for_service",
 				"consider: cancel_service_request gone agree_to_service_request refuse_service_request",
@@ -94,50 +97,75 @@ var protocol = &lcc.Protocol[payload]{
 		kindRefuseServiceRequest:  "refuse_service_request/1",
 		kindRequestForService:     "request_for_service/2",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// clientMail holds one message for the role client. Its kind travels beside it.
+type clientMail struct {
+	agreeToServiceRequest AgreeToServiceRequest
+	refuseServiceRequest  RefuseServiceRequest
+}
+
+func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgreeToServiceRequest:
-		return body.agreeToServiceRequest
-	case kindCancelServiceRequest:
-		return body.cancelServiceRequest
+		return m.agreeToServiceRequest
 	case kindRefuseServiceRequest:
-		return body.refuseServiceRequest
-	case kindRequestForService:
-		return body.requestForService
+		return m.refuseServiceRequest
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAgreeToServiceRequest:
-		visit("details", &body.agreeToServiceRequest.Details)
-	case kindCancelServiceRequest:
-		visit("reason", &body.cancelServiceRequest.Reason)
+		visit("details", &m.agreeToServiceRequest.Details)
 	case kindRefuseServiceRequest:
-		visit("reason", &body.refuseServiceRequest.Reason)
-	case kindRequestForService:
-		visit("goal", &body.requestForService.Goal)
-		visit("params", &body.requestForService.Params)
+		visit("reason", &m.refuseServiceRequest.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *clientMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAgreeToServiceRequest:
-		return body.agreeToServiceRequest.Details.Size()
-	case kindCancelServiceRequest:
-		return body.cancelServiceRequest.Reason.Size()
+		return m.agreeToServiceRequest.Details.Size()
 	case kindRefuseServiceRequest:
-		return body.refuseServiceRequest.Reason.Size()
+		return m.refuseServiceRequest.Reason.Size()
+	}
+	return 0
+}
+
+// serviceMail holds one message for the role service. Its kind travels beside it.
+type serviceMail struct {
+	cancelServiceRequest CancelServiceRequest
+	requestForService    RequestForService
+}
+
+func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindCancelServiceRequest:
+		return m.cancelServiceRequest
 	case kindRequestForService:
-		return body.requestForService.Goal.Size() + body.requestForService.Params.Size()
+		return m.requestForService
+	}
+	return nil
+}
+
+func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindCancelServiceRequest:
+		visit("reason", &m.cancelServiceRequest.Reason)
+	case kindRequestForService:
+		visit("goal", &m.requestForService.Goal)
+		visit("params", &m.requestForService.Params)
+	}
+}
+
+func (m *serviceMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindCancelServiceRequest:
+		return m.cancelServiceRequest.Reason.Size()
+	case kindRequestForService:
+		return m.requestForService.Goal.Size() + m.requestForService.Params.Size()
 	}
 	return 0
 }

@@ -4,8 +4,10 @@ package engage
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClientHandler does what the role client leaves to the application. A method may
@@ -84,15 +86,15 @@ const (
 // RunClient begins a conversation with id in the role client, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, goal lcc.Term, params lcc.Term, opts ...lcc.Option) (ClientResult, error) {
-	return lcc.Run(ctx, node, protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		return newClientMachine(core, h, goal, params)
+	return lcc.Run[ClientResult](ctx, node, protocol, roleClient, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newClientMachine(core, h, goal, params), nil
 	}, opts)
 }
 
 // StartClient is like [RunClient], but does not wait.
 func StartClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, cast Cast, goal lcc.Term, params lcc.Term, opts ...lcc.Option) (*lcc.Handle[ClientResult], error) {
-	return lcc.Start(ctx, node, protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		return newClientMachine(core, h, goal, params)
+	return lcc.Start[ClientResult](ctx, node, protocol, roleClient, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newClientMachine(core, h, goal, params), nil
 	}, opts)
 }
 
@@ -100,16 +102,16 @@ func StartClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeClient(ctx context.Context, node *lcc.Node, id lcc.ID, h ClientHandler, goal lcc.Term, params lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleClient, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClientResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleClient, id, func(core *machine.Core) (machine.Logic, error) {
 		return newClientMachine(core, h, goal, params), nil
 	}, opts)
 }
 
 // ServeClientFunc is like [ServeClient], but makes a handler for each conversation.
 func ServeClientFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ClientHandler, error), goal lcc.Term, params lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleClient, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClientResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleClient, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newClientMachine(core, h, goal, params), nil
@@ -121,21 +123,21 @@ func ServeClientFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type ClientMachine struct {
 	*lcc.Manual[ClientResult]
-	machine *clientMachine
+	logic *clientMachine
 }
 
 // NewClientMachine returns a machine that has not yet taken a step.
 func NewClientMachine(id lcc.ID, h ClientHandler, cast Cast, goal lcc.Term, params lcc.Term, opts ...lcc.Option) *ClientMachine {
 	m := new(ClientMachine)
-	m.Manual = lcc.NewManual(protocol, roleClient, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClientResult] {
-		m.machine = newClientMachine(core, h, goal, params)
-		return m.machine
+	m.Manual = lcc.NewManual[ClientResult](protocol, roleClient, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newClientMachine(core, h, goal, params)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ClientMachine) State() ClientState { return m.machine.state }
+func (m *ClientMachine) State() ClientState { return m.logic.state }
 
 // ClientInput is a message that the role client receives: [AgreeToServiceRequest] or
 // [RefuseServiceRequest].
@@ -148,11 +150,26 @@ type ClientInput interface {
 func (m *ClientMachine) Receive(from lcc.ID, msg ClientInput) error {
 	switch msg := msg.(type) {
 	case AgreeToServiceRequest:
-		return m.machine.Deliver(from, kindAgreeToServiceRequest, payload{agreeToServiceRequest: msg})
+		return machine.Receive(m.logic.mail, from, kindAgreeToServiceRequest, clientMail{agreeToServiceRequest: msg})
 	case RefuseServiceRequest:
-		return m.machine.Deliver(from, kindRefuseServiceRequest, payload{refuseServiceRequest: msg})
+		return machine.Receive(m.logic.mail, from, kindRefuseServiceRequest, clientMail{refuseServiceRequest: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ClientMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[serviceMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // ServiceHandler does what the role service leaves to the application. A method may
@@ -260,15 +277,15 @@ const (
 // RunService begins a conversation with id in the role service, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunService(ctx context.Context, node *lcc.Node, id lcc.ID, h ServiceHandler, cast Cast, opts ...lcc.Option) (ServiceResult, error) {
-	return lcc.Run(ctx, node, protocol, roleService, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ServiceResult] {
-		return newServiceMachine(core, h)
+	return lcc.Run[ServiceResult](ctx, node, protocol, roleService, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newServiceMachine(core, h), nil
 	}, opts)
 }
 
 // StartService is like [RunService], but does not wait.
 func StartService(ctx context.Context, node *lcc.Node, id lcc.ID, h ServiceHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[ServiceResult], error) {
-	return lcc.Start(ctx, node, protocol, roleService, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ServiceResult] {
-		return newServiceMachine(core, h)
+	return lcc.Start[ServiceResult](ctx, node, protocol, roleService, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newServiceMachine(core, h), nil
 	}, opts)
 }
 
@@ -276,16 +293,16 @@ func StartService(ctx context.Context, node *lcc.Node, id lcc.ID, h ServiceHandl
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeService(ctx context.Context, node *lcc.Node, id lcc.ID, h ServiceHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleService, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ServiceResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleService, id, func(core *machine.Core) (machine.Logic, error) {
 		return newServiceMachine(core, h), nil
 	}, opts)
 }
 
 // ServeServiceFunc is like [ServeService], but makes a handler for each conversation.
 func ServeServiceFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ServiceHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleService, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ServiceResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleService, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newServiceMachine(core, h), nil
@@ -297,21 +314,21 @@ func ServeServiceFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler
 // its own.
 type ServiceMachine struct {
 	*lcc.Manual[ServiceResult]
-	machine *serviceMachine
+	logic *serviceMachine
 }
 
 // NewServiceMachine returns a machine that has not yet taken a step.
 func NewServiceMachine(id lcc.ID, h ServiceHandler, cast Cast, opts ...lcc.Option) *ServiceMachine {
 	m := new(ServiceMachine)
-	m.Manual = lcc.NewManual(protocol, roleService, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ServiceResult] {
-		m.machine = newServiceMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[ServiceResult](protocol, roleService, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newServiceMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ServiceMachine) State() ServiceState { return m.machine.state }
+func (m *ServiceMachine) State() ServiceState { return m.logic.state }
 
 // ServiceInput is a message that the role service receives: [CancelServiceRequest] or
 // [RequestForService].
@@ -324,9 +341,24 @@ type ServiceInput interface {
 func (m *ServiceMachine) Receive(from lcc.ID, msg ServiceInput) error {
 	switch msg := msg.(type) {
 	case CancelServiceRequest:
-		return m.machine.Deliver(from, kindCancelServiceRequest, payload{cancelServiceRequest: msg})
+		return machine.Receive(m.logic.mail, from, kindCancelServiceRequest, serviceMail{cancelServiceRequest: msg})
 	case RequestForService:
-		return m.machine.Deliver(from, kindRequestForService, payload{requestForService: msg})
+		return machine.Receive(m.logic.mail, from, kindRequestForService, serviceMail{requestForService: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ServiceMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[clientMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

@@ -3,10 +3,10 @@
 package negotiate
 
 import (
-	"context"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClientState is a place in the role client at which a machine can rest.
@@ -44,26 +44,28 @@ func (s ClientState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ClientState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, clientStateNames[:], name)
+	return machine.SetState(s, clientStateNames[:], name)
 }
 
 // clientMachine is the state machine that every driver runs.
 type clientMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[clientMail]
 	h      ClientHandler
 	state  ClientState
 	result ClientResult
 
 	proposal lcc.Term
-	service  lcc.ID
+	service  machine.Peer
 	offer    lcc.Term
 	aspect   lcc.Term
 	reason   lcc.Term
 }
 
-func newClientMachine(core *lcc.Core[payload], h ClientHandler, proposal lcc.Term) *clientMachine {
-	m := lcc.Blank[clientMachine](core)
+func newClientMachine(core *machine.Core, h ClientHandler, proposal lcc.Term) *clientMachine {
+	m := machine.Reuse[clientMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[clientMail](core)
 	m.h = h
 	m.proposal = proposal
 	return m
@@ -103,7 +105,8 @@ func (m *clientMachine) Result() ClientResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *clientMachine) Visit(visit lcc.Visitor) {
+func (m *clientMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("weigh.Offer", &m.offer)
 	visit("await.Aspect", &m.aspect)
@@ -128,8 +131,9 @@ func (m *clientMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "wind_up.Service", &m.service)
 }
 
-func (m *clientMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *clientMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -154,7 +158,7 @@ func (m *clientMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleService, service, kindProposeActivity, payload{proposeActivity: NewProposeActivity(m.proposal)}); err != nil {
+	if err := machine.Send(m.Core, roleService, service, kindProposeActivity, &serviceMail{proposeActivity: NewProposeActivity(m.proposal)}); err != nil {
 		return err
 	}
 	m.service = service
@@ -173,39 +177,39 @@ func (m *clientMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindAcceptProposal, kindRefuseProposal, kindOfferCounterproposal, kindClarifyProposal); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.service {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAcceptProposal, kindRefuseProposal, kindOfferCounterproposal, kindClarifyProposal) {
+		if e.Role != roleService || e.From != m.service {
 			continue
 		}
 		switch e.Kind {
 		case kindAcceptProposal:
-			from, msg := m.Sender(e), e.Body.acceptProposal
-			m.Take()
-			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.acceptProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.outTerms = m.proposal
 			m.result.hasTerms = true
 			return m.finish(ClientOutcomeAgreed, "accept_proposal")
 		case kindRefuseProposal:
-			from, msg := m.Sender(e), e.Body.refuseProposal
-			m.Take()
-			if err := m.h.OnRefuseProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuseProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuseProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeRefused, "refuse_proposal")
 		case kindOfferCounterproposal:
-			from, msg := m.Sender(e), e.Body.offerCounterproposal
-			m.Take()
-			if err := m.h.OnOfferCounterproposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.offerCounterproposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnOfferCounterproposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.offer = msg.Proposal
 			return m.goTo(ClientStateWeigh, "offer_counterproposal")
 		case kindClarifyProposal:
-			from, msg := m.Sender(e), e.Body.clarifyProposal
-			m.Take()
-			if err := m.h.OnClarifyProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.clarifyProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnClarifyProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.aspect = msg.Aspect
@@ -216,12 +220,12 @@ func (m *clientMachine) await() error {
 	if m.Gone(m.service) {
 		return m.finish(ClientOutcomeLost, "gone")
 	}
-	ok, err := m.h.WantsToCancel(m.Ctx())
-	if err != nil {
+	ok, err := m.h.WantsToCancel(m.BeginCall())
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.service, kindCancelProposal, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindCancelProposal, &serviceMail{}); err != nil {
 			return err
 		}
 		return m.goTo(ClientStateWindUp, "cancel_proposal")
@@ -234,18 +238,18 @@ func (m *clientMachine) await() error {
 //	propose_activity(Revised) => a(service, Service) <- clarify(Proposal, Aspect, Reason, Revised)
 //	cancel_proposal => a(service, Service)
 func (m *clientMachine) awaitAfterClarifyProposal() error {
-	revised, ok, err := m.h.Clarify(m.Ctx(), m.proposal, m.aspect, m.reason)
-	if err != nil {
+	revised, ok, err := m.h.Clarify(m.BeginCall(), m.proposal, m.aspect, m.reason)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleService, m.service, kindProposeActivity, payload{proposeActivity: NewProposeActivity(revised)}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindProposeActivity, &serviceMail{proposeActivity: NewProposeActivity(revised)}); err != nil {
 			return err
 		}
 		m.proposal = revised
 		return m.goTo(ClientStateAwait, "propose_activity")
 	}
-	if err := m.Send(roleService, m.service, kindCancelProposal, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleService, m.service, kindCancelProposal, &serviceMail{}); err != nil {
 		return err
 	}
 	return m.finish(ClientOutcomeCancelled, "cancel_proposal")
@@ -257,26 +261,26 @@ func (m *clientMachine) awaitAfterClarifyProposal() error {
 //	propose_activity(Revised) => a(service, Service)
 //	cancel_proposal => a(service, Service)
 func (m *clientMachine) weigh() error {
-	move, err := m.h.Weigh(m.Ctx(), ClientWeigh{Proposal: m.proposal, Offer: m.offer, Service: m.service})
-	if err != nil {
+	move, err := m.h.Weigh(m.BeginCall(), ClientWeigh{Proposal: m.proposal, Offer: m.offer, Service: m.ID(m.service)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_offer":
-		if err := m.Send(roleService, m.service, kindAcceptOffer, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindAcceptOffer, &serviceMail{}); err != nil {
 			return err
 		}
 		m.result.outTerms = m.offer
 		m.result.hasTerms = true
 		return m.finish(ClientOutcomeAgreed, "accept_offer")
 	case "propose_activity":
-		if err := m.Send(roleService, m.service, kindProposeActivity, payload{proposeActivity: NewProposeActivity(move.revised)}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindProposeActivity, &serviceMail{proposeActivity: NewProposeActivity(move.revised)}); err != nil {
 			return err
 		}
 		m.proposal = move.revised
 		return m.goTo(ClientStateAwait, "propose_activity")
 	case "cancel_proposal":
-		if err := m.Send(roleService, m.service, kindCancelProposal, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindCancelProposal, &serviceMail{}); err != nil {
 			return err
 		}
 		return m.finish(ClientOutcomeCancelled, "cancel_proposal")
@@ -292,38 +296,38 @@ func (m *clientMachine) weigh() error {
 //	clarify_proposal(_, _) <= a(service, Service)
 //	a(cancelled, Client) <- gone(Service)
 func (m *clientMachine) windUp() error {
-	for e := m.Oldest(kindAcceptProposal, kindRefuseProposal, kindOfferCounterproposal, kindClarifyProposal); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.service {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAcceptProposal, kindRefuseProposal, kindOfferCounterproposal, kindClarifyProposal) {
+		if e.Role != roleService || e.From != m.service {
 			continue
 		}
 		switch e.Kind {
 		case kindAcceptProposal:
-			from, msg := m.Sender(e), e.Body.acceptProposal
-			m.Take()
-			if err := m.h.OnAcceptProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.acceptProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.outTerms = m.proposal
 			m.result.hasTerms = true
 			return m.finish(ClientOutcomeAgreed, "accept_proposal")
 		case kindRefuseProposal:
-			from, msg := m.Sender(e), e.Body.refuseProposal
-			m.Take()
-			if err := m.h.OnRefuseProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.refuseProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRefuseProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeRefused, "refuse_proposal")
 		case kindOfferCounterproposal:
-			from, msg := m.Sender(e), e.Body.offerCounterproposal
-			m.Take()
-			if err := m.h.OnOfferCounterproposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.offerCounterproposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnOfferCounterproposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeCancelled, "offer_counterproposal")
 		case kindClarifyProposal:
-			from, msg := m.Sender(e), e.Body.clarifyProposal
-			m.Take()
-			if err := m.h.OnClarifyProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.clarifyProposal
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnClarifyProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ClientOutcomeCancelled, "clarify_proposal")
@@ -332,7 +336,7 @@ func (m *clientMachine) windUp() error {
 	if m.Gone(m.service) {
 		return m.finish(ClientOutcomeCancelled, "gone")
 	}
-	return m.Await(lcc.From(m.service))
+	return m.AwaitFrom(m.service)
 }
 
 // ServiceState is a place in the role service at which a machine can rest.
@@ -368,24 +372,26 @@ func (s ServiceState) MarshalText() ([]byte, error) { return []byte(s.String()),
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ServiceState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, serviceStateNames[:], name)
+	return machine.SetState(s, serviceStateNames[:], name)
 }
 
 // serviceMachine is the state machine that every driver runs.
 type serviceMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[serviceMail]
 	h      ServiceHandler
 	state  ServiceState
 	result ServiceResult
 
 	proposal lcc.Term
-	client   lcc.ID
+	client   machine.Peer
 	offer    lcc.Term
 }
 
-func newServiceMachine(core *lcc.Core[payload], h ServiceHandler) *serviceMachine {
-	m := lcc.Blank[serviceMachine](core)
+func newServiceMachine(core *machine.Core, h ServiceHandler) *serviceMachine {
+	m := machine.Reuse[serviceMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[serviceMail](core)
 	m.h = h
 	return m
 }
@@ -422,7 +428,8 @@ func (m *serviceMachine) Result() ServiceResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *serviceMachine) Visit(visit lcc.Visitor) {
+func (m *serviceMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("consider.Proposal", &m.proposal)
 	visit("consider.Offer", &m.offer)
@@ -437,11 +444,12 @@ func (m *serviceMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "resume.Client", &m.client)
 }
 
-func (m *serviceMachine) End(ctx context.Context, err error) {
+func (m *serviceMachine) End(err error) {
 	if err == nil && m.state != ServiceStateEnded {
 		m.result.Outcome = ServiceOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -462,13 +470,13 @@ func (m *serviceMachine) finish(outcome ServiceOutcome, branch string) error {
 //
 //	propose_activity(Proposal) <= a(client, Client)
 func (m *serviceMachine) start() error {
-	for e := m.Oldest(kindProposeActivity); e != nil; e = m.Next() {
-		if e.Role != roleClient {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindProposeActivity) {
+		if e.Kind != kindProposeActivity || e.Role != roleClient {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.proposeActivity
-		m.Take()
-		if err := m.h.OnProposeActivity(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.proposeActivity
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnProposeActivity(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.proposal = msg.Proposal
@@ -487,13 +495,13 @@ func (m *serviceMachine) start() error {
 //	clarify_proposal(Aspect, Reason) => a(client, Client)
 //	offer_counterproposal(Offer) => a(client, Client)
 func (m *serviceMachine) consider() error {
-	for e := m.Oldest(kindCancelProposal); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.client {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancelProposal) {
+		if e.Kind != kindCancelProposal || e.Role != roleClient || e.From != m.client {
 			continue
 		}
-		from, msg := m.Sender(e), CancelProposal{}
-		m.Take()
-		if err := m.h.OnCancelProposal(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, CancelProposal{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancelProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.finish(ServiceOutcomeCancelled, "cancel_proposal")
@@ -501,30 +509,30 @@ func (m *serviceMachine) consider() error {
 	if m.Gone(m.client) {
 		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), ServiceConsider{Proposal: m.proposal, Client: m.client})
-	if err != nil {
+	move, err := m.h.Consider(m.BeginCall(), ServiceConsider{Proposal: m.proposal, Client: m.ID(m.client)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_proposal":
-		if err := m.Send(roleClient, m.client, kindAcceptProposal, payload{acceptProposal: NewAcceptProposal(move.details)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindAcceptProposal, &clientMail{acceptProposal: NewAcceptProposal(move.details)}); err != nil {
 			return err
 		}
 		m.result.outTerms = m.proposal
 		m.result.hasTerms = true
 		return m.finish(ServiceOutcomeAgreed, "accept_proposal")
 	case "refuse_proposal":
-		if err := m.Send(roleClient, m.client, kindRefuseProposal, payload{refuseProposal: NewRefuseProposal(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindRefuseProposal, &clientMail{refuseProposal: NewRefuseProposal(move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(ServiceOutcomeRefused, "refuse_proposal")
 	case "clarify_proposal":
-		if err := m.Send(roleClient, m.client, kindClarifyProposal, payload{clarifyProposal: NewClarifyProposal(move.aspect, move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindClarifyProposal, &clientMail{clarifyProposal: NewClarifyProposal(move.aspect, move.reason)}); err != nil {
 			return err
 		}
 		return m.goTo(ServiceStateResume, "clarify_proposal")
 	case "offer_counterproposal":
-		if err := m.Send(roleClient, m.client, kindOfferCounterproposal, payload{offerCounterproposal: NewOfferCounterproposal(move.offer)}); err != nil {
+		if err := machine.Send(m.Core, roleClient, m.client, kindOfferCounterproposal, &clientMail{offerCounterproposal: NewOfferCounterproposal(move.offer)}); err != nil {
 			return err
 		}
 		m.offer = move.offer
@@ -541,38 +549,38 @@ func (m *serviceMachine) consider() error {
 //	propose_activity(Proposal) <= a(client, Client)
 //	cancel_proposal <= a(client, Client)
 func (m *serviceMachine) considerAfterOfferCounterproposal() error {
-	for e := m.Oldest(kindAcceptOffer, kindProposeActivity, kindCancelProposal); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.client {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAcceptOffer, kindProposeActivity, kindCancelProposal) {
+		if e.Role != roleClient || e.From != m.client {
 			continue
 		}
 		switch e.Kind {
 		case kindAcceptOffer:
-			from, msg := m.Sender(e), AcceptOffer{}
-			m.Take()
-			if err := m.h.OnAcceptOffer(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, AcceptOffer{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptOffer(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.result.outTerms = m.offer
 			m.result.hasTerms = true
 			return m.finish(ServiceOutcomeAgreed, "accept_offer")
 		case kindProposeActivity:
-			from, msg := m.Sender(e), e.Body.proposeActivity
-			m.Take()
-			if err := m.h.OnProposeActivity(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.proposeActivity
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnProposeActivity(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.proposal = msg.Proposal
 			return m.goTo(ServiceStateConsider, "propose_activity")
 		case kindCancelProposal:
-			from, msg := m.Sender(e), CancelProposal{}
-			m.Take()
-			if err := m.h.OnCancelProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, CancelProposal{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeCancelled, "cancel_proposal")
 		}
 	}
-	return m.Await(lcc.From(m.client))
+	return m.AwaitFrom(m.client)
 }
 
 // resume takes one of these:
@@ -580,27 +588,27 @@ func (m *serviceMachine) considerAfterOfferCounterproposal() error {
 //	propose_activity(Proposal) <= a(client, Client)
 //	cancel_proposal <= a(client, Client)
 func (m *serviceMachine) resume() error {
-	for e := m.Oldest(kindProposeActivity, kindCancelProposal); e != nil; e = m.Next() {
-		if e.Role != roleClient || m.Sender(e) != m.client {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindProposeActivity, kindCancelProposal) {
+		if e.Role != roleClient || e.From != m.client {
 			continue
 		}
 		switch e.Kind {
 		case kindProposeActivity:
-			from, msg := m.Sender(e), e.Body.proposeActivity
-			m.Take()
-			if err := m.h.OnProposeActivity(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.proposeActivity
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnProposeActivity(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.proposal = msg.Proposal
 			return m.goTo(ServiceStateConsider, "propose_activity")
 		case kindCancelProposal:
-			from, msg := m.Sender(e), CancelProposal{}
-			m.Take()
-			if err := m.h.OnCancelProposal(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, CancelProposal{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelProposal(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeCancelled, "cancel_proposal")
 		}
 	}
-	return m.Await(lcc.From(m.client))
+	return m.AwaitFrom(m.client)
 }

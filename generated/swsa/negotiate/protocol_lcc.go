@@ -21,10 +21,13 @@
 // with a [Cast] that names them.
 package negotiate
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -33,20 +36,20 @@ type Cast struct {
 	Service lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleClient:  {One: cast.Client},
 		roleService: {One: cast.Service},
 	}
 }
 
 const (
-	roleClient lcc.Role = iota
+	roleClient machine.Role = iota
 	roleService
 )
 
 const (
-	kindAcceptOffer lcc.Kind = iota
+	kindAcceptOffer machine.Kind = iota
 	kindAcceptProposal
 	kindCancelProposal
 	kindClarifyProposal
@@ -55,26 +58,21 @@ const (
 	kindRefuseProposal
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	acceptProposal       AcceptProposal
-	clarifyProposal      ClarifyProposal
-	offerCounterproposal OfferCounterproposal
-	proposeActivity      ProposeActivity
-	refuseProposal       RefuseProposal
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "negotiate",
 	Fingerprint: "0598bd24b757799e",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleClient: {
 			Name:  "client",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleService},
-			Sends: []lcc.Kind{kindAcceptOffer, kindCancelProposal, kindProposeActivity},
+			Mail: &machine.Mail[clientMail]{
+				Kinds: []machine.Kind{kindAcceptProposal, kindClarifyProposal, kindOfferCounterproposal, kindRefuseProposal},
+				Size:  (*clientMail).Size,
+			},
+			Hears: []machine.Role{roleService},
+			Sends: []machine.Kind{kindAcceptOffer, kindCancelProposal, kindProposeActivity},
 			Transitions: []string{
 				"start: propose_activity",
 				"await: accept_proposal refuse_proposal offer_counterproposal clarify_proposal gone cancel_proposal",
@@ -84,12 +82,16 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleService: {
-			Name:  "service",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleClient},
-			Sends: []lcc.Kind{kindAcceptProposal, kindClarifyProposal, kindOfferCounterproposal, kindRefuseProposal},
-			Opens: []lcc.Kind{kindProposeActivity},
+			Name: "service",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[serviceMail]{
+				Kinds: []machine.Kind{kindAcceptOffer, kindCancelProposal, kindProposeActivity},
+				Size:  (*serviceMail).Size,
+			},
+			Hears: []machine.Role{roleClient},
+			Sends: []machine.Kind{kindAcceptProposal, kindClarifyProposal, kindOfferCounterproposal, kindRefuseProposal},
+			Opens: []machine.Kind{kindProposeActivity},
 			Transitions: []string{
 				"start: propose_activity",
 				"consider: cancel_proposal gone accept_proposal refuse_proposal clarify_proposal offer_counterproposal",
@@ -107,60 +109,86 @@ var protocol = &lcc.Protocol[payload]{
 		kindProposeActivity:      "propose_activity/1",
 		kindRefuseProposal:       "refuse_proposal/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// clientMail holds one message for the role client. Its kind travels beside it.
+type clientMail struct {
+	acceptProposal       AcceptProposal
+	clarifyProposal      ClarifyProposal
+	offerCounterproposal OfferCounterproposal
+	refuseProposal       RefuseProposal
+}
+
+func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
-	case kindAcceptOffer:
-		return AcceptOffer{}
 	case kindAcceptProposal:
-		return body.acceptProposal
-	case kindCancelProposal:
-		return CancelProposal{}
+		return m.acceptProposal
 	case kindClarifyProposal:
-		return body.clarifyProposal
+		return m.clarifyProposal
 	case kindOfferCounterproposal:
-		return body.offerCounterproposal
-	case kindProposeActivity:
-		return body.proposeActivity
+		return m.offerCounterproposal
 	case kindRefuseProposal:
-		return body.refuseProposal
+		return m.refuseProposal
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAcceptProposal:
-		visit("details", &body.acceptProposal.Details)
+		visit("details", &m.acceptProposal.Details)
 	case kindClarifyProposal:
-		visit("aspect", &body.clarifyProposal.Aspect)
-		visit("reason", &body.clarifyProposal.Reason)
+		visit("aspect", &m.clarifyProposal.Aspect)
+		visit("reason", &m.clarifyProposal.Reason)
 	case kindOfferCounterproposal:
-		visit("proposal", &body.offerCounterproposal.Proposal)
-	case kindProposeActivity:
-		visit("proposal", &body.proposeActivity.Proposal)
+		visit("proposal", &m.offerCounterproposal.Proposal)
 	case kindRefuseProposal:
-		visit("reason", &body.refuseProposal.Reason)
+		visit("reason", &m.refuseProposal.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *clientMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAcceptProposal:
-		return body.acceptProposal.Details.Size()
+		return m.acceptProposal.Details.Size()
 	case kindClarifyProposal:
-		return body.clarifyProposal.Aspect.Size() + body.clarifyProposal.Reason.Size()
+		return m.clarifyProposal.Aspect.Size() + m.clarifyProposal.Reason.Size()
 	case kindOfferCounterproposal:
-		return body.offerCounterproposal.Proposal.Size()
-	case kindProposeActivity:
-		return body.proposeActivity.Proposal.Size()
+		return m.offerCounterproposal.Proposal.Size()
 	case kindRefuseProposal:
-		return body.refuseProposal.Reason.Size()
+		return m.refuseProposal.Reason.Size()
+	}
+	return 0
+}
+
+// serviceMail holds one message for the role service. Its kind travels beside it.
+type serviceMail struct {
+	proposeActivity ProposeActivity
+}
+
+func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindAcceptOffer:
+		return AcceptOffer{}
+	case kindCancelProposal:
+		return CancelProposal{}
+	case kindProposeActivity:
+		return m.proposeActivity
+	}
+	return nil
+}
+
+func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindProposeActivity:
+		visit("proposal", &m.proposeActivity.Proposal)
+	}
+}
+
+func (m *serviceMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindProposeActivity:
+		return m.proposeActivity.Proposal.Size()
 	}
 	return 0
 }

@@ -3,10 +3,10 @@
 package publish
 
 import (
-	"context"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ServiceState is a place in the role service at which a machine can rest.
@@ -44,25 +44,27 @@ func (s ServiceState) MarshalText() ([]byte, error) { return []byte(s.String()),
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ServiceState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, serviceStateNames[:], name)
+	return machine.SetState(s, serviceStateNames[:], name)
 }
 
 // serviceMachine is the state machine that every driver runs.
 type serviceMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[serviceMail]
 	h      ServiceHandler
 	state  ServiceState
 	result ServiceResult
 
 	advert     lcc.Term
-	matchmaker lcc.ID
+	matchmaker machine.Peer
 	aspect     lcc.Term
 	reason     lcc.Term
 }
 
-func newServiceMachine(core *lcc.Core[payload], h ServiceHandler, advert lcc.Term) *serviceMachine {
-	m := lcc.Blank[serviceMachine](core)
+func newServiceMachine(core *machine.Core, h ServiceHandler, advert lcc.Term) *serviceMachine {
+	m := machine.Reuse[serviceMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[serviceMail](core)
 	m.h = h
 	m.advert = advert
 	return m
@@ -102,7 +104,8 @@ func (m *serviceMachine) Result() ServiceResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *serviceMachine) Visit(visit lcc.Visitor) {
+func (m *serviceMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("await.Aspect", &m.aspect)
 	visit("await.Reason", &m.reason)
@@ -123,8 +126,9 @@ func (m *serviceMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "wind_up.Matchmaker", &m.matchmaker)
 }
 
-func (m *serviceMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *serviceMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -149,7 +153,7 @@ func (m *serviceMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleMatchmaker, matchmaker, kindAdvertise, payload{advertise: NewAdvertise(m.advert)}); err != nil {
+	if err := machine.Send(m.Core, roleMatchmaker, matchmaker, kindAdvertise, &matchmakerMail{advertise: NewAdvertise(m.advert)}); err != nil {
 		return err
 	}
 	m.matchmaker = matchmaker
@@ -168,36 +172,36 @@ func (m *serviceMachine) await() error {
 	if m.Flush() {
 		return nil
 	}
-	for e := m.Oldest(kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise) {
+		if e.Role != roleMatchmaker || e.From != m.matchmaker {
 			continue
 		}
 		switch e.Kind {
 		case kindAcceptAdvert:
-			from, msg := m.Sender(e), e.Body.acceptAdvert
-			m.Take()
-			if err := m.h.OnAcceptAdvert(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.acceptAdvert
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptAdvert(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ServiceStateAwait, "accept_advert")
 		case kindAdvertInstalled:
-			from, msg := m.Sender(e), e.Body.advertInstalled
-			m.Take()
-			if err := m.h.OnAdvertInstalled(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.advertInstalled
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAdvertInstalled(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ServiceStateMaintain, "advert_installed")
 		case kindRejectAdvert:
-			from, msg := m.Sender(e), e.Body.rejectAdvert
-			m.Take()
-			if err := m.h.OnRejectAdvert(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.rejectAdvert
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRejectAdvert(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeRejected, "reject_advert")
 		case kindReviseAdvertise:
-			from, msg := m.Sender(e), e.Body.reviseAdvertise
-			m.Take()
-			if err := m.h.OnReviseAdvertise(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.reviseAdvertise
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnReviseAdvertise(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.aspect = msg.Aspect
@@ -208,12 +212,12 @@ func (m *serviceMachine) await() error {
 	if m.Gone(m.matchmaker) {
 		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	reason, ok, err := m.h.WantsToCancel(m.Ctx())
-	if err != nil {
+	reason, ok, err := m.h.WantsToCancel(m.BeginCall())
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleMatchmaker, m.matchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(reason)}); err != nil {
+		if err := machine.Send(m.Core, roleMatchmaker, m.matchmaker, kindCancelAdvertise, &matchmakerMail{cancelAdvertise: NewCancelAdvertise(reason)}); err != nil {
 			return err
 		}
 		return m.goTo(ServiceStateWindUp, "cancel_advertise")
@@ -226,18 +230,18 @@ func (m *serviceMachine) await() error {
 //	advertise(Revised) => a(matchmaker, Matchmaker) <- revise(Advert, Aspect, Reason, Revised)
 //	cancel_advertise(Reason) => a(matchmaker, Matchmaker)
 func (m *serviceMachine) awaitAfterReviseAdvertise() error {
-	revised, ok, err := m.h.Revise(m.Ctx(), m.advert, m.aspect, m.reason)
-	if err != nil {
+	revised, ok, err := m.h.Revise(m.BeginCall(), m.advert, m.aspect, m.reason)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleMatchmaker, m.matchmaker, kindAdvertise, payload{advertise: NewAdvertise(revised)}); err != nil {
+		if err := machine.Send(m.Core, roleMatchmaker, m.matchmaker, kindAdvertise, &matchmakerMail{advertise: NewAdvertise(revised)}); err != nil {
 			return err
 		}
 		m.advert = revised
 		return m.goTo(ServiceStateAwait, "advertise")
 	}
-	if err := m.Send(roleMatchmaker, m.matchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(m.reason)}); err != nil {
+	if err := machine.Send(m.Core, roleMatchmaker, m.matchmaker, kindCancelAdvertise, &matchmakerMail{cancelAdvertise: NewCancelAdvertise(m.reason)}); err != nil {
 		return err
 	}
 	return m.goTo(ServiceStateWindUp, "cancel_advertise")
@@ -252,13 +256,13 @@ func (m *serviceMachine) maintain() error {
 	if m.Gone(m.matchmaker) {
 		return m.finish(ServiceOutcomeLost, "gone")
 	}
-	move, err := m.h.Maintain(m.Ctx(), ServiceMaintain{Advert: m.advert, Matchmaker: m.matchmaker})
-	if err != nil {
+	move, err := m.h.Maintain(m.BeginCall(), ServiceMaintain{Advert: m.advert, Matchmaker: m.ID(m.matchmaker)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "cancel_advertise":
-		if err := m.Send(roleMatchmaker, m.matchmaker, kindCancelAdvertise, payload{cancelAdvertise: NewCancelAdvertise(move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleMatchmaker, m.matchmaker, kindCancelAdvertise, &matchmakerMail{cancelAdvertise: NewCancelAdvertise(move.reason)}); err != nil {
 			return err
 		}
 		return m.goTo(ServiceStateWindUp, "cancel_advertise")
@@ -278,36 +282,36 @@ func (m *serviceMachine) maintain() error {
 //	revise_advertise(_, _) <= a(matchmaker, Matchmaker)
 //	a(withdrawn, Service) <- gone(Matchmaker)
 func (m *serviceMachine) windUp() error {
-	for e := m.Oldest(kindRejectAdvert, kindAcceptAdvert, kindAdvertInstalled, kindReviseAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleMatchmaker || m.Sender(e) != m.matchmaker {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindRejectAdvert, kindAcceptAdvert, kindAdvertInstalled, kindReviseAdvertise) {
+		if e.Role != roleMatchmaker || e.From != m.matchmaker {
 			continue
 		}
 		switch e.Kind {
 		case kindRejectAdvert:
-			from, msg := m.Sender(e), e.Body.rejectAdvert
-			m.Take()
-			if err := m.h.OnRejectAdvert(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.rejectAdvert
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnRejectAdvert(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(ServiceOutcomeRejected, "reject_advert")
 		case kindAcceptAdvert:
-			from, msg := m.Sender(e), e.Body.acceptAdvert
-			m.Take()
-			if err := m.h.OnAcceptAdvert(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.acceptAdvert
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAcceptAdvert(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ServiceStateWindUp, "accept_advert")
 		case kindAdvertInstalled:
-			from, msg := m.Sender(e), e.Body.advertInstalled
-			m.Take()
-			if err := m.h.OnAdvertInstalled(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.advertInstalled
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAdvertInstalled(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ServiceStateWindUp, "advert_installed")
 		case kindReviseAdvertise:
-			from, msg := m.Sender(e), e.Body.reviseAdvertise
-			m.Take()
-			if err := m.h.OnReviseAdvertise(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.reviseAdvertise
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnReviseAdvertise(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(ServiceStateWindUp, "revise_advertise")
@@ -316,7 +320,7 @@ func (m *serviceMachine) windUp() error {
 	if m.Gone(m.matchmaker) {
 		return m.finish(ServiceOutcomeWithdrawn, "gone")
 	}
-	return m.Await(lcc.From(m.matchmaker))
+	return m.AwaitFrom(m.matchmaker)
 }
 
 // MatchmakerState is a place in the role matchmaker at which a machine can rest.
@@ -354,23 +358,25 @@ func (s MatchmakerState) MarshalText() ([]byte, error) { return []byte(s.String(
 
 // UnmarshalText sets s to the state of the given name.
 func (s *MatchmakerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, matchmakerStateNames[:], name)
+	return machine.SetState(s, matchmakerStateNames[:], name)
 }
 
 // matchmakerMachine is the state machine that every driver runs.
 type matchmakerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[matchmakerMail]
 	h      MatchmakerHandler
 	state  MatchmakerState
 	result MatchmakerResult
 
 	advert  lcc.Term
-	service lcc.ID
+	service machine.Peer
 }
 
-func newMatchmakerMachine(core *lcc.Core[payload], h MatchmakerHandler) *matchmakerMachine {
-	m := lcc.Blank[matchmakerMachine](core)
+func newMatchmakerMachine(core *machine.Core, h MatchmakerHandler) *matchmakerMachine {
+	m := machine.Reuse[matchmakerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[matchmakerMail](core)
 	m.h = h
 	return m
 }
@@ -408,18 +414,20 @@ func (m *matchmakerMachine) StateName() string { return m.state.String() }
 func (m *matchmakerMachine) Result() MatchmakerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *matchmakerMachine) Visit(visit lcc.Visitor) {
+func (m *matchmakerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("consider.Advert", &m.advert)
 	visit("consider.Service", &m.service)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *matchmakerMachine) End(ctx context.Context, err error) {
+func (m *matchmakerMachine) End(err error) {
 	if err == nil && m.state != MatchmakerStateEnded {
 		m.result.Outcome = MatchmakerOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -440,13 +448,13 @@ func (m *matchmakerMachine) finish(outcome MatchmakerOutcome, branch string) err
 //
 //	advertise(Advert) <= a(service, Service)
 func (m *matchmakerMachine) start() error {
-	for e := m.Oldest(kindAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleService {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAdvertise) {
+		if e.Kind != kindAdvertise || e.Role != roleService {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.advertise
-		m.Take()
-		if err := m.h.OnAdvertise(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.advertise
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnAdvertise(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.advert = msg.Advert
@@ -464,13 +472,13 @@ func (m *matchmakerMachine) start() error {
 //	reject_advert(Advert, Reason) => a(service, Service)
 //	revise_advertise(Aspect, Reason) => a(service, Service)
 func (m *matchmakerMachine) consider() error {
-	for e := m.Oldest(kindCancelAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.service {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancelAdvertise) {
+		if e.Kind != kindCancelAdvertise || e.Role != roleService || e.From != m.service {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.cancelAdvertise
-		m.Take()
-		if err := m.h.OnCancelAdvertise(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.cancelAdvertise
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancelAdvertise(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.finish(MatchmakerOutcomeWithdrawn, "cancel_advertise")
@@ -478,23 +486,23 @@ func (m *matchmakerMachine) consider() error {
 	if m.Gone(m.service) {
 		return m.finish(MatchmakerOutcomeLost, "gone")
 	}
-	move, err := m.h.Consider(m.Ctx(), MatchmakerConsider{Advert: m.advert, Service: m.service})
-	if err != nil {
+	move, err := m.h.Consider(m.BeginCall(), MatchmakerConsider{Advert: m.advert, Service: m.ID(m.service)})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "accept_advert":
-		if err := m.Send(roleService, m.service, kindAcceptAdvert, payload{acceptAdvert: NewAcceptAdvert(m.advert)}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindAcceptAdvert, &serviceMail{acceptAdvert: NewAcceptAdvert(m.advert)}); err != nil {
 			return err
 		}
 		return m.goTo(MatchmakerStateConsiderAfterAcceptAdvert, "accept_advert")
 	case "reject_advert":
-		if err := m.Send(roleService, m.service, kindRejectAdvert, payload{rejectAdvert: NewRejectAdvert(m.advert, move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindRejectAdvert, &serviceMail{rejectAdvert: NewRejectAdvert(m.advert, move.reason)}); err != nil {
 			return err
 		}
 		return m.finish(MatchmakerOutcomeRejected, "reject_advert")
 	case "revise_advertise":
-		if err := m.Send(roleService, m.service, kindReviseAdvertise, payload{reviseAdvertise: NewReviseAdvertise(move.aspect, move.reason)}); err != nil {
+		if err := machine.Send(m.Core, roleService, m.service, kindReviseAdvertise, &serviceMail{reviseAdvertise: NewReviseAdvertise(move.aspect, move.reason)}); err != nil {
 			return err
 		}
 		return m.goTo(MatchmakerStateConsiderAfterReviseAdvertise, "revise_advertise")
@@ -511,10 +519,10 @@ func (m *matchmakerMachine) considerAfterAcceptAdvert() error {
 	if m.Flush() {
 		return nil
 	}
-	if err := m.h.Install(m.Ctx(), m.service, m.advert); err != nil {
+	if err := m.EndCall(m.h.Install(m.BeginCall(), m.ID(m.service), m.advert)); err != nil {
 		return err
 	}
-	if err := m.Send(roleService, m.service, kindAdvertInstalled, payload{advertInstalled: NewAdvertInstalled(m.advert)}); err != nil {
+	if err := machine.Send(m.Core, roleService, m.service, kindAdvertInstalled, &serviceMail{advertInstalled: NewAdvertInstalled(m.advert)}); err != nil {
 		return err
 	}
 	return m.goTo(MatchmakerStateConsiderAfterAdvertInstalled, "advert_installed")
@@ -525,16 +533,16 @@ func (m *matchmakerMachine) considerAfterAcceptAdvert() error {
 //	remove(Service, Advert) <- cancel_advertise(_) <= a(service, Service)
 //	a(published, Matchmaker) <- gone(Service)
 func (m *matchmakerMachine) considerAfterAdvertInstalled() error {
-	for e := m.Oldest(kindCancelAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.service {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCancelAdvertise) {
+		if e.Kind != kindCancelAdvertise || e.Role != roleService || e.From != m.service {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.cancelAdvertise
-		m.Take()
-		if err := m.h.OnCancelAdvertise(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.cancelAdvertise
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCancelAdvertise(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		if err := m.h.Remove(m.Ctx(), m.service, m.advert); err != nil {
+		if err := m.EndCall(m.h.Remove(m.BeginCall(), m.ID(m.service), m.advert)); err != nil {
 			return err
 		}
 		return m.finish(MatchmakerOutcomeWithdrawn, "cancel_advertise")
@@ -542,7 +550,7 @@ func (m *matchmakerMachine) considerAfterAdvertInstalled() error {
 	if m.Gone(m.service) {
 		return m.finish(MatchmakerOutcomePublished, "gone")
 	}
-	return m.Await(lcc.From(m.service))
+	return m.AwaitFrom(m.service)
 }
 
 // considerAfterReviseAdvertise takes one of these:
@@ -550,27 +558,27 @@ func (m *matchmakerMachine) considerAfterAdvertInstalled() error {
 //	advertise(Revised) <= a(service, Service)
 //	cancel_advertise(_) <= a(service, Service)
 func (m *matchmakerMachine) considerAfterReviseAdvertise() error {
-	for e := m.Oldest(kindAdvertise, kindCancelAdvertise); e != nil; e = m.Next() {
-		if e.Role != roleService || m.Sender(e) != m.service {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAdvertise, kindCancelAdvertise) {
+		if e.Role != roleService || e.From != m.service {
 			continue
 		}
 		switch e.Kind {
 		case kindAdvertise:
-			from, msg := m.Sender(e), e.Body.advertise
-			m.Take()
-			if err := m.h.OnAdvertise(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.advertise
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAdvertise(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.advert = msg.Advert
 			return m.goTo(MatchmakerStateConsider, "advertise")
 		case kindCancelAdvertise:
-			from, msg := m.Sender(e), e.Body.cancelAdvertise
-			m.Take()
-			if err := m.h.OnCancelAdvertise(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.cancelAdvertise
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnCancelAdvertise(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(MatchmakerOutcomeWithdrawn, "cancel_advertise")
 		}
 	}
-	return m.Await(lcc.From(m.service))
+	return m.AwaitFrom(m.service)
 }

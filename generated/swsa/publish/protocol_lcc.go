@@ -18,10 +18,13 @@
 // with a [Cast] that names them.
 package publish
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -30,20 +33,20 @@ type Cast struct {
 	Matchmaker lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleService:    {One: cast.Service},
 		roleMatchmaker: {One: cast.Matchmaker},
 	}
 }
 
 const (
-	roleService lcc.Role = iota
+	roleService machine.Role = iota
 	roleMatchmaker
 )
 
 const (
-	kindAcceptAdvert lcc.Kind = iota
+	kindAcceptAdvert machine.Kind = iota
 	kindAdvertInstalled
 	kindAdvertise
 	kindCancelAdvertise
@@ -51,27 +54,21 @@ const (
 	kindReviseAdvertise
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	acceptAdvert    AcceptAdvert
-	advertInstalled AdvertInstalled
-	advertise       Advertise
-	cancelAdvertise CancelAdvertise
-	rejectAdvert    RejectAdvert
-	reviseAdvertise ReviseAdvertise
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "publish",
 	Fingerprint: "808ad5cd82fcc97d",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleService: {
 			Name:  "service",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleMatchmaker},
-			Sends: []lcc.Kind{kindAdvertise, kindCancelAdvertise},
+			Mail: &machine.Mail[serviceMail]{
+				Kinds: []machine.Kind{kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise},
+				Size:  (*serviceMail).Size,
+			},
+			Hears: []machine.Role{roleMatchmaker},
+			Sends: []machine.Kind{kindAdvertise, kindCancelAdvertise},
 			Transitions: []string{
 				"start: advertise",
 				"await: accept_advert advert_installed reject_advert revise_advertise gone cancel_advertise",
@@ -81,12 +78,16 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleMatchmaker: {
-			Name:  "matchmaker",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleService},
-			Sends: []lcc.Kind{kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise},
-			Opens: []lcc.Kind{kindAdvertise},
+			Name: "matchmaker",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[matchmakerMail]{
+				Kinds: []machine.Kind{kindAdvertise, kindCancelAdvertise},
+				Size:  (*matchmakerMail).Size,
+			},
+			Hears: []machine.Role{roleService},
+			Sends: []machine.Kind{kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise},
+			Opens: []machine.Kind{kindAdvertise},
 			Transitions: []string{
 				"start: advertise",
 				"consider: cancel_advertise gone accept_advert reject_advert revise_advertise",
@@ -104,63 +105,91 @@ var protocol = &lcc.Protocol[payload]{
 		kindRejectAdvert:    "reject_advert/2",
 		kindReviseAdvertise: "revise_advertise/2",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// serviceMail holds one message for the role service. Its kind travels beside it.
+type serviceMail struct {
+	acceptAdvert    AcceptAdvert
+	advertInstalled AdvertInstalled
+	rejectAdvert    RejectAdvert
+	reviseAdvertise ReviseAdvertise
+}
+
+func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptAdvert:
-		return body.acceptAdvert
+		return m.acceptAdvert
 	case kindAdvertInstalled:
-		return body.advertInstalled
-	case kindAdvertise:
-		return body.advertise
-	case kindCancelAdvertise:
-		return body.cancelAdvertise
+		return m.advertInstalled
 	case kindRejectAdvert:
-		return body.rejectAdvert
+		return m.rejectAdvert
 	case kindReviseAdvertise:
-		return body.reviseAdvertise
+		return m.reviseAdvertise
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAcceptAdvert:
-		visit("advert", &body.acceptAdvert.Advert)
+		visit("advert", &m.acceptAdvert.Advert)
 	case kindAdvertInstalled:
-		visit("advert", &body.advertInstalled.Advert)
-	case kindAdvertise:
-		visit("advert", &body.advertise.Advert)
-	case kindCancelAdvertise:
-		visit("reason", &body.cancelAdvertise.Reason)
+		visit("advert", &m.advertInstalled.Advert)
 	case kindRejectAdvert:
-		visit("advert", &body.rejectAdvert.Advert)
-		visit("reason", &body.rejectAdvert.Reason)
+		visit("advert", &m.rejectAdvert.Advert)
+		visit("reason", &m.rejectAdvert.Reason)
 	case kindReviseAdvertise:
-		visit("aspect", &body.reviseAdvertise.Aspect)
-		visit("reason", &body.reviseAdvertise.Reason)
+		visit("aspect", &m.reviseAdvertise.Aspect)
+		visit("reason", &m.reviseAdvertise.Reason)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *serviceMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAcceptAdvert:
-		return body.acceptAdvert.Advert.Size()
+		return m.acceptAdvert.Advert.Size()
 	case kindAdvertInstalled:
-		return body.advertInstalled.Advert.Size()
-	case kindAdvertise:
-		return body.advertise.Advert.Size()
-	case kindCancelAdvertise:
-		return body.cancelAdvertise.Reason.Size()
+		return m.advertInstalled.Advert.Size()
 	case kindRejectAdvert:
-		return body.rejectAdvert.Advert.Size() + body.rejectAdvert.Reason.Size()
+		return m.rejectAdvert.Advert.Size() + m.rejectAdvert.Reason.Size()
 	case kindReviseAdvertise:
-		return body.reviseAdvertise.Aspect.Size() + body.reviseAdvertise.Reason.Size()
+		return m.reviseAdvertise.Aspect.Size() + m.reviseAdvertise.Reason.Size()
+	}
+	return 0
+}
+
+// matchmakerMail holds one message for the role matchmaker. Its kind travels beside
+// it.
+type matchmakerMail struct {
+	advertise       Advertise
+	cancelAdvertise CancelAdvertise
+}
+
+func (m *matchmakerMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindAdvertise:
+		return m.advertise
+	case kindCancelAdvertise:
+		return m.cancelAdvertise
+	}
+	return nil
+}
+
+func (m *matchmakerMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindAdvertise:
+		visit("advert", &m.advertise.Advert)
+	case kindCancelAdvertise:
+		visit("reason", &m.cancelAdvertise.Reason)
+	}
+}
+
+func (m *matchmakerMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindAdvertise:
+		return m.advertise.Advert.Size()
+	case kindCancelAdvertise:
+		return m.cancelAdvertise.Reason.Size()
 	}
 	return 0
 }

@@ -4,8 +4,10 @@ package publish
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ServiceHandler does what the role service leaves to the application. A method may
@@ -159,15 +161,15 @@ const (
 // RunService begins a conversation with id in the role service, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunService(ctx context.Context, node *lcc.Node, id lcc.ID, h ServiceHandler, cast Cast, advert lcc.Term, opts ...lcc.Option) (ServiceResult, error) {
-	return lcc.Run(ctx, node, protocol, roleService, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ServiceResult] {
-		return newServiceMachine(core, h, advert)
+	return lcc.Run[ServiceResult](ctx, node, protocol, roleService, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newServiceMachine(core, h, advert), nil
 	}, opts)
 }
 
 // StartService is like [RunService], but does not wait.
 func StartService(ctx context.Context, node *lcc.Node, id lcc.ID, h ServiceHandler, cast Cast, advert lcc.Term, opts ...lcc.Option) (*lcc.Handle[ServiceResult], error) {
-	return lcc.Start(ctx, node, protocol, roleService, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ServiceResult] {
-		return newServiceMachine(core, h, advert)
+	return lcc.Start[ServiceResult](ctx, node, protocol, roleService, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newServiceMachine(core, h, advert), nil
 	}, opts)
 }
 
@@ -175,16 +177,16 @@ func StartService(ctx context.Context, node *lcc.Node, id lcc.ID, h ServiceHandl
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeService(ctx context.Context, node *lcc.Node, id lcc.ID, h ServiceHandler, advert lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleService, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ServiceResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleService, id, func(core *machine.Core) (machine.Logic, error) {
 		return newServiceMachine(core, h, advert), nil
 	}, opts)
 }
 
 // ServeServiceFunc is like [ServeService], but makes a handler for each conversation.
 func ServeServiceFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ServiceHandler, error), advert lcc.Term, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleService, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ServiceResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleService, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newServiceMachine(core, h, advert), nil
@@ -196,21 +198,21 @@ func ServeServiceFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler
 // its own.
 type ServiceMachine struct {
 	*lcc.Manual[ServiceResult]
-	machine *serviceMachine
+	logic *serviceMachine
 }
 
 // NewServiceMachine returns a machine that has not yet taken a step.
 func NewServiceMachine(id lcc.ID, h ServiceHandler, cast Cast, advert lcc.Term, opts ...lcc.Option) *ServiceMachine {
 	m := new(ServiceMachine)
-	m.Manual = lcc.NewManual(protocol, roleService, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ServiceResult] {
-		m.machine = newServiceMachine(core, h, advert)
-		return m.machine
+	m.Manual = lcc.NewManual[ServiceResult](protocol, roleService, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newServiceMachine(core, h, advert)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ServiceMachine) State() ServiceState { return m.machine.state }
+func (m *ServiceMachine) State() ServiceState { return m.logic.state }
 
 // ServiceInput is a message that the role service receives: [AcceptAdvert],
 // [AdvertInstalled], [RejectAdvert] or [ReviseAdvertise].
@@ -223,15 +225,30 @@ type ServiceInput interface {
 func (m *ServiceMachine) Receive(from lcc.ID, msg ServiceInput) error {
 	switch msg := msg.(type) {
 	case AcceptAdvert:
-		return m.machine.Deliver(from, kindAcceptAdvert, payload{acceptAdvert: msg})
+		return machine.Receive(m.logic.mail, from, kindAcceptAdvert, serviceMail{acceptAdvert: msg})
 	case AdvertInstalled:
-		return m.machine.Deliver(from, kindAdvertInstalled, payload{advertInstalled: msg})
+		return machine.Receive(m.logic.mail, from, kindAdvertInstalled, serviceMail{advertInstalled: msg})
 	case RejectAdvert:
-		return m.machine.Deliver(from, kindRejectAdvert, payload{rejectAdvert: msg})
+		return machine.Receive(m.logic.mail, from, kindRejectAdvert, serviceMail{rejectAdvert: msg})
 	case ReviseAdvertise:
-		return m.machine.Deliver(from, kindReviseAdvertise, payload{reviseAdvertise: msg})
+		return machine.Receive(m.logic.mail, from, kindReviseAdvertise, serviceMail{reviseAdvertise: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ServiceMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[matchmakerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // MatchmakerHandler does what the role matchmaker leaves to the application. A method
@@ -359,15 +376,15 @@ const (
 // RunMatchmaker begins a conversation with id in the role matchmaker, and waits until
 // that agent has ended. The rest of the cast must be served.
 func RunMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h MatchmakerHandler, cast Cast, opts ...lcc.Option) (MatchmakerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleMatchmaker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[MatchmakerResult] {
-		return newMatchmakerMachine(core, h)
+	return lcc.Run[MatchmakerResult](ctx, node, protocol, roleMatchmaker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newMatchmakerMachine(core, h), nil
 	}, opts)
 }
 
 // StartMatchmaker is like [RunMatchmaker], but does not wait.
 func StartMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h MatchmakerHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[MatchmakerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleMatchmaker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[MatchmakerResult] {
-		return newMatchmakerMachine(core, h)
+	return lcc.Start[MatchmakerResult](ctx, node, protocol, roleMatchmaker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newMatchmakerMachine(core, h), nil
 	}, opts)
 }
 
@@ -375,7 +392,7 @@ func StartMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h Matchmake
 // it so, until ctx ends or the service is stopped. All those conversations share h,
 // and may call it at the same time.
 func ServeMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h MatchmakerHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleMatchmaker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[MatchmakerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleMatchmaker, id, func(core *machine.Core) (machine.Logic, error) {
 		return newMatchmakerMachine(core, h), nil
 	}, opts)
 }
@@ -383,9 +400,9 @@ func ServeMatchmaker(ctx context.Context, node *lcc.Node, id lcc.ID, h Matchmake
 // ServeMatchmakerFunc is like [ServeMatchmaker], but makes a handler for each
 // conversation.
 func ServeMatchmakerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (MatchmakerHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleMatchmaker, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[MatchmakerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleMatchmaker, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newMatchmakerMachine(core, h), nil
@@ -397,21 +414,21 @@ func ServeMatchmakerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHand
 // or I/O of its own.
 type MatchmakerMachine struct {
 	*lcc.Manual[MatchmakerResult]
-	machine *matchmakerMachine
+	logic *matchmakerMachine
 }
 
 // NewMatchmakerMachine returns a machine that has not yet taken a step.
 func NewMatchmakerMachine(id lcc.ID, h MatchmakerHandler, cast Cast, opts ...lcc.Option) *MatchmakerMachine {
 	m := new(MatchmakerMachine)
-	m.Manual = lcc.NewManual(protocol, roleMatchmaker, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[MatchmakerResult] {
-		m.machine = newMatchmakerMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[MatchmakerResult](protocol, roleMatchmaker, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newMatchmakerMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *MatchmakerMachine) State() MatchmakerState { return m.machine.state }
+func (m *MatchmakerMachine) State() MatchmakerState { return m.logic.state }
 
 // MatchmakerInput is a message that the role matchmaker receives: [Advertise] or
 // [CancelAdvertise].
@@ -424,9 +441,24 @@ type MatchmakerInput interface {
 func (m *MatchmakerMachine) Receive(from lcc.ID, msg MatchmakerInput) error {
 	switch msg := msg.(type) {
 	case Advertise:
-		return m.machine.Deliver(from, kindAdvertise, payload{advertise: msg})
+		return machine.Receive(m.logic.mail, from, kindAdvertise, matchmakerMail{advertise: msg})
 	case CancelAdvertise:
-		return m.machine.Deliver(from, kindCancelAdvertise, payload{cancelAdvertise: msg})
+		return machine.Receive(m.logic.mail, from, kindCancelAdvertise, matchmakerMail{cancelAdvertise: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *MatchmakerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[serviceMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

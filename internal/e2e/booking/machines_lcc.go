@@ -3,10 +3,10 @@
 package booking
 
 import (
-	"context"
 	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // GuestState is a place in the role guest at which a machine can rest.
@@ -40,24 +40,26 @@ func (s GuestState) MarshalText() ([]byte, error) { return []byte(s.String()), n
 
 // UnmarshalText sets s to the state of the given name.
 func (s *GuestState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, guestStateNames[:], name)
+	return machine.SetState(s, guestStateNames[:], name)
 }
 
 // guestMachine is the state machine that every driver runs.
 type guestMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[guestMail]
 	h      GuestHandler
 	state  GuestState
 	result GuestResult
 
 	nights int
-	hID    lcc.ID
+	hID    machine.Peer
 	rate   int64
 }
 
-func newGuestMachine(core *lcc.Core[payload], h GuestHandler, nights int) *guestMachine {
-	m := lcc.Blank[guestMachine](core)
+func newGuestMachine(core *machine.Core, h GuestHandler, nights int) *guestMachine {
+	m := machine.Reuse[guestMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[guestMail](core)
 	m.h = h
 	m.nights = nights
 	return m
@@ -92,7 +94,8 @@ func (m *guestMachine) StateName() string { return m.state.String() }
 func (m *guestMachine) Result() GuestResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *guestMachine) Visit(visit lcc.Visitor) {
+func (m *guestMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Nights", &m.nights)
 	visit("H", &m.hID)
@@ -100,8 +103,9 @@ func (m *guestMachine) Visit(visit lcc.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *guestMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *guestMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -126,7 +130,7 @@ func (m *guestMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleHotel, h, kindEnquire, payload{enquire: NewEnquire(m.nights)}); err != nil {
+	if err := machine.Send(m.Core, roleHotel, h, kindEnquire, &hotelMail{enquire: NewEnquire(m.nights)}); err != nil {
 		return err
 	}
 	m.hID = h
@@ -138,29 +142,29 @@ func (m *guestMachine) start() error {
 //	quote(Rate) <= a(hotel, H)
 //	full <= a(hotel, H)
 func (m *guestMachine) afterEnquire() error {
-	for e := m.Oldest(kindQuote, kindFull); e != nil; e = m.Next() {
-		if e.Role != roleHotel || m.Sender(e) != m.hID {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindQuote, kindFull) {
+		if e.Role != roleHotel || e.From != m.hID {
 			continue
 		}
 		switch e.Kind {
 		case kindQuote:
-			from, msg := m.Sender(e), e.Body.quote
-			m.Take()
-			if err := m.h.OnQuote(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.quote
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnQuote(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			m.rate = msg.Rate
 			return m.goTo(GuestStateAfterQuote, "quote")
 		case kindFull:
-			from, msg := m.Sender(e), Full{}
-			m.Take()
-			if err := m.h.OnFull(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Full{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnFull(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(GuestOutcomeFull, "full")
 		}
 	}
-	return m.Await(lcc.From(m.hID))
+	return m.AwaitFrom(m.hID)
 }
 
 // afterQuote takes one of these:
@@ -168,18 +172,18 @@ func (m *guestMachine) afterEnquire() error {
 //	book => a(hotel, H)
 //	pass => a(hotel, H)
 func (m *guestMachine) afterQuote() error {
-	move, err := m.h.AfterQuote(m.Ctx(), GuestAfterQuote{Nights: m.nights, H: m.hID, Rate: m.rate})
-	if err != nil {
+	move, err := m.h.AfterQuote(m.BeginCall(), GuestAfterQuote{Nights: m.nights, H: m.ID(m.hID), Rate: m.rate})
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "book":
-		if err := m.Send(roleHotel, m.hID, kindBook, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleHotel, m.hID, kindBook, &hotelMail{}); err != nil {
 			return err
 		}
 		return m.finish(GuestOutcomeBook, "book")
 	case "pass":
-		if err := m.Send(roleHotel, m.hID, kindPass, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleHotel, m.hID, kindPass, &hotelMail{}); err != nil {
 			return err
 		}
 		return m.finish(GuestOutcomePass, "pass")
@@ -218,23 +222,25 @@ func (s HotelState) MarshalText() ([]byte, error) { return []byte(s.String()), n
 
 // UnmarshalText sets s to the state of the given name.
 func (s *HotelState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, hotelStateNames[:], name)
+	return machine.SetState(s, hotelStateNames[:], name)
 }
 
 // hotelMachine is the state machine that every driver runs.
 type hotelMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[hotelMail]
 	h      HotelHandler
 	state  HotelState
 	result HotelResult
 
-	g      lcc.ID
+	g      machine.Peer
 	nights int
 }
 
-func newHotelMachine(core *lcc.Core[payload], h HotelHandler) *hotelMachine {
-	m := lcc.Blank[hotelMachine](core)
+func newHotelMachine(core *machine.Core, h HotelHandler) *hotelMachine {
+	m := machine.Reuse[hotelMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[hotelMail](core)
 	m.h = h
 	return m
 }
@@ -268,18 +274,20 @@ func (m *hotelMachine) StateName() string { return m.state.String() }
 func (m *hotelMachine) Result() HotelResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *hotelMachine) Visit(visit lcc.Visitor) {
+func (m *hotelMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("G", &m.g)
 	visit("Nights", &m.nights)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *hotelMachine) End(ctx context.Context, err error) {
+func (m *hotelMachine) End(err error) {
 	if err == nil && m.state != HotelStateEnded {
 		m.result.Outcome = HotelOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -300,13 +308,13 @@ func (m *hotelMachine) finish(outcome HotelOutcome, branch string) error {
 //
 //	enquire(Nights) <= a(guest, G)
 func (m *hotelMachine) start() error {
-	for e := m.Oldest(kindEnquire); e != nil; e = m.Next() {
-		if e.Role != roleGuest {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindEnquire) {
+		if e.Kind != kindEnquire || e.Role != roleGuest {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.enquire
-		m.Take()
-		if err := m.h.OnEnquire(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.enquire
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnEnquire(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.g = from
@@ -321,17 +329,17 @@ func (m *hotelMachine) start() error {
 //	quote(Rate) => a(guest, G) <- vacancy(Nights, Rate)
 //	full => a(guest, G)
 func (m *hotelMachine) afterEnquire() error {
-	rate, ok, err := m.h.Vacancy(m.Ctx(), m.nights)
-	if err != nil {
+	rate, ok, err := m.h.Vacancy(m.BeginCall(), m.nights)
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleGuest, m.g, kindQuote, payload{quote: NewQuote(rate)}); err != nil {
+		if err := machine.Send(m.Core, roleGuest, m.g, kindQuote, &guestMail{quote: NewQuote(rate)}); err != nil {
 			return err
 		}
 		return m.goTo(HotelStateAfterQuote, "quote")
 	}
-	if err := m.Send(roleGuest, m.g, kindFull, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleGuest, m.g, kindFull, &guestMail{}); err != nil {
 		return err
 	}
 	return m.finish(HotelOutcomeFull, "full")
@@ -342,29 +350,29 @@ func (m *hotelMachine) afterEnquire() error {
 //	reserve(G, Nights) <- book <= a(guest, G)
 //	pass <= a(guest, G)
 func (m *hotelMachine) afterQuote() error {
-	for e := m.Oldest(kindBook, kindPass); e != nil; e = m.Next() {
-		if e.Role != roleGuest || m.Sender(e) != m.g {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindBook, kindPass) {
+		if e.Role != roleGuest || e.From != m.g {
 			continue
 		}
 		switch e.Kind {
 		case kindBook:
-			from, msg := m.Sender(e), Book{}
-			m.Take()
-			if err := m.h.OnBook(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Book{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnBook(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			if err := m.h.Reserve(m.Ctx(), m.g, m.nights); err != nil {
+			if err := m.EndCall(m.h.Reserve(m.BeginCall(), m.ID(m.g), m.nights)); err != nil {
 				return err
 			}
 			return m.finish(HotelOutcomeBook, "book")
 		case kindPass:
-			from, msg := m.Sender(e), Pass{}
-			m.Take()
-			if err := m.h.OnPass(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Pass{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnPass(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.finish(HotelOutcomePass, "pass")
 		}
 	}
-	return m.Await(lcc.From(m.g))
+	return m.AwaitFrom(m.g)
 }

@@ -14,10 +14,13 @@
 // with a [Cast] that names them.
 package booking
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -26,43 +29,40 @@ type Cast struct {
 	Hotel lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleGuest: {One: cast.Guest},
 		roleHotel: {One: cast.Hotel},
 	}
 }
 
 const (
-	roleGuest lcc.Role = iota
+	roleGuest machine.Role = iota
 	roleHotel
 )
 
 const (
-	kindBook lcc.Kind = iota
+	kindBook machine.Kind = iota
 	kindEnquire
 	kindFull
 	kindPass
 	kindQuote
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	enquire Enquire
-	quote   Quote
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "booking",
 	Fingerprint: "8550b54eac6e9567",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleGuest: {
 			Name:  "guest",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleHotel},
-			Sends: []lcc.Kind{kindBook, kindEnquire, kindPass},
+			Mail: &machine.Mail[guestMail]{
+				Kinds: []machine.Kind{kindFull, kindQuote},
+			},
+			Hears: []machine.Role{roleHotel},
+			Sends: []machine.Kind{kindBook, kindEnquire, kindPass},
 			Transitions: []string{
 				"start: enquire",
 				"after_enquire: quote full",
@@ -70,12 +70,15 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleHotel: {
-			Name:  "hotel",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleGuest},
-			Sends: []lcc.Kind{kindFull, kindQuote},
-			Opens: []lcc.Kind{kindEnquire},
+			Name: "hotel",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[hotelMail]{
+				Kinds: []machine.Kind{kindBook, kindEnquire, kindPass},
+			},
+			Hears: []machine.Role{roleGuest},
+			Sends: []machine.Kind{kindFull, kindQuote},
+			Opens: []machine.Kind{kindEnquire},
 			Transitions: []string{
 				"start: enquire",
 				"after_enquire: quote full",
@@ -90,31 +93,50 @@ var protocol = &lcc.Protocol[payload]{
 		kindPass:    "pass/0",
 		kindQuote:   "quote/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// guestMail holds one message for the role guest. Its kind travels beside it.
+type guestMail struct {
+	quote Quote
+}
+
+func (m *guestMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
-	case kindBook:
-		return Book{}
-	case kindEnquire:
-		return body.enquire
 	case kindFull:
 		return Full{}
-	case kindPass:
-		return Pass{}
 	case kindQuote:
-		return body.quote
+		return m.quote
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *guestMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindQuote:
+		visit("Rate", &m.quote.Rate)
+	}
+}
+
+// hotelMail holds one message for the role hotel. Its kind travels beside it.
+type hotelMail struct {
+	enquire Enquire
+}
+
+func (m *hotelMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindBook:
+		return Book{}
+	case kindEnquire:
+		return m.enquire
+	case kindPass:
+		return Pass{}
+	}
+	return nil
+}
+
+func (m *hotelMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindEnquire:
-		visit("Nights", &body.enquire.Nights)
-	case kindQuote:
-		visit("Rate", &body.quote.Rate)
+		visit("Nights", &m.enquire.Nights)
 	}
 }

@@ -4,8 +4,10 @@ package booking
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // GuestHandler does what the role guest leaves to the application. A method may block.
@@ -93,15 +95,15 @@ const (
 // RunGuest begins a conversation with id in the role guest, and waits until that agent
 // has ended. The rest of the cast must be served.
 func RunGuest(ctx context.Context, node *lcc.Node, id lcc.ID, h GuestHandler, cast Cast, nights int, opts ...lcc.Option) (GuestResult, error) {
-	return lcc.Run(ctx, node, protocol, roleGuest, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[GuestResult] {
-		return newGuestMachine(core, h, nights)
+	return lcc.Run[GuestResult](ctx, node, protocol, roleGuest, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newGuestMachine(core, h, nights), nil
 	}, opts)
 }
 
 // StartGuest is like [RunGuest], but does not wait.
 func StartGuest(ctx context.Context, node *lcc.Node, id lcc.ID, h GuestHandler, cast Cast, nights int, opts ...lcc.Option) (*lcc.Handle[GuestResult], error) {
-	return lcc.Start(ctx, node, protocol, roleGuest, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[GuestResult] {
-		return newGuestMachine(core, h, nights)
+	return lcc.Start[GuestResult](ctx, node, protocol, roleGuest, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newGuestMachine(core, h, nights), nil
 	}, opts)
 }
 
@@ -109,16 +111,16 @@ func StartGuest(ctx context.Context, node *lcc.Node, id lcc.ID, h GuestHandler, 
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeGuest(ctx context.Context, node *lcc.Node, id lcc.ID, h GuestHandler, nights int, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleGuest, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[GuestResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleGuest, id, func(core *machine.Core) (machine.Logic, error) {
 		return newGuestMachine(core, h, nights), nil
 	}, opts)
 }
 
 // ServeGuestFunc is like [ServeGuest], but makes a handler for each conversation.
 func ServeGuestFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (GuestHandler, error), nights int, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleGuest, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[GuestResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleGuest, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newGuestMachine(core, h, nights), nil
@@ -130,21 +132,21 @@ func ServeGuestFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler f
 // own.
 type GuestMachine struct {
 	*lcc.Manual[GuestResult]
-	machine *guestMachine
+	logic *guestMachine
 }
 
 // NewGuestMachine returns a machine that has not yet taken a step.
 func NewGuestMachine(id lcc.ID, h GuestHandler, cast Cast, nights int, opts ...lcc.Option) *GuestMachine {
 	m := new(GuestMachine)
-	m.Manual = lcc.NewManual(protocol, roleGuest, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[GuestResult] {
-		m.machine = newGuestMachine(core, h, nights)
-		return m.machine
+	m.Manual = lcc.NewManual[GuestResult](protocol, roleGuest, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newGuestMachine(core, h, nights)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *GuestMachine) State() GuestState { return m.machine.state }
+func (m *GuestMachine) State() GuestState { return m.logic.state }
 
 // GuestInput is a message that the role guest receives: [Full] or [Quote].
 type GuestInput interface {
@@ -156,11 +158,26 @@ type GuestInput interface {
 func (m *GuestMachine) Receive(from lcc.ID, msg GuestInput) error {
 	switch msg := msg.(type) {
 	case Full:
-		return m.machine.Deliver(from, kindFull, payload{})
+		return machine.Receive(m.logic.mail, from, kindFull, guestMail{})
 	case Quote:
-		return m.machine.Deliver(from, kindQuote, payload{quote: msg})
+		return machine.Receive(m.logic.mail, from, kindQuote, guestMail{quote: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *GuestMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[hotelMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // HotelHandler does what the role hotel leaves to the application. A method may block.
@@ -235,15 +252,15 @@ const (
 // RunHotel begins a conversation with id in the role hotel, and waits until that agent
 // has ended. The rest of the cast must be served.
 func RunHotel(ctx context.Context, node *lcc.Node, id lcc.ID, h HotelHandler, cast Cast, opts ...lcc.Option) (HotelResult, error) {
-	return lcc.Run(ctx, node, protocol, roleHotel, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[HotelResult] {
-		return newHotelMachine(core, h)
+	return lcc.Run[HotelResult](ctx, node, protocol, roleHotel, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newHotelMachine(core, h), nil
 	}, opts)
 }
 
 // StartHotel is like [RunHotel], but does not wait.
 func StartHotel(ctx context.Context, node *lcc.Node, id lcc.ID, h HotelHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[HotelResult], error) {
-	return lcc.Start(ctx, node, protocol, roleHotel, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[HotelResult] {
-		return newHotelMachine(core, h)
+	return lcc.Start[HotelResult](ctx, node, protocol, roleHotel, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newHotelMachine(core, h), nil
 	}, opts)
 }
 
@@ -251,16 +268,16 @@ func StartHotel(ctx context.Context, node *lcc.Node, id lcc.ID, h HotelHandler, 
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeHotel(ctx context.Context, node *lcc.Node, id lcc.ID, h HotelHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleHotel, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[HotelResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleHotel, id, func(core *machine.Core) (machine.Logic, error) {
 		return newHotelMachine(core, h), nil
 	}, opts)
 }
 
 // ServeHotelFunc is like [ServeHotel], but makes a handler for each conversation.
 func ServeHotelFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (HotelHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleHotel, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[HotelResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleHotel, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newHotelMachine(core, h), nil
@@ -272,21 +289,21 @@ func ServeHotelFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler f
 // own.
 type HotelMachine struct {
 	*lcc.Manual[HotelResult]
-	machine *hotelMachine
+	logic *hotelMachine
 }
 
 // NewHotelMachine returns a machine that has not yet taken a step.
 func NewHotelMachine(id lcc.ID, h HotelHandler, cast Cast, opts ...lcc.Option) *HotelMachine {
 	m := new(HotelMachine)
-	m.Manual = lcc.NewManual(protocol, roleHotel, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[HotelResult] {
-		m.machine = newHotelMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[HotelResult](protocol, roleHotel, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newHotelMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *HotelMachine) State() HotelState { return m.machine.state }
+func (m *HotelMachine) State() HotelState { return m.logic.state }
 
 // HotelInput is a message that the role hotel receives: [Book], [Enquire] or [Pass].
 type HotelInput interface {
@@ -298,11 +315,26 @@ type HotelInput interface {
 func (m *HotelMachine) Receive(from lcc.ID, msg HotelInput) error {
 	switch msg := msg.(type) {
 	case Book:
-		return m.machine.Deliver(from, kindBook, payload{})
+		return machine.Receive(m.logic.mail, from, kindBook, hotelMail{})
 	case Enquire:
-		return m.machine.Deliver(from, kindEnquire, payload{enquire: msg})
+		return machine.Receive(m.logic.mail, from, kindEnquire, hotelMail{enquire: msg})
 	case Pass:
-		return m.machine.Deliver(from, kindPass, payload{})
+		return machine.Receive(m.logic.mail, from, kindPass, hotelMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *HotelMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[guestMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

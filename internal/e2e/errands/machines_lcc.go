@@ -3,11 +3,10 @@
 package errands
 
 import (
-	"context"
 	"strconv"
 	"time"
 
-	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // BuyerState is a place in the role buyer at which a machine can rest.
@@ -51,12 +50,13 @@ func (s BuyerState) MarshalText() ([]byte, error) { return []byte(s.String()), n
 
 // UnmarshalText sets s to the state of the given name.
 func (s *BuyerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, buyerStateNames[:], name)
+	return machine.SetState(s, buyerStateNames[:], name)
 }
 
 // buyerMachine is the state machine that every driver runs.
 type buyerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[buyerMail]
 	h      BuyerHandler
 	state  BuyerState
 	lanes  [3]BuyerState // the state of the role, then of each side of a par
@@ -65,11 +65,11 @@ type buyerMachine struct {
 	items         []Item
 	patience      time.Duration
 	addUpList     []Item
-	friend        lcc.ID
+	friend        machine.Peer
 	outcome       BuyerOutcome
 	returnedTotal int64
 	rest          []Item
-	scale         lcc.ID
+	scale         machine.Peer
 	total         int64
 	addUpStack    []buyerAddUpFrame
 	entered       time.Time // when the current choice was entered
@@ -80,9 +80,10 @@ type buyerAddUpFrame struct {
 	SavedGrams int64 `json:"Grams,omitzero"`
 }
 
-func newBuyerMachine(core *lcc.Core[payload], h BuyerHandler, items []Item, patience time.Duration) *buyerMachine {
-	m := lcc.Blank[buyerMachine](core)
+func newBuyerMachine(core *machine.Core, h BuyerHandler, items []Item, patience time.Duration) *buyerMachine {
+	m := machine.Reuse[buyerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[buyerMail](core)
 	m.h = h
 	m.items = items
 	m.patience = patience
@@ -132,7 +133,8 @@ func (m *buyerMachine) StateName() string { return m.lanes[m.Lane()].String() }
 func (m *buyerMachine) Result() BuyerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *buyerMachine) Visit(visit lcc.Visitor) {
+func (m *buyerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("@lanes", &m.lanes)
 	visit("Items", &m.items)
@@ -150,8 +152,9 @@ func (m *buyerMachine) Visit(visit lcc.Visitor) {
 	visit("@result.Total", &m.result.Total)
 }
 
-func (m *buyerMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *buyerMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -204,7 +207,7 @@ func (m *buyerMachine) beforeHello() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleFriend, friend, kindHello, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleFriend, friend, kindHello, &friendMail{}); err != nil {
 		return err
 	}
 	m.friend = friend
@@ -217,13 +220,13 @@ func (m *buyerMachine) beforeHello() error {
 //	tip(Advice) <= a(friend, Friend)
 //	null <- timeout(Patience)
 func (m *buyerMachine) afterHello() error {
-	for e := m.Oldest(kindTip); e != nil; e = m.Next() {
-		if e.Role != roleFriend || m.Sender(e) != m.friend {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindTip) {
+		if e.Kind != kindTip || e.Role != roleFriend || e.From != m.friend {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.tip
-		m.Take()
-		if err := m.h.OnTip(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.tip
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnTip(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.outcome = BuyerOutcomeTip
@@ -235,7 +238,7 @@ func (m *buyerMachine) afterHello() error {
 		m.Join()
 		return m.Took("timeout")
 	}
-	return m.Await(lcc.From(m.friend))
+	return m.AwaitFrom(m.friend)
 }
 
 // addUp takes one of these:
@@ -251,7 +254,7 @@ func (m *buyerMachine) addUp() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleScale, scale, kindWeigh, payload{weigh: NewWeigh(copyItem(m.addUpList[0]))}); err != nil {
+	if err := machine.Send(m.Core, roleScale, scale, kindWeigh, &scaleMail{weigh: NewWeigh(copyItem(m.addUpList[0]))}); err != nil {
 		return err
 	}
 	m.rest = m.addUpList[1:]
@@ -267,7 +270,7 @@ func (m *buyerMachine) addUpReturning() error {
 	if len(m.addUpStack) > 0 {
 		frame := m.addUpStack[len(m.addUpStack)-1]
 		m.addUpStack = m.addUpStack[:len(m.addUpStack)-1]
-		total, err := lcc.Add(frame.SavedGrams, m.returnedTotal)
+		total, err := machine.Add(frame.SavedGrams, m.returnedTotal)
 		if err != nil {
 			return err
 		}
@@ -283,13 +286,13 @@ func (m *buyerMachine) addUpReturning() error {
 //
 //	weight(Grams) <= a(scale, Scale)
 func (m *buyerMachine) addUpAfterWeigh() error {
-	for e := m.Oldest(kindWeight); e != nil; e = m.Next() {
-		if e.Role != roleScale || m.Sender(e) != m.scale {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindWeight) {
+		if e.Kind != kindWeight || e.Role != roleScale || e.From != m.scale {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.weight
-		m.Take()
-		if err := m.h.OnWeight(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.weight
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnWeight(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.addUpStack = append(m.addUpStack, buyerAddUpFrame{SavedGrams: msg.Grams})
@@ -299,7 +302,7 @@ func (m *buyerMachine) addUpAfterWeigh() error {
 		m.addUpList = m.rest
 		return m.goTo(BuyerStateAddUp, "weight")
 	}
-	return m.Await(lcc.From(m.scale))
+	return m.AwaitFrom(m.scale)
 }
 
 // ScaleState is a place in the role scale at which a machine can rest.
@@ -329,20 +332,22 @@ func (s ScaleState) MarshalText() ([]byte, error) { return []byte(s.String()), n
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ScaleState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, scaleStateNames[:], name)
+	return machine.SetState(s, scaleStateNames[:], name)
 }
 
 // scaleMachine is the state machine that every driver runs.
 type scaleMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[scaleMail]
 	h      ScaleHandler
 	state  ScaleState
 	result ScaleResult
 }
 
-func newScaleMachine(core *lcc.Core[payload], h ScaleHandler) *scaleMachine {
-	m := lcc.Blank[scaleMachine](core)
+func newScaleMachine(core *machine.Core, h ScaleHandler) *scaleMachine {
+	m := machine.Reuse[scaleMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[scaleMail](core)
 	m.h = h
 	return m
 }
@@ -372,16 +377,17 @@ func (m *scaleMachine) StateName() string { return m.state.String() }
 func (m *scaleMachine) Result() ScaleResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *scaleMachine) Visit(visit lcc.Visitor) {
+func (m *scaleMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *scaleMachine) End(ctx context.Context, err error) {
+func (m *scaleMachine) End(err error) {
 	if err == nil && m.state != ScaleStateEnded {
 		m.result.Outcome = ScaleOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -394,20 +400,20 @@ func (m *scaleMachine) goTo(next ScaleState, branch string) error {
 //
 //	weigh(Item) <= a(buyer, Buyer)
 func (m *scaleMachine) start() error {
-	for e := m.Oldest(kindWeigh); e != nil; e = m.Next() {
-		if e.Role != roleBuyer {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindWeigh) {
+		if e.Kind != kindWeigh || e.Role != roleBuyer {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.weigh
-		m.Take()
-		if err := m.h.OnWeigh(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.weigh
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnWeigh(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		grams, err := m.h.Measure(m.Ctx(), msg.Item)
-		if err != nil {
+		grams, err := m.h.Measure(m.BeginCall(), msg.Item)
+		if err := m.EndCall(err); err != nil {
 			return err
 		}
-		if err := m.Send(roleBuyer, from, kindWeight, payload{weight: NewWeight(grams)}); err != nil {
+		if err := machine.Send(m.Core, roleBuyer, from, kindWeight, &buyerMail{weight: NewWeight(grams)}); err != nil {
 			return err
 		}
 		return m.goTo(ScaleStateStart, "weigh")
@@ -444,22 +450,24 @@ func (s FriendState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *FriendState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, friendStateNames[:], name)
+	return machine.SetState(s, friendStateNames[:], name)
 }
 
 // friendMachine is the state machine that every driver runs.
 type friendMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[friendMail]
 	h      FriendHandler
 	state  FriendState
 	result FriendResult
 
-	buyer lcc.ID
+	buyer machine.Peer
 }
 
-func newFriendMachine(core *lcc.Core[payload], h FriendHandler) *friendMachine {
-	m := lcc.Blank[friendMachine](core)
+func newFriendMachine(core *machine.Core, h FriendHandler) *friendMachine {
+	m := machine.Reuse[friendMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[friendMail](core)
 	m.h = h
 	return m
 }
@@ -491,17 +499,19 @@ func (m *friendMachine) StateName() string { return m.state.String() }
 func (m *friendMachine) Result() FriendResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *friendMachine) Visit(visit lcc.Visitor) {
+func (m *friendMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Buyer", &m.buyer)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *friendMachine) End(ctx context.Context, err error) {
+func (m *friendMachine) End(err error) {
 	if err == nil && m.state != FriendStateEnded {
 		m.result.Outcome = FriendOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -522,13 +532,13 @@ func (m *friendMachine) finish(outcome FriendOutcome, branch string) error {
 //
 //	hello <= a(buyer, Buyer)
 func (m *friendMachine) start() error {
-	for e := m.Oldest(kindHello); e != nil; e = m.Next() {
-		if e.Role != roleBuyer {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindHello) {
+		if e.Kind != kindHello || e.Role != roleBuyer {
 			continue
 		}
-		from, msg := m.Sender(e), Hello{}
-		m.Take()
-		if err := m.h.OnHello(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Hello{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnHello(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.buyer = from
@@ -542,12 +552,12 @@ func (m *friendMachine) start() error {
 //	tip(Advice) => a(buyer, Buyer) <- advise(Advice)
 //	null
 func (m *friendMachine) afterHello() error {
-	advice, ok, err := m.h.Advise(m.Ctx())
-	if err != nil {
+	advice, ok, err := m.h.Advise(m.BeginCall())
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok {
-		if err := m.Send(roleBuyer, m.buyer, kindTip, payload{tip: NewTip(advice)}); err != nil {
+		if err := machine.Send(m.Core, roleBuyer, m.buyer, kindTip, &buyerMail{tip: NewTip(advice)}); err != nil {
 			return err
 		}
 		return m.finish(FriendOutcomeTip, "tip")

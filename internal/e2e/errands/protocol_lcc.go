@@ -20,10 +20,11 @@ import (
 	"maps"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -33,8 +34,8 @@ type Cast struct {
 	Friend lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleBuyer:  {One: cast.Buyer},
 		roleScale:  {One: cast.Scale},
 		roleFriend: {One: cast.Friend},
@@ -42,36 +43,34 @@ func (cast Cast) parts() []lcc.Part {
 }
 
 const (
-	roleBuyer lcc.Role = iota
+	roleBuyer machine.Role = iota
 	roleScale
 	roleFriend
 )
 
 const (
-	kindHello lcc.Kind = iota
+	kindHello machine.Kind = iota
 	kindTip
 	kindWeigh
 	kindWeight
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	tip    Tip
-	weigh  Weigh
-	weight Weight
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "errands",
 	Fingerprint: "5c4e44623cbfc12a",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleBuyer: {
 			Name:  "buyer",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleScale, roleFriend},
-			Sends: []lcc.Kind{kindHello, kindWeigh},
+			Par:   true,
+			Mail: &machine.Mail[buyerMail]{
+				Kinds: []machine.Kind{kindTip, kindWeight},
+				Size:  (*buyerMail).Size,
+			},
+			Hears: []machine.Role{roleScale, roleFriend},
+			Sends: []machine.Kind{kindHello, kindWeigh},
 			Transitions: []string{
 				"start: add_up",
 				"before_add_up: add_up",
@@ -84,23 +83,30 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleScale: {
-			Name:  "scale",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleBuyer},
-			Sends: []lcc.Kind{kindWeight},
-			Opens: []lcc.Kind{kindWeigh},
+			Name: "scale",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[scaleMail]{
+				Kinds: []machine.Kind{kindWeigh},
+				Size:  (*scaleMail).Size,
+			},
+			Hears: []machine.Role{roleBuyer},
+			Sends: []machine.Kind{kindWeight},
+			Opens: []machine.Kind{kindWeigh},
 			Transitions: []string{
 				"start: weigh",
 			},
 		},
 		roleFriend: {
-			Name:  "friend",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleBuyer},
-			Sends: []lcc.Kind{kindTip},
-			Opens: []lcc.Kind{kindHello},
+			Name: "friend",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[friendMail]{
+				Kinds: []machine.Kind{kindHello},
+			},
+			Hears: []machine.Role{roleBuyer},
+			Sends: []machine.Kind{kindTip},
+			Opens: []machine.Kind{kindHello},
 			Transitions: []string{
 				"start: hello",
 				"after_hello: tip skip",
@@ -113,46 +119,81 @@ var protocol = &lcc.Protocol[payload]{
 		kindWeigh:  "weigh/1",
 		kindWeight: "weight/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
-	Size:   measure,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// buyerMail holds one message for the role buyer. Its kind travels beside it.
+type buyerMail struct {
+	tip    Tip
+	weight Weight
+}
+
+func (m *buyerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
-	case kindHello:
-		return Hello{}
 	case kindTip:
-		return body.tip
-	case kindWeigh:
-		return body.weigh
+		return m.tip
 	case kindWeight:
-		return body.weight
+		return m.weight
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *buyerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindTip:
-		visit("Advice", &body.tip.Advice)
-	case kindWeigh:
-		visit("Item", &body.weigh.Item)
+		visit("Advice", &m.tip.Advice)
 	case kindWeight:
-		visit("Grams", &body.weight.Grams)
+		visit("Grams", &m.weight.Grams)
 	}
 }
 
-// measure returns the bytes of text and other content in a message.
-func measure(kind lcc.Kind, body *payload) int {
+func (m *buyerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindTip:
-		return body.tip.Advice.Size()
-	case kindWeigh:
-		return sizeStringByString(body.weigh.Item.Tags)
+		return m.tip.Advice.Size()
 	}
 	return 0
 }
+
+// scaleMail holds one message for the role scale. Its kind travels beside it.
+type scaleMail struct {
+	weigh Weigh
+}
+
+func (m *scaleMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindWeigh:
+		return m.weigh
+	}
+	return nil
+}
+
+func (m *scaleMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindWeigh:
+		visit("Item", &m.weigh.Item)
+	}
+}
+
+func (m *scaleMail) Size(kind machine.Kind) int {
+	switch kind {
+	case kindWeigh:
+		return sizeStringByString(m.weigh.Item.Tags)
+	}
+	return 0
+}
+
+// friendMail holds one message for the role friend. Its kind travels beside it.
+type friendMail struct{}
+
+func (m *friendMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindHello:
+		return Hello{}
+	}
+	return nil
+}
+
+func (m *friendMail) Visit(kind machine.Kind, visit machine.Visitor) {}
 
 // copyItem returns a copy of v that shares nothing changeable with it.
 func copyItem(v Item) Item {

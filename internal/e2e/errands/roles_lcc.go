@@ -4,9 +4,11 @@ package errands
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // BuyerHandler does what the role buyer leaves to the application. A method may block.
@@ -68,15 +70,15 @@ const (
 // RunBuyer begins a conversation with id in the role buyer, and waits until that agent
 // has ended. The rest of the cast must be served.
 func RunBuyer(ctx context.Context, node *lcc.Node, id lcc.ID, h BuyerHandler, cast Cast, items []Item, patience time.Duration, opts ...lcc.Option) (BuyerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleBuyer, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BuyerResult] {
-		return newBuyerMachine(core, h, items, patience)
+	return lcc.Run[BuyerResult](ctx, node, protocol, roleBuyer, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBuyerMachine(core, h, items, patience), nil
 	}, opts)
 }
 
 // StartBuyer is like [RunBuyer], but does not wait.
 func StartBuyer(ctx context.Context, node *lcc.Node, id lcc.ID, h BuyerHandler, cast Cast, items []Item, patience time.Duration, opts ...lcc.Option) (*lcc.Handle[BuyerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleBuyer, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BuyerResult] {
-		return newBuyerMachine(core, h, items, patience)
+	return lcc.Start[BuyerResult](ctx, node, protocol, roleBuyer, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBuyerMachine(core, h, items, patience), nil
 	}, opts)
 }
 
@@ -84,16 +86,16 @@ func StartBuyer(ctx context.Context, node *lcc.Node, id lcc.ID, h BuyerHandler, 
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeBuyer(ctx context.Context, node *lcc.Node, id lcc.ID, h BuyerHandler, items []Item, patience time.Duration, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBuyer, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BuyerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleBuyer, id, func(core *machine.Core) (machine.Logic, error) {
 		return newBuyerMachine(core, h, items, patience), nil
 	}, opts)
 }
 
 // ServeBuyerFunc is like [ServeBuyer], but makes a handler for each conversation.
 func ServeBuyerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (BuyerHandler, error), items []Item, patience time.Duration, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBuyer, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BuyerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleBuyer, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newBuyerMachine(core, h, items, patience), nil
@@ -105,21 +107,21 @@ func ServeBuyerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler f
 // own.
 type BuyerMachine struct {
 	*lcc.Manual[BuyerResult]
-	machine *buyerMachine
+	logic *buyerMachine
 }
 
 // NewBuyerMachine returns a machine that has not yet taken a step.
 func NewBuyerMachine(id lcc.ID, h BuyerHandler, cast Cast, items []Item, patience time.Duration, opts ...lcc.Option) *BuyerMachine {
 	m := new(BuyerMachine)
-	m.Manual = lcc.NewManual(protocol, roleBuyer, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BuyerResult] {
-		m.machine = newBuyerMachine(core, h, items, patience)
-		return m.machine
+	m.Manual = lcc.NewManual[BuyerResult](protocol, roleBuyer, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newBuyerMachine(core, h, items, patience)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *BuyerMachine) State() BuyerState { return m.machine.state }
+func (m *BuyerMachine) State() BuyerState { return m.logic.state }
 
 // BuyerInput is a message that the role buyer receives: [Tip] or [Weight].
 type BuyerInput interface {
@@ -131,11 +133,28 @@ type BuyerInput interface {
 func (m *BuyerMachine) Receive(from lcc.ID, msg BuyerInput) error {
 	switch msg := msg.(type) {
 	case Tip:
-		return m.machine.Deliver(from, kindTip, payload{tip: msg})
+		return machine.Receive(m.logic.mail, from, kindTip, buyerMail{tip: msg})
 	case Weight:
-		return m.machine.Deliver(from, kindWeight, payload{weight: msg})
+		return machine.Receive(m.logic.mail, from, kindWeight, buyerMail{weight: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *BuyerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[scaleMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			case *machine.Envelope[friendMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // ScaleHandler does what the role scale leaves to the application. A method may block.
@@ -188,15 +207,15 @@ const (
 // RunScale begins a conversation with id in the role scale, and waits until that agent
 // has ended. The rest of the cast must be served.
 func RunScale(ctx context.Context, node *lcc.Node, id lcc.ID, h ScaleHandler, cast Cast, opts ...lcc.Option) (ScaleResult, error) {
-	return lcc.Run(ctx, node, protocol, roleScale, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ScaleResult] {
-		return newScaleMachine(core, h)
+	return lcc.Run[ScaleResult](ctx, node, protocol, roleScale, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newScaleMachine(core, h), nil
 	}, opts)
 }
 
 // StartScale is like [RunScale], but does not wait.
 func StartScale(ctx context.Context, node *lcc.Node, id lcc.ID, h ScaleHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[ScaleResult], error) {
-	return lcc.Start(ctx, node, protocol, roleScale, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ScaleResult] {
-		return newScaleMachine(core, h)
+	return lcc.Start[ScaleResult](ctx, node, protocol, roleScale, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newScaleMachine(core, h), nil
 	}, opts)
 }
 
@@ -204,16 +223,16 @@ func StartScale(ctx context.Context, node *lcc.Node, id lcc.ID, h ScaleHandler, 
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeScale(ctx context.Context, node *lcc.Node, id lcc.ID, h ScaleHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleScale, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ScaleResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleScale, id, func(core *machine.Core) (machine.Logic, error) {
 		return newScaleMachine(core, h), nil
 	}, opts)
 }
 
 // ServeScaleFunc is like [ServeScale], but makes a handler for each conversation.
 func ServeScaleFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ScaleHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleScale, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ScaleResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleScale, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newScaleMachine(core, h), nil
@@ -225,21 +244,21 @@ func ServeScaleFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler f
 // own.
 type ScaleMachine struct {
 	*lcc.Manual[ScaleResult]
-	machine *scaleMachine
+	logic *scaleMachine
 }
 
 // NewScaleMachine returns a machine that has not yet taken a step.
 func NewScaleMachine(id lcc.ID, h ScaleHandler, cast Cast, opts ...lcc.Option) *ScaleMachine {
 	m := new(ScaleMachine)
-	m.Manual = lcc.NewManual(protocol, roleScale, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ScaleResult] {
-		m.machine = newScaleMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[ScaleResult](protocol, roleScale, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newScaleMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ScaleMachine) State() ScaleState { return m.machine.state }
+func (m *ScaleMachine) State() ScaleState { return m.logic.state }
 
 // ScaleInput is a message that the role scale receives: [Weigh].
 type ScaleInput interface {
@@ -251,9 +270,24 @@ type ScaleInput interface {
 func (m *ScaleMachine) Receive(from lcc.ID, msg ScaleInput) error {
 	switch msg := msg.(type) {
 	case Weigh:
-		return m.machine.Deliver(from, kindWeigh, payload{weigh: msg})
+		return machine.Receive(m.logic.mail, from, kindWeigh, scaleMail{weigh: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ScaleMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[buyerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // FriendHandler does what the role friend leaves to the application. A method may
@@ -308,15 +342,15 @@ const (
 // RunFriend begins a conversation with id in the role friend, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunFriend(ctx context.Context, node *lcc.Node, id lcc.ID, h FriendHandler, cast Cast, opts ...lcc.Option) (FriendResult, error) {
-	return lcc.Run(ctx, node, protocol, roleFriend, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[FriendResult] {
-		return newFriendMachine(core, h)
+	return lcc.Run[FriendResult](ctx, node, protocol, roleFriend, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newFriendMachine(core, h), nil
 	}, opts)
 }
 
 // StartFriend is like [RunFriend], but does not wait.
 func StartFriend(ctx context.Context, node *lcc.Node, id lcc.ID, h FriendHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[FriendResult], error) {
-	return lcc.Start(ctx, node, protocol, roleFriend, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[FriendResult] {
-		return newFriendMachine(core, h)
+	return lcc.Start[FriendResult](ctx, node, protocol, roleFriend, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newFriendMachine(core, h), nil
 	}, opts)
 }
 
@@ -324,16 +358,16 @@ func StartFriend(ctx context.Context, node *lcc.Node, id lcc.ID, h FriendHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeFriend(ctx context.Context, node *lcc.Node, id lcc.ID, h FriendHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleFriend, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[FriendResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleFriend, id, func(core *machine.Core) (machine.Logic, error) {
 		return newFriendMachine(core, h), nil
 	}, opts)
 }
 
 // ServeFriendFunc is like [ServeFriend], but makes a handler for each conversation.
 func ServeFriendFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (FriendHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleFriend, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[FriendResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleFriend, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newFriendMachine(core, h), nil
@@ -345,21 +379,21 @@ func ServeFriendFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type FriendMachine struct {
 	*lcc.Manual[FriendResult]
-	machine *friendMachine
+	logic *friendMachine
 }
 
 // NewFriendMachine returns a machine that has not yet taken a step.
 func NewFriendMachine(id lcc.ID, h FriendHandler, cast Cast, opts ...lcc.Option) *FriendMachine {
 	m := new(FriendMachine)
-	m.Manual = lcc.NewManual(protocol, roleFriend, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[FriendResult] {
-		m.machine = newFriendMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[FriendResult](protocol, roleFriend, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newFriendMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *FriendMachine) State() FriendState { return m.machine.state }
+func (m *FriendMachine) State() FriendState { return m.logic.state }
 
 // FriendInput is a message that the role friend receives: [Hello].
 type FriendInput interface {
@@ -371,7 +405,22 @@ type FriendInput interface {
 func (m *FriendMachine) Receive(from lcc.ID, msg FriendInput) error {
 	switch msg.(type) {
 	case Hello:
-		return m.machine.Deliver(from, kindHello, payload{})
+		return machine.Receive(m.logic.mail, from, kindHello, friendMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *FriendMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[buyerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

@@ -3,10 +3,9 @@
 package pingpong
 
 import (
-	"context"
 	"strconv"
 
-	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // PingerState is a place in the role pinger at which a machine can rest.
@@ -38,23 +37,25 @@ func (s PingerState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *PingerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, pingerStateNames[:], name)
+	return machine.SetState(s, pingerStateNames[:], name)
 }
 
 // pingerMachine is the state machine that every driver runs.
 type pingerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[pingerMail]
 	h      PingerHandler
 	state  PingerState
 	result PingerResult
 
 	n int64
-	q lcc.ID
+	q machine.Peer
 }
 
-func newPingerMachine(core *lcc.Core[payload], h PingerHandler, n int64) *pingerMachine {
-	m := lcc.Blank[pingerMachine](core)
+func newPingerMachine(core *machine.Core, h PingerHandler, n int64) *pingerMachine {
+	m := machine.Reuse[pingerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[pingerMail](core)
 	m.h = h
 	m.n = n
 	return m
@@ -87,15 +88,17 @@ func (m *pingerMachine) StateName() string { return m.state.String() }
 func (m *pingerMachine) Result() PingerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *pingerMachine) Visit(visit lcc.Visitor) {
+func (m *pingerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("N", &m.n)
 	visit("Q", &m.q)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *pingerMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *pingerMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -127,7 +130,7 @@ func (m *pingerMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(rolePonger, q, kindPing, payload{ping: NewPing(m.n)}); err != nil {
+	if err := machine.Send(m.Core, rolePonger, q, kindPing, &pongerMail{ping: NewPing(m.n)}); err != nil {
 		return err
 	}
 	m.q = q
@@ -138,26 +141,26 @@ func (m *pingerMachine) start() error {
 //
 //	pong(N) <= a(ponger, Q)
 func (m *pingerMachine) afterPing() error {
-	for e := m.Oldest(kindPong); e != nil; e = m.Next() {
-		if e.Role != rolePonger || m.Sender(e) != m.q {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindPong) {
+		if e.Kind != kindPong || e.Role != rolePonger || e.From != m.q {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.pong
+		from, msg := e.From, e.Body.pong
 		if msg.N != m.n {
 			continue
 		}
-		m.Take()
-		if err := m.h.OnPong(m.Ctx(), from, msg); err != nil {
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnPong(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		left, err := lcc.Sub(m.n, 1)
+		left, err := machine.Sub(m.n, 1)
 		if err != nil {
 			return err
 		}
 		m.n = left
 		return m.goTo(PingerStateStart, "pong")
 	}
-	return m.Await(lcc.From(m.q))
+	return m.AwaitFrom(m.q)
 }
 
 // PongerState is a place in the role ponger at which a machine can rest.
@@ -187,20 +190,22 @@ func (s PongerState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *PongerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, pongerStateNames[:], name)
+	return machine.SetState(s, pongerStateNames[:], name)
 }
 
 // pongerMachine is the state machine that every driver runs.
 type pongerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[pongerMail]
 	h      PongerHandler
 	state  PongerState
 	result PongerResult
 }
 
-func newPongerMachine(core *lcc.Core[payload], h PongerHandler) *pongerMachine {
-	m := lcc.Blank[pongerMachine](core)
+func newPongerMachine(core *machine.Core, h PongerHandler) *pongerMachine {
+	m := machine.Reuse[pongerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[pongerMail](core)
 	m.h = h
 	return m
 }
@@ -230,16 +235,17 @@ func (m *pongerMachine) StateName() string { return m.state.String() }
 func (m *pongerMachine) Result() PongerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *pongerMachine) Visit(visit lcc.Visitor) {
+func (m *pongerMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *pongerMachine) End(ctx context.Context, err error) {
+func (m *pongerMachine) End(err error) {
 	if err == nil && m.state != PongerStateEnded {
 		m.result.Outcome = PongerOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -252,16 +258,16 @@ func (m *pongerMachine) goTo(next PongerState, branch string) error {
 //
 //	ping(N) <= a(pinger, P)
 func (m *pongerMachine) start() error {
-	for e := m.Oldest(kindPing); e != nil; e = m.Next() {
-		if e.Role != rolePinger {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindPing) {
+		if e.Kind != kindPing || e.Role != rolePinger {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.ping
-		m.Take()
-		if err := m.h.OnPing(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.ping
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnPing(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		if err := m.Send(rolePinger, from, kindPong, payload{pong: NewPong(msg.N)}); err != nil {
+		if err := machine.Send(m.Core, rolePinger, from, kindPong, &pingerMail{pong: NewPong(msg.N)}); err != nil {
 			return err
 		}
 		return m.goTo(PongerStateStart, "ping")

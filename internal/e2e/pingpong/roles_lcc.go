@@ -4,8 +4,10 @@ package pingpong
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // PingerHandler does what the role pinger leaves to the application. A method may
@@ -54,15 +56,15 @@ const (
 // RunPinger begins a conversation with id in the role pinger, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunPinger(ctx context.Context, node *lcc.Node, id lcc.ID, h PingerHandler, cast Cast, n int64, opts ...lcc.Option) (PingerResult, error) {
-	return lcc.Run(ctx, node, protocol, rolePinger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PingerResult] {
-		return newPingerMachine(core, h, n)
+	return lcc.Run[PingerResult](ctx, node, protocol, rolePinger, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newPingerMachine(core, h, n), nil
 	}, opts)
 }
 
 // StartPinger is like [RunPinger], but does not wait.
 func StartPinger(ctx context.Context, node *lcc.Node, id lcc.ID, h PingerHandler, cast Cast, n int64, opts ...lcc.Option) (*lcc.Handle[PingerResult], error) {
-	return lcc.Start(ctx, node, protocol, rolePinger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PingerResult] {
-		return newPingerMachine(core, h, n)
+	return lcc.Start[PingerResult](ctx, node, protocol, rolePinger, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newPingerMachine(core, h, n), nil
 	}, opts)
 }
 
@@ -70,16 +72,16 @@ func StartPinger(ctx context.Context, node *lcc.Node, id lcc.ID, h PingerHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServePinger(ctx context.Context, node *lcc.Node, id lcc.ID, h PingerHandler, n int64, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, rolePinger, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[PingerResult], error) {
+	return lcc.Serve(ctx, node, protocol, rolePinger, id, func(core *machine.Core) (machine.Logic, error) {
 		return newPingerMachine(core, h, n), nil
 	}, opts)
 }
 
 // ServePingerFunc is like [ServePinger], but makes a handler for each conversation.
 func ServePingerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (PingerHandler, error), n int64, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, rolePinger, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[PingerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, rolePinger, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newPingerMachine(core, h, n), nil
@@ -91,21 +93,21 @@ func ServePingerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type PingerMachine struct {
 	*lcc.Manual[PingerResult]
-	machine *pingerMachine
+	logic *pingerMachine
 }
 
 // NewPingerMachine returns a machine that has not yet taken a step.
 func NewPingerMachine(id lcc.ID, h PingerHandler, cast Cast, n int64, opts ...lcc.Option) *PingerMachine {
 	m := new(PingerMachine)
-	m.Manual = lcc.NewManual(protocol, rolePinger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PingerResult] {
-		m.machine = newPingerMachine(core, h, n)
-		return m.machine
+	m.Manual = lcc.NewManual[PingerResult](protocol, rolePinger, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newPingerMachine(core, h, n)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *PingerMachine) State() PingerState { return m.machine.state }
+func (m *PingerMachine) State() PingerState { return m.logic.state }
 
 // PingerInput is a message that the role pinger receives: [Pong].
 type PingerInput interface {
@@ -117,9 +119,24 @@ type PingerInput interface {
 func (m *PingerMachine) Receive(from lcc.ID, msg PingerInput) error {
 	switch msg := msg.(type) {
 	case Pong:
-		return m.machine.Deliver(from, kindPong, payload{pong: msg})
+		return machine.Receive(m.logic.mail, from, kindPong, pingerMail{pong: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *PingerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[pongerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // PongerHandler does what the role ponger leaves to the application. A method may
@@ -167,15 +184,15 @@ const (
 // RunPonger begins a conversation with id in the role ponger, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunPonger(ctx context.Context, node *lcc.Node, id lcc.ID, h PongerHandler, cast Cast, opts ...lcc.Option) (PongerResult, error) {
-	return lcc.Run(ctx, node, protocol, rolePonger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PongerResult] {
-		return newPongerMachine(core, h)
+	return lcc.Run[PongerResult](ctx, node, protocol, rolePonger, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newPongerMachine(core, h), nil
 	}, opts)
 }
 
 // StartPonger is like [RunPonger], but does not wait.
 func StartPonger(ctx context.Context, node *lcc.Node, id lcc.ID, h PongerHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[PongerResult], error) {
-	return lcc.Start(ctx, node, protocol, rolePonger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PongerResult] {
-		return newPongerMachine(core, h)
+	return lcc.Start[PongerResult](ctx, node, protocol, rolePonger, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newPongerMachine(core, h), nil
 	}, opts)
 }
 
@@ -183,16 +200,16 @@ func StartPonger(ctx context.Context, node *lcc.Node, id lcc.ID, h PongerHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServePonger(ctx context.Context, node *lcc.Node, id lcc.ID, h PongerHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, rolePonger, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[PongerResult], error) {
+	return lcc.Serve(ctx, node, protocol, rolePonger, id, func(core *machine.Core) (machine.Logic, error) {
 		return newPongerMachine(core, h), nil
 	}, opts)
 }
 
 // ServePongerFunc is like [ServePonger], but makes a handler for each conversation.
 func ServePongerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (PongerHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, rolePonger, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[PongerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, rolePonger, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newPongerMachine(core, h), nil
@@ -204,21 +221,21 @@ func ServePongerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type PongerMachine struct {
 	*lcc.Manual[PongerResult]
-	machine *pongerMachine
+	logic *pongerMachine
 }
 
 // NewPongerMachine returns a machine that has not yet taken a step.
 func NewPongerMachine(id lcc.ID, h PongerHandler, cast Cast, opts ...lcc.Option) *PongerMachine {
 	m := new(PongerMachine)
-	m.Manual = lcc.NewManual(protocol, rolePonger, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[PongerResult] {
-		m.machine = newPongerMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[PongerResult](protocol, rolePonger, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newPongerMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *PongerMachine) State() PongerState { return m.machine.state }
+func (m *PongerMachine) State() PongerState { return m.logic.state }
 
 // PongerInput is a message that the role ponger receives: [Ping].
 type PongerInput interface {
@@ -230,7 +247,22 @@ type PongerInput interface {
 func (m *PongerMachine) Receive(from lcc.ID, msg PongerInput) error {
 	switch msg := msg.(type) {
 	case Ping:
-		return m.machine.Deliver(from, kindPing, payload{ping: msg})
+		return machine.Receive(m.logic.mail, from, kindPing, pongerMail{ping: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *PongerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[pingerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

@@ -3,11 +3,10 @@
 package tally
 
 import (
-	"context"
 	"strconv"
 	"time"
 
-	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClerkState is a place in the role clerk at which a machine can rest.
@@ -41,23 +40,25 @@ func (s ClerkState) MarshalText() ([]byte, error) { return []byte(s.String()), n
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ClerkState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, clerkStateNames[:], name)
+	return machine.SetState(s, clerkStateNames[:], name)
 }
 
 // clerkMachine is the state machine that every driver runs.
 type clerkMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[clerkMail]
 	h      ClerkHandler
 	state  ClerkState
 	result ClerkResult
 
-	c       lcc.ID
+	c       machine.Peer
 	entered time.Time // when the current choice was entered
 }
 
-func newClerkMachine(core *lcc.Core[payload], h ClerkHandler) *clerkMachine {
-	m := lcc.Blank[clerkMachine](core)
+func newClerkMachine(core *machine.Core, h ClerkHandler) *clerkMachine {
+	m := machine.Reuse[clerkMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[clerkMail](core)
 	m.h = h
 	return m
 }
@@ -91,7 +92,8 @@ func (m *clerkMachine) StateName() string { return m.state.String() }
 func (m *clerkMachine) Result() ClerkResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *clerkMachine) Visit(visit lcc.Visitor) {
+func (m *clerkMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("C", &m.c)
 	visit("@entered.0", &m.entered)
@@ -99,8 +101,9 @@ func (m *clerkMachine) Visit(visit lcc.Visitor) {
 	visit("@result.Total", &m.result.Total)
 }
 
-func (m *clerkMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *clerkMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -125,16 +128,16 @@ func (m *clerkMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleCounter, c, kindAdd, payload{add: NewAdd(1)}); err != nil {
+	if err := machine.Send(m.Core, roleCounter, c, kindAdd, &counterMail{add: NewAdd(1)}); err != nil {
 		return err
 	}
-	if err := m.Send(roleCounter, c, kindPause, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleCounter, c, kindPause, &counterMail{}); err != nil {
 		return err
 	}
-	if err := m.Send(roleCounter, c, kindResume, payload{}); err != nil {
+	if err := machine.Send(m.Core, roleCounter, c, kindResume, &counterMail{}); err != nil {
 		return err
 	}
-	if err := m.Send(roleCounter, c, kindAdd, payload{add: NewAdd(2)}); err != nil {
+	if err := machine.Send(m.Core, roleCounter, c, kindAdd, &counterMail{add: NewAdd(2)}); err != nil {
 		return err
 	}
 	m.c = c
@@ -147,7 +150,7 @@ func (m *clerkMachine) start() error {
 //	close => a(counter, C) <- timeout("10s")
 func (m *clerkMachine) afterAdd() error {
 	if m.Passed(m.entered.Add(10 * time.Second)) {
-		if err := m.Send(roleCounter, m.c, kindClose, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleCounter, m.c, kindClose, &counterMail{}); err != nil {
 			return err
 		}
 		return m.goTo(ClerkStateAfterClose, "close")
@@ -159,19 +162,19 @@ func (m *clerkMachine) afterAdd() error {
 //
 //	total(Total) <= a(counter, C)
 func (m *clerkMachine) afterClose() error {
-	for e := m.Oldest(kindTotal); e != nil; e = m.Next() {
-		if e.Role != roleCounter || m.Sender(e) != m.c {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindTotal) {
+		if e.Kind != kindTotal || e.Role != roleCounter || e.From != m.c {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.total
-		m.Take()
-		if err := m.h.OnTotal(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.total
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnTotal(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.result.Total = msg.Total
 		return m.finish(ClerkOutcomeDone, "total")
 	}
-	return m.Await(lcc.From(m.c))
+	return m.AwaitFrom(m.c)
 }
 
 // CounterState is a place in the role counter at which a machine can rest.
@@ -205,12 +208,13 @@ func (s CounterState) MarshalText() ([]byte, error) { return []byte(s.String()),
 
 // UnmarshalText sets s to the state of the given name.
 func (s *CounterState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, counterStateNames[:], name)
+	return machine.SetState(s, counterStateNames[:], name)
 }
 
 // counterMachine is the state machine that every driver runs.
 type counterMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[counterMail]
 	h      CounterHandler
 	state  CounterState
 	result CounterResult
@@ -218,9 +222,10 @@ type counterMachine struct {
 	total int64
 }
 
-func newCounterMachine(core *lcc.Core[payload], h CounterHandler) *counterMachine {
-	m := lcc.Blank[counterMachine](core)
+func newCounterMachine(core *machine.Core, h CounterHandler) *counterMachine {
+	m := machine.Reuse[counterMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[counterMail](core)
 	m.h = h
 	return m
 }
@@ -255,7 +260,7 @@ func (m *counterMachine) Result() CounterResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
 // several variables of the spec goes by the names of those that the state needs.
-func (m *counterMachine) Visit(visit lcc.Visitor) {
+func (m *counterMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 
@@ -266,11 +271,12 @@ func (m *counterMachine) Visit(visit lcc.Visitor) {
 	visit.When(live, "paused.Total", &m.total)
 }
 
-func (m *counterMachine) End(ctx context.Context, err error) {
+func (m *counterMachine) End(err error) {
 	if err == nil && m.state != CounterStateEnded {
 		m.result.Outcome = CounterOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -301,37 +307,37 @@ func (m *counterMachine) start() error {
 //	pause <= a(clerk, K)
 //	close <= a(clerk, K)
 func (m *counterMachine) adding() error {
-	for e := m.Oldest(kindAdd, kindPause, kindClose); e != nil; e = m.Next() {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindAdd, kindPause, kindClose) {
 		if e.Role != roleClerk {
 			continue
 		}
 		switch e.Kind {
 		case kindAdd:
-			from, msg := m.Sender(e), e.Body.add
-			m.Take()
-			if err := m.h.OnAdd(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, e.Body.add
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnAdd(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			sum, err := lcc.Add(m.total, msg.N)
+			sum, err := machine.Add(m.total, msg.N)
 			if err != nil {
 				return err
 			}
 			m.total = sum
 			return m.goTo(CounterStateAdding, "add")
 		case kindPause:
-			from, msg := m.Sender(e), Pause{}
-			m.Take()
-			if err := m.h.OnPause(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Pause{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnPause(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
 			return m.goTo(CounterStatePaused, "pause")
 		case kindClose:
-			from, msg := m.Sender(e), Close{}
-			m.Take()
-			if err := m.h.OnClose(m.Ctx(), from, msg); err != nil {
+			from, msg := e.From, Close{}
+			m.mail.Take(e)
+			if err := m.EndCall(m.h.OnClose(m.BeginCall(), m.ID(from), msg)); err != nil {
 				return err
 			}
-			if err := m.Send(roleClerk, from, kindTotal, payload{total: NewTotal(m.total)}); err != nil {
+			if err := machine.Send(m.Core, roleClerk, from, kindTotal, &clerkMail{total: NewTotal(m.total)}); err != nil {
 				return err
 			}
 			return m.finish(CounterOutcomeClose, "close")
@@ -344,16 +350,16 @@ func (m *counterMachine) adding() error {
 //
 //	resume <= a(clerk, K)
 func (m *counterMachine) paused() error {
-	for e := m.Oldest(kindResume); e != nil; e = m.Next() {
-		if e.Role != roleClerk {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindResume) {
+		if e.Kind != kindResume || e.Role != roleClerk {
 			continue
 		}
-		from, msg := m.Sender(e), Resume{}
-		m.Take()
-		if err := m.h.OnResume(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Resume{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnResume(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.goTo(CounterStateAdding, "resume")
 	}
-	return m.Await(lcc.FromAny(roleClerk))
+	return m.Await(machine.FromAny(roleClerk))
 }

@@ -14,10 +14,13 @@
 // with a [Cast] that names them.
 package tally
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -26,43 +29,40 @@ type Cast struct {
 	Counter lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleClerk:   {One: cast.Clerk},
 		roleCounter: {One: cast.Counter},
 	}
 }
 
 const (
-	roleClerk lcc.Role = iota
+	roleClerk machine.Role = iota
 	roleCounter
 )
 
 const (
-	kindAdd lcc.Kind = iota
+	kindAdd machine.Kind = iota
 	kindClose
 	kindPause
 	kindResume
 	kindTotal
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	add   Add
-	total Total
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "tally",
 	Fingerprint: "b407c43c51cb82ce",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleClerk: {
 			Name:  "clerk",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleCounter},
-			Sends: []lcc.Kind{kindAdd, kindClose, kindPause, kindResume},
+			Mail: &machine.Mail[clerkMail]{
+				Kinds: []machine.Kind{kindTotal},
+			},
+			Hears: []machine.Role{roleCounter},
+			Sends: []machine.Kind{kindAdd, kindClose, kindPause, kindResume},
 			Transitions: []string{
 				"start: add",
 				"after_add: close",
@@ -70,12 +70,15 @@ var protocol = &lcc.Protocol[payload]{
 			},
 		},
 		roleCounter: {
-			Name:  "counter",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleClerk},
-			Sends: []lcc.Kind{kindTotal},
-			Opens: []lcc.Kind{kindAdd, kindClose, kindPause},
+			Name: "counter",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[counterMail]{
+				Kinds: []machine.Kind{kindAdd, kindClose, kindPause, kindResume},
+			},
+			Hears: []machine.Role{roleClerk},
+			Sends: []machine.Kind{kindTotal},
+			Opens: []machine.Kind{kindAdd, kindClose, kindPause},
 			Transitions: []string{
 				"start: adding",
 				"adding: add pause close",
@@ -90,31 +93,50 @@ var protocol = &lcc.Protocol[payload]{
 		kindResume: "resume/0",
 		kindTotal:  "total/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// clerkMail holds one message for the role clerk. Its kind travels beside it.
+type clerkMail struct {
+	total Total
+}
+
+func (m *clerkMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
+	case kindTotal:
+		return m.total
+	}
+	return nil
+}
+
+func (m *clerkMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindTotal:
+		visit("Total", &m.total.Total)
+	}
+}
+
+// counterMail holds one message for the role counter. Its kind travels beside it.
+type counterMail struct {
+	add Add
+}
+
+func (m *counterMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAdd:
-		return body.add
+		return m.add
 	case kindClose:
 		return Close{}
 	case kindPause:
 		return Pause{}
 	case kindResume:
 		return Resume{}
-	case kindTotal:
-		return body.total
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *counterMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAdd:
-		visit("N", &body.add.N)
-	case kindTotal:
-		visit("Total", &body.total.Total)
+		visit("N", &m.add.N)
 	}
 }

@@ -4,8 +4,10 @@ package tally
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // ClerkHandler does what the role clerk leaves to the application. A method may block.
@@ -57,15 +59,15 @@ const (
 // RunClerk begins a conversation with id in the role clerk, and waits until that agent
 // has ended. The rest of the cast must be served.
 func RunClerk(ctx context.Context, node *lcc.Node, id lcc.ID, h ClerkHandler, cast Cast, opts ...lcc.Option) (ClerkResult, error) {
-	return lcc.Run(ctx, node, protocol, roleClerk, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClerkResult] {
-		return newClerkMachine(core, h)
+	return lcc.Run[ClerkResult](ctx, node, protocol, roleClerk, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newClerkMachine(core, h), nil
 	}, opts)
 }
 
 // StartClerk is like [RunClerk], but does not wait.
 func StartClerk(ctx context.Context, node *lcc.Node, id lcc.ID, h ClerkHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[ClerkResult], error) {
-	return lcc.Start(ctx, node, protocol, roleClerk, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClerkResult] {
-		return newClerkMachine(core, h)
+	return lcc.Start[ClerkResult](ctx, node, protocol, roleClerk, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newClerkMachine(core, h), nil
 	}, opts)
 }
 
@@ -73,16 +75,16 @@ func StartClerk(ctx context.Context, node *lcc.Node, id lcc.ID, h ClerkHandler, 
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeClerk(ctx context.Context, node *lcc.Node, id lcc.ID, h ClerkHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleClerk, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClerkResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleClerk, id, func(core *machine.Core) (machine.Logic, error) {
 		return newClerkMachine(core, h), nil
 	}, opts)
 }
 
 // ServeClerkFunc is like [ServeClerk], but makes a handler for each conversation.
 func ServeClerkFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ClerkHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleClerk, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ClerkResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleClerk, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newClerkMachine(core, h), nil
@@ -94,21 +96,21 @@ func ServeClerkFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler f
 // own.
 type ClerkMachine struct {
 	*lcc.Manual[ClerkResult]
-	machine *clerkMachine
+	logic *clerkMachine
 }
 
 // NewClerkMachine returns a machine that has not yet taken a step.
 func NewClerkMachine(id lcc.ID, h ClerkHandler, cast Cast, opts ...lcc.Option) *ClerkMachine {
 	m := new(ClerkMachine)
-	m.Manual = lcc.NewManual(protocol, roleClerk, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ClerkResult] {
-		m.machine = newClerkMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[ClerkResult](protocol, roleClerk, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newClerkMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ClerkMachine) State() ClerkState { return m.machine.state }
+func (m *ClerkMachine) State() ClerkState { return m.logic.state }
 
 // ClerkInput is a message that the role clerk receives: [Total].
 type ClerkInput interface {
@@ -120,9 +122,24 @@ type ClerkInput interface {
 func (m *ClerkMachine) Receive(from lcc.ID, msg ClerkInput) error {
 	switch msg := msg.(type) {
 	case Total:
-		return m.machine.Deliver(from, kindTotal, payload{total: msg})
+		return machine.Receive(m.logic.mail, from, kindTotal, clerkMail{total: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *ClerkMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[counterMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // CounterHandler does what the role counter leaves to the application. A method may
@@ -193,15 +210,15 @@ const (
 // RunCounter begins a conversation with id in the role counter, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunCounter(ctx context.Context, node *lcc.Node, id lcc.ID, h CounterHandler, cast Cast, opts ...lcc.Option) (CounterResult, error) {
-	return lcc.Run(ctx, node, protocol, roleCounter, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[CounterResult] {
-		return newCounterMachine(core, h)
+	return lcc.Run[CounterResult](ctx, node, protocol, roleCounter, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newCounterMachine(core, h), nil
 	}, opts)
 }
 
 // StartCounter is like [RunCounter], but does not wait.
 func StartCounter(ctx context.Context, node *lcc.Node, id lcc.ID, h CounterHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[CounterResult], error) {
-	return lcc.Start(ctx, node, protocol, roleCounter, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[CounterResult] {
-		return newCounterMachine(core, h)
+	return lcc.Start[CounterResult](ctx, node, protocol, roleCounter, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newCounterMachine(core, h), nil
 	}, opts)
 }
 
@@ -209,16 +226,16 @@ func StartCounter(ctx context.Context, node *lcc.Node, id lcc.ID, h CounterHandl
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeCounter(ctx context.Context, node *lcc.Node, id lcc.ID, h CounterHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleCounter, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[CounterResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleCounter, id, func(core *machine.Core) (machine.Logic, error) {
 		return newCounterMachine(core, h), nil
 	}, opts)
 }
 
 // ServeCounterFunc is like [ServeCounter], but makes a handler for each conversation.
 func ServeCounterFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (CounterHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleCounter, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[CounterResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleCounter, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newCounterMachine(core, h), nil
@@ -230,21 +247,21 @@ func ServeCounterFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler
 // its own.
 type CounterMachine struct {
 	*lcc.Manual[CounterResult]
-	machine *counterMachine
+	logic *counterMachine
 }
 
 // NewCounterMachine returns a machine that has not yet taken a step.
 func NewCounterMachine(id lcc.ID, h CounterHandler, cast Cast, opts ...lcc.Option) *CounterMachine {
 	m := new(CounterMachine)
-	m.Manual = lcc.NewManual(protocol, roleCounter, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[CounterResult] {
-		m.machine = newCounterMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[CounterResult](protocol, roleCounter, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newCounterMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *CounterMachine) State() CounterState { return m.machine.state }
+func (m *CounterMachine) State() CounterState { return m.logic.state }
 
 // CounterInput is a message that the role counter receives: [Add], [Close], [Pause] or
 // [Resume].
@@ -257,13 +274,28 @@ type CounterInput interface {
 func (m *CounterMachine) Receive(from lcc.ID, msg CounterInput) error {
 	switch msg := msg.(type) {
 	case Add:
-		return m.machine.Deliver(from, kindAdd, payload{add: msg})
+		return machine.Receive(m.logic.mail, from, kindAdd, counterMail{add: msg})
 	case Close:
-		return m.machine.Deliver(from, kindClose, payload{})
+		return machine.Receive(m.logic.mail, from, kindClose, counterMail{})
 	case Pause:
-		return m.machine.Deliver(from, kindPause, payload{})
+		return machine.Receive(m.logic.mail, from, kindPause, counterMail{})
 	case Resume:
-		return m.machine.Deliver(from, kindResume, payload{})
+		return machine.Receive(m.logic.mail, from, kindResume, counterMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *CounterMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[clerkMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

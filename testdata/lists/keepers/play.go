@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 type subject struct {
@@ -18,10 +19,8 @@ type subject struct {
 		Run(context.Context, time.Time) error
 		Sent() iter.Seq2[lcc.ID, lcc.Message]
 	}
-	machine interface {
-		Deliver(lcc.ID, lcc.Kind, payload) error
-		Visit(lcc.Visitor)
-	}
+	logic   machine.Logic
+	receive func(Step) error
 }
 
 type run struct {
@@ -71,7 +70,7 @@ func (r run) play(restoring bool) error {
 		if restoring {
 			s.restore()
 		}
-		if err := s.machine.Deliver("peer", kindStep, payload{step: NewStep(r.Steps[i][0], r.Steps[i][1])}); err != nil {
+		if err := s.receive(NewStep(r.Steps[i][0], r.Steps[i][1])); err != nil {
 			return err
 		}
 	}
@@ -95,8 +94,8 @@ func (r run) play(restoring bool) error {
 func (s subject) restore() {
 	var fields []reflect.Value
 	kept := map[string][]byte{}
-	s.machine.Visit(func(name string, pointer any) {
-		if unused, ok := pointer.(lcc.Unused); ok {
+	s.logic.Visit(func(name string, pointer any) {
+		if unused, ok := pointer.(machine.Unused); ok {
 			pointer = unused.Pointer
 		} else {
 			kept[name], _ = json.Marshal(pointer)
@@ -106,8 +105,8 @@ func (s subject) restore() {
 	for _, field := range fields {
 		field.SetZero()
 	}
-	s.machine.Visit(func(name string, pointer any) {
-		if _, unused := pointer.(lcc.Unused); !unused {
+	s.logic.Visit(func(name string, pointer any) {
+		if _, unused := pointer.(machine.Unused); !unused {
 			if err := json.Unmarshal(kept[name], pointer); err != nil {
 				panic(err)
 			}

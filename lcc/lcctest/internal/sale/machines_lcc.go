@@ -3,11 +3,10 @@
 package sale
 
 import (
-	"context"
 	"strconv"
 	"time"
 
-	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // SellerState is a place in the role seller at which a machine can rest.
@@ -39,12 +38,13 @@ func (s SellerState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *SellerState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, sellerStateNames[:], name)
+	return machine.SetState(s, sellerStateNames[:], name)
 }
 
 // sellerMachine is the state machine that every driver runs.
 type sellerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[sellerMail]
 	h      SellerHandler
 	state  SellerState
 	result SellerResult
@@ -53,9 +53,10 @@ type sellerMachine struct {
 	entered time.Time // when the current choice was entered
 }
 
-func newSellerMachine(core *lcc.Core[payload], h SellerHandler) *sellerMachine {
-	m := lcc.Blank[sellerMachine](core)
+func newSellerMachine(core *machine.Core, h SellerHandler) *sellerMachine {
+	m := machine.Reuse[sellerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[sellerMail](core)
 	m.h = h
 	return m
 }
@@ -87,15 +88,16 @@ func (m *sellerMachine) StateName() string { return m.state.String() }
 func (m *sellerMachine) Result() SellerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *sellerMachine) Visit(visit lcc.Visitor) {
+func (m *sellerMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("collector.Left", &m.left)
 	visit("@entered.0", &m.entered)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *sellerMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *sellerMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -117,7 +119,7 @@ func (m *sellerMachine) finish(outcome SellerOutcome, branch string) error {
 //	call => a(bidder, _)
 func (m *sellerMachine) start() error {
 	for _, to := range m.Others(roleBidder) {
-		if err := m.Send(roleBidder, to, kindCall, payload{}); err != nil {
+		if err := machine.Send(m.Core, roleBidder, to, kindCall, &bidderMail{}); err != nil {
 			return err
 		}
 	}
@@ -135,16 +137,16 @@ func (m *sellerMachine) collector() error {
 	if m.left == 0 {
 		return m.finish(SellerOutcomeDone, "next")
 	}
-	for e := m.Oldest(kindBid); e != nil; e = m.Next() {
-		if e.Role != roleBidder {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindBid) {
+		if e.Kind != kindBid || e.Role != roleBidder {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.bid
-		m.Take()
-		if err := m.h.OnBid(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.bid
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnBid(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		rest, err := lcc.Sub(m.left, 1)
+		rest, err := machine.Sub(m.left, 1)
 		if err != nil {
 			return err
 		}
@@ -155,7 +157,7 @@ func (m *sellerMachine) collector() error {
 	if m.Passed(m.entered.Add(time.Second)) {
 		return m.finish(SellerOutcomeTimeout, "timeout")
 	}
-	return m.Await(lcc.FromAny(roleBidder))
+	return m.Await(machine.FromAny(roleBidder))
 }
 
 // BidderState is a place in the role bidder at which a machine can rest.
@@ -185,20 +187,22 @@ func (s BidderState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *BidderState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, bidderStateNames[:], name)
+	return machine.SetState(s, bidderStateNames[:], name)
 }
 
 // bidderMachine is the state machine that every driver runs.
 type bidderMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[bidderMail]
 	h      BidderHandler
 	state  BidderState
 	result BidderResult
 }
 
-func newBidderMachine(core *lcc.Core[payload], h BidderHandler) *bidderMachine {
-	m := lcc.Blank[bidderMachine](core)
+func newBidderMachine(core *machine.Core, h BidderHandler) *bidderMachine {
+	m := machine.Reuse[bidderMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[bidderMail](core)
 	m.h = h
 	return m
 }
@@ -228,16 +232,17 @@ func (m *bidderMachine) StateName() string { return m.state.String() }
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *bidderMachine) Visit(visit lcc.Visitor) {
+func (m *bidderMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *bidderMachine) End(ctx context.Context, err error) {
+func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // finish ends a branch that ends the role.
@@ -252,20 +257,20 @@ func (m *bidderMachine) finish(outcome BidderOutcome, branch string) error {
 //
 //	call <= a(seller, S)
 func (m *bidderMachine) start() error {
-	for e := m.Oldest(kindCall); e != nil; e = m.Next() {
-		if e.Role != roleSeller {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindCall) {
+		if e.Kind != kindCall || e.Role != roleSeller {
 			continue
 		}
-		from, msg := m.Sender(e), Call{}
-		m.Take()
-		if err := m.h.OnCall(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, Call{}
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnCall(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
-		price, err := m.h.Valuation(m.Ctx())
-		if err != nil {
+		price, err := m.h.Valuation(m.BeginCall())
+		if err := m.EndCall(err); err != nil {
 			return err
 		}
-		if err := m.Send(roleSeller, from, kindBid, payload{bid: NewBid(price)}); err != nil {
+		if err := machine.Send(m.Core, roleSeller, from, kindBid, &sellerMail{bid: NewBid(price)}); err != nil {
 			return err
 		}
 		return m.finish(BidderOutcomeDone, "call")

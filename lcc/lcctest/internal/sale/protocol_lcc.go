@@ -14,10 +14,13 @@
 // with a [Cast] that names them.
 package sale
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -26,51 +29,52 @@ type Cast struct {
 	Bidder []lcc.ID // 2 to 2 agents
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleSeller: {One: cast.Seller},
 		roleBidder: {Many: cast.Bidder},
 	}
 }
 
 const (
-	roleSeller lcc.Role = iota
+	roleSeller machine.Role = iota
 	roleBidder
 )
 
 const (
-	kindBid lcc.Kind = iota
+	kindBid machine.Kind = iota
 	kindCall
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	bid Bid
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "sale",
 	Fingerprint: "0c416d8b3bee1ebd",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleSeller: {
 			Name:  "seller",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Hears: []lcc.Role{roleBidder},
-			Sends: []lcc.Kind{kindCall},
+			Mail: &machine.Mail[sellerMail]{
+				Kinds: []machine.Kind{kindBid},
+			},
+			Hears: []machine.Role{roleBidder},
+			Sends: []machine.Kind{kindCall},
 			Transitions: []string{
 				"start: call",
 				"collector: next bid timeout",
 			},
 		},
 		roleBidder: {
-			Name:  "bidder",
-			Min:   2,
-			Max:   2,
-			Hears: []lcc.Role{roleSeller},
-			Sends: []lcc.Kind{kindBid},
-			Opens: []lcc.Kind{kindCall},
+			Name: "bidder",
+			Min:  2,
+			Max:  2,
+			Mail: &machine.Mail[bidderMail]{
+				Kinds: []machine.Kind{kindCall},
+			},
+			Hears: []machine.Role{roleSeller},
+			Sends: []machine.Kind{kindBid},
+			Opens: []machine.Kind{kindCall},
 			Transitions: []string{
 				"start: call",
 			},
@@ -80,23 +84,37 @@ var protocol = &lcc.Protocol[payload]{
 		kindBid:  "bid/1",
 		kindCall: "call/0",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// sellerMail holds one message for the role seller. Its kind travels beside it.
+type sellerMail struct {
+	bid Bid
+}
+
+func (m *sellerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindBid:
-		return body.bid
+		return m.bid
+	}
+	return nil
+}
+
+func (m *sellerMail) Visit(kind machine.Kind, visit machine.Visitor) {
+	switch kind {
+	case kindBid:
+		visit("Price", &m.bid.Price)
+	}
+}
+
+// bidderMail holds one message for the role bidder. Its kind travels beside it.
+type bidderMail struct{}
+
+func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
+	switch kind {
 	case kindCall:
 		return Call{}
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
-	switch kind {
-	case kindBid:
-		visit("Price", &body.bid.Price)
-	}
-}
+func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {}

@@ -4,8 +4,10 @@ package sale
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // SellerHandler does what the role seller leaves to the application. A method may
@@ -56,15 +58,15 @@ const (
 // RunSeller begins a conversation with id in the role seller, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunSeller(ctx context.Context, node *lcc.Node, id lcc.ID, h SellerHandler, cast Cast, opts ...lcc.Option) (SellerResult, error) {
-	return lcc.Run(ctx, node, protocol, roleSeller, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[SellerResult] {
-		return newSellerMachine(core, h)
+	return lcc.Run[SellerResult](ctx, node, protocol, roleSeller, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newSellerMachine(core, h), nil
 	}, opts)
 }
 
 // StartSeller is like [RunSeller], but does not wait.
 func StartSeller(ctx context.Context, node *lcc.Node, id lcc.ID, h SellerHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[SellerResult], error) {
-	return lcc.Start(ctx, node, protocol, roleSeller, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[SellerResult] {
-		return newSellerMachine(core, h)
+	return lcc.Start[SellerResult](ctx, node, protocol, roleSeller, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newSellerMachine(core, h), nil
 	}, opts)
 }
 
@@ -72,16 +74,16 @@ func StartSeller(ctx context.Context, node *lcc.Node, id lcc.ID, h SellerHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeSeller(ctx context.Context, node *lcc.Node, id lcc.ID, h SellerHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleSeller, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[SellerResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleSeller, id, func(core *machine.Core) (machine.Logic, error) {
 		return newSellerMachine(core, h), nil
 	}, opts)
 }
 
 // ServeSellerFunc is like [ServeSeller], but makes a handler for each conversation.
 func ServeSellerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (SellerHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleSeller, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[SellerResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleSeller, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newSellerMachine(core, h), nil
@@ -93,21 +95,21 @@ func ServeSellerFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type SellerMachine struct {
 	*lcc.Manual[SellerResult]
-	machine *sellerMachine
+	logic *sellerMachine
 }
 
 // NewSellerMachine returns a machine that has not yet taken a step.
 func NewSellerMachine(id lcc.ID, h SellerHandler, cast Cast, opts ...lcc.Option) *SellerMachine {
 	m := new(SellerMachine)
-	m.Manual = lcc.NewManual(protocol, roleSeller, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[SellerResult] {
-		m.machine = newSellerMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[SellerResult](protocol, roleSeller, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newSellerMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *SellerMachine) State() SellerState { return m.machine.state }
+func (m *SellerMachine) State() SellerState { return m.logic.state }
 
 // SellerInput is a message that the role seller receives: [Bid].
 type SellerInput interface {
@@ -119,9 +121,24 @@ type SellerInput interface {
 func (m *SellerMachine) Receive(from lcc.ID, msg SellerInput) error {
 	switch msg := msg.(type) {
 	case Bid:
-		return m.machine.Deliver(from, kindBid, payload{bid: msg})
+		return machine.Receive(m.logic.mail, from, kindBid, sellerMail{bid: msg})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *SellerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[bidderMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }
 
 // BidderHandler does what the role bidder leaves to the application. A method may
@@ -174,15 +191,15 @@ const (
 // RunBidder begins a conversation with id in the role bidder, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) (BidderResult, error) {
-	return lcc.Run(ctx, node, protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		return newBidderMachine(core, h)
+	return lcc.Run[BidderResult](ctx, node, protocol, roleBidder, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
 // StartBidder is like [RunBidder], but does not wait.
 func StartBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[BidderResult], error) {
-	return lcc.Start(ctx, node, protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		return newBidderMachine(core, h)
+	return lcc.Start[BidderResult](ctx, node, protocol, roleBidder, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
@@ -190,16 +207,16 @@ func StartBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeBidder(ctx context.Context, node *lcc.Node, id lcc.ID, h BidderHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BidderResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(core *machine.Core) (machine.Logic, error) {
 		return newBidderMachine(core, h), nil
 	}, opts)
 }
 
 // ServeBidderFunc is like [ServeBidder], but makes a handler for each conversation.
 func ServeBidderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (BidderHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[BidderResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleBidder, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newBidderMachine(core, h), nil
@@ -211,21 +228,21 @@ func ServeBidderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type BidderMachine struct {
 	*lcc.Manual[BidderResult]
-	machine *bidderMachine
+	logic *bidderMachine
 }
 
 // NewBidderMachine returns a machine that has not yet taken a step.
 func NewBidderMachine(id lcc.ID, h BidderHandler, cast Cast, opts ...lcc.Option) *BidderMachine {
 	m := new(BidderMachine)
-	m.Manual = lcc.NewManual(protocol, roleBidder, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[BidderResult] {
-		m.machine = newBidderMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[BidderResult](protocol, roleBidder, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newBidderMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *BidderMachine) State() BidderState { return m.machine.state }
+func (m *BidderMachine) State() BidderState { return m.logic.state }
 
 // BidderInput is a message that the role bidder receives: [Call].
 type BidderInput interface {
@@ -237,7 +254,22 @@ type BidderInput interface {
 func (m *BidderMachine) Receive(from lcc.ID, msg BidderInput) error {
 	switch msg.(type) {
 	case Call:
-		return m.machine.Deliver(from, kindCall, payload{})
+		return machine.Receive(m.logic.mail, from, kindCall, bidderMail{})
 	}
 	return lcc.ErrMessage
+}
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *BidderMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[sellerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
 }

@@ -3,10 +3,9 @@
 package stream
 
 import (
-	"context"
 	"strconv"
 
-	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // WriterState is a place in the role writer at which a machine can rest.
@@ -36,12 +35,12 @@ func (s WriterState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *WriterState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, writerStateNames[:], name)
+	return machine.SetState(s, writerStateNames[:], name)
 }
 
 // writerMachine is the state machine that every driver runs.
 type writerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
 	h      WriterHandler
 	state  WriterState
 	result WriterResult
@@ -49,8 +48,8 @@ type writerMachine struct {
 	n int64
 }
 
-func newWriterMachine(core *lcc.Core[payload], h WriterHandler, n int64) *writerMachine {
-	m := lcc.Blank[writerMachine](core)
+func newWriterMachine(core *machine.Core, h WriterHandler, n int64) *writerMachine {
+	m := machine.Reuse[writerMachine](core)
 	m.Core = core
 	m.h = h
 	m.n = n
@@ -82,14 +81,15 @@ func (m *writerMachine) StateName() string { return m.state.String() }
 func (m *writerMachine) Result() WriterResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *writerMachine) Visit(visit lcc.Visitor) {
+func (m *writerMachine) Visit(visit machine.Visitor) {
 	visit("@state", &m.state)
 	visit("N", &m.n)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *writerMachine) End(ctx context.Context, err error) {
-	m.h.OnEnd(ctx, m.result, err)
+func (m *writerMachine) End(err error) {
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -121,10 +121,10 @@ func (m *writerMachine) start() error {
 	if err != nil {
 		return err
 	}
-	if err := m.Send(roleReader, r, kindItem, payload{item: NewItem(m.n)}); err != nil {
+	if err := machine.Send(m.Core, roleReader, r, kindItem, &readerMail{item: NewItem(m.n)}); err != nil {
 		return err
 	}
-	left, err := lcc.Sub(m.n, 1)
+	left, err := machine.Sub(m.n, 1)
 	if err != nil {
 		return err
 	}
@@ -161,22 +161,24 @@ func (s ReaderState) MarshalText() ([]byte, error) { return []byte(s.String()), 
 
 // UnmarshalText sets s to the state of the given name.
 func (s *ReaderState) UnmarshalText(name []byte) error {
-	return lcc.SetState(s, readerStateNames[:], name)
+	return machine.SetState(s, readerStateNames[:], name)
 }
 
 // readerMachine is the state machine that every driver runs.
 type readerMachine struct {
-	*lcc.Core[payload]
+	*machine.Core
+	mail   *machine.Mailbox[readerMail]
 	h      ReaderHandler
 	state  ReaderState
 	result ReaderResult
 
-	w lcc.ID
+	w machine.Peer
 }
 
-func newReaderMachine(core *lcc.Core[payload], h ReaderHandler) *readerMachine {
-	m := lcc.Blank[readerMachine](core)
+func newReaderMachine(core *machine.Core, h ReaderHandler) *readerMachine {
+	m := machine.Reuse[readerMachine](core)
 	m.Core = core
+	m.mail = machine.MailboxOf[readerMail](core)
 	m.h = h
 	return m
 }
@@ -208,17 +210,19 @@ func (m *readerMachine) StateName() string { return m.state.String() }
 func (m *readerMachine) Result() ReaderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
-func (m *readerMachine) Visit(visit lcc.Visitor) {
+func (m *readerMachine) Visit(visit machine.Visitor) {
+	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("follower.W", &m.w)
 	visit("@result", &m.result.Outcome)
 }
 
-func (m *readerMachine) End(ctx context.Context, err error) {
+func (m *readerMachine) End(err error) {
 	if err == nil && m.state != ReaderStateEnded {
 		m.result.Outcome = ReaderOutcomeIdle
 	}
-	m.h.OnEnd(ctx, m.result, err)
+	m.h.OnEnd(m.BeginCall(), m.result, err)
+	m.EndCall(nil)
 }
 
 // goTo ends a branch that leads to the state next.
@@ -239,13 +243,13 @@ func (m *readerMachine) finish(outcome ReaderOutcome, branch string) error {
 //
 //	item(N) <= a(writer, W)
 func (m *readerMachine) start() error {
-	for e := m.Oldest(kindItem); e != nil; e = m.Next() {
-		if e.Role != roleWriter {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindItem) {
+		if e.Kind != kindItem || e.Role != roleWriter {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.item
-		m.Take()
-		if err := m.h.OnItem(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.item
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnItem(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		m.w = from
@@ -259,19 +263,19 @@ func (m *readerMachine) start() error {
 //	item(N) <= a(writer, W)
 //	null <- satisfied and gone(W)
 func (m *readerMachine) follower() error {
-	for e := m.Oldest(kindItem); e != nil; e = m.Next() {
-		if e.Role != roleWriter || m.Sender(e) != m.w {
+	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindItem) {
+		if e.Kind != kindItem || e.Role != roleWriter || e.From != m.w {
 			continue
 		}
-		from, msg := m.Sender(e), e.Body.item
-		m.Take()
-		if err := m.h.OnItem(m.Ctx(), from, msg); err != nil {
+		from, msg := e.From, e.Body.item
+		m.mail.Take(e)
+		if err := m.EndCall(m.h.OnItem(m.BeginCall(), m.ID(from), msg)); err != nil {
 			return err
 		}
 		return m.goTo(ReaderStateFollower, "item")
 	}
-	ok, err := m.h.Satisfied(m.Ctx())
-	if err != nil {
+	ok, err := m.h.Satisfied(m.BeginCall())
+	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	if ok && m.Gone(m.w) {

@@ -14,10 +14,13 @@
 // with a [Cast] that names them.
 package stream
 
-import "github.com/lccgen/lccgen/lcc"
+import (
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
 
 // This fails to compile if package lcc does not match the lccgen that wrote this file.
-const _ = lcc.GeneratedCodeVersion1
+const _ = lcc.GeneratedCodeVersion2
 
 // Cast says who plays each role in one conversation. The agent that begins may leave
 // itself out.
@@ -26,47 +29,45 @@ type Cast struct {
 	Reader lcc.ID
 }
 
-func (cast Cast) parts() []lcc.Part {
-	return []lcc.Part{
+func (cast Cast) parts() []machine.Part {
+	return []machine.Part{
 		roleWriter: {One: cast.Writer},
 		roleReader: {One: cast.Reader},
 	}
 }
 
 const (
-	roleWriter lcc.Role = iota
+	roleWriter machine.Role = iota
 	roleReader
 )
 
 const (
-	kindItem lcc.Kind = iota
+	kindItem machine.Kind = iota
 )
 
-// payload holds one message. Its kind travels beside it.
-type payload struct {
-	item Item
-}
-
-var protocol = &lcc.Protocol[payload]{
+var protocol = &machine.Protocol{
 	Name:        "stream",
 	Fingerprint: "30888a48479e9926",
-	Roles: []lcc.RoleSpec{
+	Roles: []machine.RoleSpec{
 		roleWriter: {
 			Name:  "writer",
 			Min:   1,
 			Max:   1,
 			Eager: true,
-			Sends: []lcc.Kind{kindItem},
+			Sends: []machine.Kind{kindItem},
 			Transitions: []string{
 				"start: next item",
 			},
 		},
 		roleReader: {
-			Name:  "reader",
-			Min:   1,
-			Max:   1,
-			Hears: []lcc.Role{roleWriter},
-			Opens: []lcc.Kind{kindItem},
+			Name: "reader",
+			Min:  1,
+			Max:  1,
+			Mail: &machine.Mail[readerMail]{
+				Kinds: []machine.Kind{kindItem},
+			},
+			Hears: []machine.Role{roleWriter},
+			Opens: []machine.Kind{kindItem},
 			Transitions: []string{
 				"start: item",
 				"follower: item gone",
@@ -76,21 +77,24 @@ var protocol = &lcc.Protocol[payload]{
 	Messages: []string{
 		kindItem: "item/1",
 	},
-	Unpack: unpack,
-	Visit:  visitArguments,
 }
 
-func unpack(kind lcc.Kind, body *payload) lcc.Message {
+// readerMail holds one message for the role reader. Its kind travels beside it.
+type readerMail struct {
+	item Item
+}
+
+func (m *readerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindItem:
-		return body.item
+		return m.item
 	}
 	return nil
 }
 
-func visitArguments(kind lcc.Kind, body *payload, visit lcc.Visitor) {
+func (m *readerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindItem:
-		visit("N", &body.item.N)
+		visit("N", &m.item.N)
 	}
 }

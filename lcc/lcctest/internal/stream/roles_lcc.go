@@ -4,8 +4,10 @@ package stream
 
 import (
 	"context"
+	"iter"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // WriterHandler does what the role writer leaves to the application. A method may
@@ -46,15 +48,15 @@ const (
 // RunWriter begins a conversation with id in the role writer, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunWriter(ctx context.Context, node *lcc.Node, id lcc.ID, h WriterHandler, cast Cast, n int64, opts ...lcc.Option) (WriterResult, error) {
-	return lcc.Run(ctx, node, protocol, roleWriter, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[WriterResult] {
-		return newWriterMachine(core, h, n)
+	return lcc.Run[WriterResult](ctx, node, protocol, roleWriter, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newWriterMachine(core, h, n), nil
 	}, opts)
 }
 
 // StartWriter is like [RunWriter], but does not wait.
 func StartWriter(ctx context.Context, node *lcc.Node, id lcc.ID, h WriterHandler, cast Cast, n int64, opts ...lcc.Option) (*lcc.Handle[WriterResult], error) {
-	return lcc.Start(ctx, node, protocol, roleWriter, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[WriterResult] {
-		return newWriterMachine(core, h, n)
+	return lcc.Start[WriterResult](ctx, node, protocol, roleWriter, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newWriterMachine(core, h, n), nil
 	}, opts)
 }
 
@@ -62,16 +64,16 @@ func StartWriter(ctx context.Context, node *lcc.Node, id lcc.ID, h WriterHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeWriter(ctx context.Context, node *lcc.Node, id lcc.ID, h WriterHandler, n int64, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleWriter, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[WriterResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleWriter, id, func(core *machine.Core) (machine.Logic, error) {
 		return newWriterMachine(core, h, n), nil
 	}, opts)
 }
 
 // ServeWriterFunc is like [ServeWriter], but makes a handler for each conversation.
 func ServeWriterFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (WriterHandler, error), n int64, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleWriter, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[WriterResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleWriter, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newWriterMachine(core, h, n), nil
@@ -83,21 +85,36 @@ func ServeWriterFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type WriterMachine struct {
 	*lcc.Manual[WriterResult]
-	machine *writerMachine
+	logic *writerMachine
 }
 
 // NewWriterMachine returns a machine that has not yet taken a step.
 func NewWriterMachine(id lcc.ID, h WriterHandler, cast Cast, n int64, opts ...lcc.Option) *WriterMachine {
 	m := new(WriterMachine)
-	m.Manual = lcc.NewManual(protocol, roleWriter, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[WriterResult] {
-		m.machine = newWriterMachine(core, h, n)
-		return m.machine
+	m.Manual = lcc.NewManual[WriterResult](protocol, roleWriter, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newWriterMachine(core, h, n)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *WriterMachine) State() WriterState { return m.machine.state }
+func (m *WriterMachine) State() WriterState { return m.logic.state }
+
+// Sent yields each message that the machine has sent, with its receiver, oldest first.
+// A message is yielded only once.
+func (m *WriterMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
+	return func(yield func(lcc.ID, lcc.Message) bool) {
+		for more := true; more; {
+			switch e := m.logic.NextSent().(type) {
+			case *machine.Envelope[readerMail]:
+				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
+			default:
+				more = false
+			}
+		}
+	}
+}
 
 // ReaderHandler does what the role reader leaves to the application. A method may
 // block. If it returns an error or panics, this agent fails and its peers are told
@@ -152,15 +169,15 @@ const (
 // RunReader begins a conversation with id in the role reader, and waits until that
 // agent has ended. The rest of the cast must be served.
 func RunReader(ctx context.Context, node *lcc.Node, id lcc.ID, h ReaderHandler, cast Cast, opts ...lcc.Option) (ReaderResult, error) {
-	return lcc.Run(ctx, node, protocol, roleReader, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ReaderResult] {
-		return newReaderMachine(core, h)
+	return lcc.Run[ReaderResult](ctx, node, protocol, roleReader, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newReaderMachine(core, h), nil
 	}, opts)
 }
 
 // StartReader is like [RunReader], but does not wait.
 func StartReader(ctx context.Context, node *lcc.Node, id lcc.ID, h ReaderHandler, cast Cast, opts ...lcc.Option) (*lcc.Handle[ReaderResult], error) {
-	return lcc.Start(ctx, node, protocol, roleReader, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ReaderResult] {
-		return newReaderMachine(core, h)
+	return lcc.Start[ReaderResult](ctx, node, protocol, roleReader, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		return newReaderMachine(core, h), nil
 	}, opts)
 }
 
@@ -168,16 +185,16 @@ func StartReader(ctx context.Context, node *lcc.Node, id lcc.ID, h ReaderHandler
 // until ctx ends or the service is stopped. All those conversations share h, and may
 // call it at the same time.
 func ServeReader(ctx context.Context, node *lcc.Node, id lcc.ID, h ReaderHandler, opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleReader, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ReaderResult], error) {
+	return lcc.Serve(ctx, node, protocol, roleReader, id, func(core *machine.Core) (machine.Logic, error) {
 		return newReaderMachine(core, h), nil
 	}, opts)
 }
 
 // ServeReaderFunc is like [ServeReader], but makes a handler for each conversation.
 func ServeReaderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler func(context.Context) (ReaderHandler, error), opts ...lcc.Option) (*lcc.Service, error) {
-	return lcc.Serve(ctx, node, protocol, roleReader, id, func(ctx context.Context, core *lcc.Core[payload]) (lcc.Machine[ReaderResult], error) {
-		h, err := newHandler(ctx)
-		if err != nil {
+	return lcc.Serve(ctx, node, protocol, roleReader, id, func(core *machine.Core) (machine.Logic, error) {
+		h, err := newHandler(core.BeginCall())
+		if err := core.EndCall(err); err != nil {
 			return nil, err
 		}
 		return newReaderMachine(core, h), nil
@@ -189,21 +206,21 @@ func ServeReaderFunc(ctx context.Context, node *lcc.Node, id lcc.ID, newHandler 
 // own.
 type ReaderMachine struct {
 	*lcc.Manual[ReaderResult]
-	machine *readerMachine
+	logic *readerMachine
 }
 
 // NewReaderMachine returns a machine that has not yet taken a step.
 func NewReaderMachine(id lcc.ID, h ReaderHandler, cast Cast, opts ...lcc.Option) *ReaderMachine {
 	m := new(ReaderMachine)
-	m.Manual = lcc.NewManual(protocol, roleReader, id, cast.parts(), func(core *lcc.Core[payload]) lcc.Machine[ReaderResult] {
-		m.machine = newReaderMachine(core, h)
-		return m.machine
+	m.Manual = lcc.NewManual[ReaderResult](protocol, roleReader, id, cast.parts(), func(core *machine.Core) (machine.Logic, error) {
+		m.logic = newReaderMachine(core, h)
+		return m.logic, nil
 	}, opts)
 	return m
 }
 
 // State returns the state that the machine is in.
-func (m *ReaderMachine) State() ReaderState { return m.machine.state }
+func (m *ReaderMachine) State() ReaderState { return m.logic.state }
 
 // ReaderInput is a message that the role reader receives: [Item].
 type ReaderInput interface {
@@ -215,7 +232,7 @@ type ReaderInput interface {
 func (m *ReaderMachine) Receive(from lcc.ID, msg ReaderInput) error {
 	switch msg := msg.(type) {
 	case Item:
-		return m.machine.Deliver(from, kindItem, payload{item: msg})
+		return machine.Receive(m.logic.mail, from, kindItem, readerMail{item: msg})
 	}
 	return lcc.ErrMessage
 }

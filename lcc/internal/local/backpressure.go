@@ -1,0 +1,84 @@
+package local
+
+import (
+	"fmt"
+
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+)
+
+// pressure is an agent's part in holding fast senders back. What a state sends is always
+// delivered, so that no message is lost. If that takes a mailbox over its limit, the sender
+// takes no further step until the receiver has caught up.
+type pressure struct {
+	overfilled *agent // a receiver that its last step has taken over the limit
+	heldBy     *agent
+	wasHeld    bool // since its last step; if that step ended the machine, it can still fail
+	holding    []*agent
+}
+
+// backPressure returns what becomes of the senders to an agent.
+func (c *conversation) backPressure(receiver *agent) rules.Pressure {
+	return rules.BackPressure(&c.config.Limits, c.activityOf(receiver), receiver.machine.Status().Unread)
+}
+
+// activityOf counts an agent that is held back as busy, since it will take another step.
+func (c *conversation) activityOf(a *agent) rules.Activity {
+	if a.status == held {
+		return rules.Busy
+	}
+	return a.machine.Status().Activity
+}
+
+func (c *conversation) mailboxFull(receiver *agent) error {
+	return rules.MailboxFull(&c.config.Limits, c.cast.IDs[receiver.number])
+}
+
+// holdBack deals with a sender that has overfilled a mailbox. It returns false if the sender can go on as usual.
+func (c *conversation) holdBack(sender *agent) bool {
+	receiver := sender.pressure.overfilled
+	sender.pressure.overfilled = nil
+	switch c.backPressure(receiver) {
+	case rules.Proceed:
+		return false
+	case rules.Fail:
+		c.end(sender, c.mailboxFull(receiver))
+		return true
+	}
+	for a := receiver; a != nil; a = a.pressure.heldBy {
+		if a == sender {
+			c.end(sender, fmt.Errorf("%w, as it is held back by this agent's own mailbox", c.mailboxFull(receiver)))
+			return true
+		}
+	}
+	sender.status = held
+	c.ready.Rest(sender.machine)
+	sender.pressure.heldBy, sender.pressure.wasHeld = receiver, true
+	c.ready.Supervise(receiver.machine, true)
+	receiver.pressure.holding = append(receiver.pressure.holding, sender)
+	return true
+}
+
+// releaseSenders follows each step of a receiver that holds senders back.
+func (c *conversation) releaseSenders(receiver *agent) {
+	verdict := c.backPressure(receiver)
+	if verdict == rules.Hold {
+		return
+	}
+	for _, sender := range receiver.pressure.holding {
+		switch {
+		case sender.pressure.heldBy != receiver: // it has been stopped meanwhile
+		case verdict == rules.Fail:
+			c.stopAgent(sender, c.mailboxFull(receiver))
+		default:
+			sender.pressure.wasHeld = false
+			c.release(sender)
+		}
+	}
+	receiver.pressure.holding = receiver.pressure.holding[:0]
+}
+
+// release gives a sender that is held back another turn.
+func (c *conversation) release(sender *agent) {
+	sender.status, sender.pressure.heldBy = live, nil
+	sender.machine.Wake()
+}

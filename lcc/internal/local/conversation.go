@@ -1,0 +1,160 @@
+package local
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
+
+// A conversation runs the machines of one cast. When it is over its memory goes back to a
+// pool, machines and all, since the next conversation mostly has the same cast.
+//
+// Only the goroutine that its mode lets take turns may use it.
+type conversation struct {
+	node     *Node
+	protocol *machine.Protocol
+	pool     *sync.Pool
+	mode     mode
+	// users counts who still needs the memory: those who take turns as one, and a Run that has yet to read its result.
+	users atomic.Int32
+
+	cast   *machine.Cast
+	agents []*agent
+	shared machine.Shared
+	timers timerHeap
+	ready  machine.ReadyQueue
+
+	scope     *scope
+	config    *driver.Config
+	starter   machine.Logic
+	busy      int            // steps that are being taken, and links of a simulation
+	endsDue   int            // agents that are in the queue for their OnEnd
+	open      int            // agents that have not been closed
+	cancelled bool           // the end of the starter's context has been acted on
+	moved     bool           // a turn has ended since the sweeper last looked
+	turnsSeen uint           // by the sweeper
+	life      rules.Lifetime // as the sweeper has seen it
+}
+
+// An agent is a machine with its place in the conversation.
+type agent struct {
+	conversation *conversation
+	number       int
+	role         machine.Role
+	service      *driver.Service // nil for the starter
+	machine      machine.Machine
+	ctx          *machine.Context
+	logic        machine.Logic // nil until it is built
+
+	status      status
+	stop        error // why it has been asked to stop
+	built       bool  // or is being built
+	onEndCalled bool  // its OnEnd has been called
+	failed      bool  // as its peers are told; a crash in OnEnd does not count
+	logged      error // the last failure that was logged
+
+	timer    timer
+	pressure pressure
+}
+
+type status uint8
+
+const (
+	live   status = iota
+	held          // until a receiver has caught up
+	ending        // queued for its OnEnd, or in it
+	closed
+)
+
+// hasServicesOf reports whether the last conversation in this memory had the same cast, and its services still hold.
+func (c *conversation) hasServicesOf(cast *machine.Cast) bool {
+	same := c.cast == cast || c.cast != nil && c.cast.Starter == cast.Starter &&
+		slices.Equal(c.cast.RoleOf, cast.RoleOf) && sameServed(c.cast, cast)
+	if !same {
+		return false
+	}
+	for _, a := range c.agents {
+		if a.service != nil && !a.service.Serving() {
+			return false
+		}
+	}
+	return true
+}
+
+func sameServed(a, b *machine.Cast) bool {
+	return slices.Equal(a.IDs[:a.Starter], b.IDs[:a.Starter]) && slices.Equal(a.IDs[a.Starter+1:], b.IDs[a.Starter+1:])
+}
+
+// setCast makes an agent for each member of a cast, and keeps those that have the right role.
+func (c *conversation) setCast(cast *machine.Cast, services []*driver.Service) {
+	c.agents = slices.Grow(c.agents[:0], len(cast.IDs))[:len(cast.IDs)]
+	for i, role := range cast.RoleOf {
+		if c.agents[i] == nil || c.agents[i].role != role {
+			a := &agent{conversation: c, number: i, role: role}
+			a.machine = machine.New(cast.Spec(i), c.mode.host(a))
+			c.agents[i] = a
+		}
+		c.agents[i].service = services[i]
+	}
+}
+
+// begin prepares the machines, and queues those that can move before any message.
+func (c *conversation) begin(r driver.Request, h *handle) {
+	s := &scope{conversation: c, handle: h, contexts: make([]machine.Context, len(c.agents))}
+	s.Scope = machine.Scope{Parent: r.Ctx, Cast: r.Cast, Names: s}
+	c.scope, c.cast, c.config = s, r.Cast, r.Config
+	c.cancelled, c.open = false, len(c.agents)
+	c.ready.Reset(len(c.agents))
+	c.shared.Begin(r.Cast, &r.Config.Limits, r.Config.Observers, c.mode)
+	for i, a := range c.agents {
+		a.ctx = &s.contexts[i]
+		a.status, a.built, a.onEndCalled = live, a.service == nil, false
+		a.ctx.Init(&s.Scope, i)
+		a.machine.Begin(&c.shared, a.ctx)
+	}
+	c.mode.begin()
+
+	starter := c.agents[r.Cast.Starter]
+	starter.logic = starter.machine.Build(r.Build)
+	c.starter = starter.logic
+	if h == nil {
+		c.users.Store(2)
+	} else {
+		c.users.Store(1)
+		h.scope, h.logic = s, starter.logic
+	}
+	starter.machine.Wake()
+	if r.Ctx.Err() != nil {
+		return
+	}
+	for _, a := range c.agents {
+		if a != starter && c.protocol.Roles[a.role].Eager {
+			a.machine.Wake()
+		}
+	}
+}
+
+// Result implements [driver.Outcome].
+func (c *conversation) Result() (machine.Logic, error) {
+	return c.starter, c.agents[c.cast.Starter].machine.Status().Err
+}
+
+// Release gives up one use of the memory. The last user returns it to the pool.
+func (c *conversation) Release() {
+	if c.users.Add(-1) > 0 {
+		return
+	}
+	for _, a := range c.agents {
+		a.machine.Release(a.service == nil && c.scope.handle != nil)
+		a.ctx, a.logic = nil, nil
+		if a.stop != nil || a.logged != nil {
+			a.stop, a.logged = nil, nil
+		}
+	}
+	c.scope, c.config, c.starter = nil, nil, nil
+	c.pool.Put(c)
+}

@@ -1,0 +1,179 @@
+package local
+
+import (
+	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+	"github.com/lccgen/lccgen/lcc/value"
+)
+
+// stopAgent makes an agent fail with cause as soon as it is not in a handler.
+func (c *conversation) stopAgent(a *agent, cause error) {
+	if a.stop != nil || a.status >= ending {
+		return
+	}
+	a.stop = cause
+	a.machine.Interrupt(cause)
+	switch {
+	case !a.built:
+		c.shared.RecordEnd(a.number, true)
+		c.closeUnbuilt(a)
+	case a.status == held:
+		c.release(a)
+	default:
+		a.machine.Wake()
+	}
+}
+
+// closeUnbuilt closes a served agent that was never needed, and so has no handler to tell.
+func (c *conversation) closeUnbuilt(a *agent) {
+	a.machine.Stop(nil)
+	a.status = closed
+	c.releaseOpen()
+}
+
+func (c *conversation) stopAll(cause error) {
+	for _, a := range c.agents {
+		c.stopAgent(a, cause)
+	}
+}
+
+func (c *conversation) cancelStarter(cause error) {
+	if c.scope.CancelAll {
+		c.stopAll(cause)
+		return
+	}
+	if c.agents[c.cast.Starter].status >= ending {
+		return
+	}
+	for _, a := range c.agents {
+		if a.service == nil || driver.CancelsWithStarter(c.config, a.service) {
+			c.stopAgent(a, cause)
+		}
+	}
+}
+
+// noticeCancel acts on the end of the starter's context.
+func (c *conversation) noticeCancel() {
+	if ctx := c.scope.Parent; ctx.Err() != nil && !c.cancelled {
+		c.cancelled = true
+		c.cancelStarter(rules.ContextError(ctx))
+	}
+}
+
+// settle ends the agents of a conversation in which nobody will move again.
+func (c *conversation) settle() {
+	if c.busy > 0 || c.ready.Len() > c.endsDue {
+		return
+	}
+	summary := rules.Summary{Count: c.ready.Resting(), HasTimer: len(c.timers) > 0, Wakeable: !c.scope.CancelAll}
+	switch rules.Judge(&summary) {
+	case rules.Finished:
+		if summary.Count[rules.Idle] > 0 {
+			c.endIdle()
+		}
+	case rules.Deadlocked:
+		c.failStuck(&summary)
+	}
+}
+
+// endIdle ends the agents that are left. Their ends are not recorded, since nobody is left to see them.
+func (c *conversation) endIdle() {
+	failed := c.shared.Failed()
+	for i := 0; c.ready.Resting()[rules.Idle] > 0; i++ {
+		switch a := c.agents[i]; {
+		case a.status != live:
+		case !a.built:
+			c.closeUnbuilt(a)
+		default:
+			c.stopMachine(a, rules.IdleEnd(a.service == nil, failed))
+			c.endsDue++
+			a.machine.Wake() // which queues it
+		}
+	}
+}
+
+func (c *conversation) failStuck(summary *rules.Summary) {
+	var stuck []value.ID
+	for _, a := range c.agents {
+		if a.status == live && a.machine.Status().Activity != rules.Idle {
+			stuck = append(stuck, c.cast.IDs[a.number])
+		}
+	}
+	cause := rules.Deadlock(summary, stuck, c.shared.Failed())
+	for _, id := range stuck {
+		c.stopAgent(c.agents[c.cast.Number(id)], cause)
+	}
+}
+
+// end stops the machine of an agent whose turn it is. Its peers learn of that before its OnEnd, which may block.
+func (c *conversation) end(a *agent, err error) {
+	c.stopMachine(a, err)
+	c.mode.ended(a)
+}
+
+func (c *conversation) stopMachine(a *agent, err error) {
+	if c.node.foreign != nil {
+		for _, p := range a.machine.Save().Mail {
+			c.node.foreign.Unread(c.agents[p.Head().From.Agent()].logic, p.Head().Kind)
+		}
+	}
+	a.machine.Stop(err)
+	a.failed = a.machine.Status().Err != nil
+	a.pressure.overfilled, a.pressure.wasHeld = nil, false
+	a.status = ending
+	c.clearTimer(a)
+}
+
+// queueEnd leaves an agent's OnEnd for another turn.
+func (c *conversation) queueEnd(a *agent) {
+	c.endsDue++
+	c.ready.Requeue(a.machine)
+}
+
+// recordEnd lets the peers of an agent know that it has ended.
+func (c *conversation) recordEnd(a *agent) { c.shared.RecordEnd(a.number, a.failed) }
+
+// unlogged returns the error of a served agent, unless that has been logged.
+func (a *agent) unlogged() error {
+	if err := a.machine.Status().Err; err != nil && err != a.logged && a.service != nil {
+		return err
+	}
+	return nil
+}
+
+// callOnEnd calls an agent's OnEnd, and closes it. If the logger or OnEnd crashes, another turn does the rest.
+func (c *conversation) callOnEnd(a *agent) {
+	c.mode.beforeOnEnd()
+	if err := a.unlogged(); err != nil {
+		c.logFailure(a, err)
+	}
+	if !a.onEndCalled {
+		a.onEndCalled = true
+		a.machine.OnEnd(a.ctx.Lasting())
+	}
+	c.close(a)
+}
+
+func (c *conversation) logFailure(a *agent, err error) {
+	a.logged = err
+	a.machine.Call(func() { driver.LogFailure(a.ctx.Lasting(), c.config, a.service, c.protocol.Name, err) })
+}
+
+func (c *conversation) close(a *agent) {
+	a.status = closed
+	c.releaseOpen()
+	c.mode.closed(a)
+	if h := c.scope.handle; h != nil && a.service == nil {
+		h.err = a.machine.Status().Err
+		close(h.done)
+	}
+}
+
+// releaseOpen notes that one thing less keeps the conversation open. With the last, the node forgets it.
+func (c *conversation) releaseOpen() {
+	c.open--
+	if c.open == 0 {
+		c.mode.retire()
+		c.node.remove(c.scope)
+	}
+}

@@ -1,0 +1,143 @@
+package local
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
+
+// NewInline returns a node that runs each conversation on the goroutine that waits for it, in virtual time.
+func NewInline(opts []driver.Option) *driver.Node {
+	node, n := newNode(opts)
+	n.newMode = func(c *conversation) mode { return &inline{c: c} }
+	return node
+}
+
+// inline is the mode in which the caller takes all turns, with no lock. Time stands
+// still while any machine can move, and then jumps to the next timer.
+type inline struct {
+	c     *conversation
+	pause context.Context // of the caller that takes turns, if it may leave before the end
+
+	asksAlways bool // the conversation must ask before every turn
+
+	began, now time.Time // zero until the clock is first read
+
+	// Requests from other goroutines wait here until the next turn.
+	mu       sync.Mutex
+	requests []func(*conversation)
+}
+
+func (m *inline) Now() time.Time {
+	if m.began.IsZero() {
+		m.began = time.Now().Round(0)
+		m.now = m.began
+	}
+	return m.now
+}
+
+func (m *inline) host(*agent) machine.Host { return machine.Host{Ready: &m.c.ready} }
+
+func (m *inline) begin() {
+	m.c.scope.CancelAll = true // every handler holds up the starter's caller
+	m.began, m.now = m.c.config.StartTime, m.c.config.StartTime
+}
+
+func (m *inline) run()   { m.c.takeTurns() }
+func (m *inline) start() {}
+
+func (m *inline) drive(ctx context.Context, s *scope) {
+	if s.handle == nil {
+		return // its Run takes the turns
+	}
+	select {
+	case s.handle.turn <- struct{}{}:
+		defer func() { <-s.handle.turn }()
+		if !s.retired {
+			m.pause = ctx
+			m.c.ready.Paused.Store(true)
+			m.c.takeTurns()
+		}
+	case <-ctx.Done():
+	}
+}
+
+func (m *inline) request(s *scope, f func(*conversation)) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !s.retired {
+		m.requests = append(m.requests, f)
+		m.c.ready.Paused.Store(true)
+	}
+	return !s.retired
+}
+
+func (m *inline) takeRequests() []func(*conversation) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	requests := m.requests
+	m.requests = nil
+	m.c.ready.Paused.Store(m.asksAlways || m.pause != nil && m.pause.Done() != nil)
+	return requests
+}
+
+func (m *inline) prepare() bool {
+	c := m.c
+	for m.goesOn() {
+		if c.ready.Len() > 0 {
+			return true
+		}
+		c.settle() // only now, since an OnEnd that is queued may still call Wake
+		if c.ready.Len() == 0 && c.open > 0 {
+			m.advanceTo(c.timers[0].timer.at)
+		}
+	}
+	return false
+}
+
+// goesOn takes in what has happened outside, and reports whether there is to be another turn.
+func (m *inline) goesOn() bool {
+	c := m.c
+	if c.open > 0 {
+		c.noticeCancel()
+	}
+	if c.ready.Paused.Load() {
+		for _, f := range m.takeRequests() {
+			f(c)
+		}
+	}
+	if c.open == 0 {
+		m.pause = nil
+		c.Release()
+		return false
+	}
+	return m.pause == nil || m.pause.Err() == nil
+}
+
+// advanceTo moves the clock, unless the conversation expires on the way.
+func (m *inline) advanceTo(at time.Time) {
+	m.Now()
+	limits, life := &m.c.config.Limits, rules.Lifetime{Began: m.began, Active: at}
+	if err := rules.Expired(limits, life, at); err != nil {
+		m.now = rules.Expiry(limits, life)
+		m.c.stopAll(err)
+		return
+	}
+	m.now = at
+	m.c.fireTimers()
+}
+
+func (m *inline) retire() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.c.scope.retired, m.requests = true, nil
+}
+
+func (m *inline) beforeOnEnd()   {}
+func (m *inline) timerSet()      {}
+func (m *inline) ended(a *agent) { m.c.recordEnd(a) }
+func (m *inline) closed(*agent)  {}

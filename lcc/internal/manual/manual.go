@@ -1,0 +1,205 @@
+// Package manual drives one machine by hand: the caller feeds it messages and the time.
+package manual
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+	"github.com/lccgen/lccgen/lcc/machine"
+	"github.com/lccgen/lccgen/lcc/value"
+)
+
+// A Driver is the content of an lcc.Manual, which documents what its methods promise.
+type Driver struct {
+	Machine machine.Machine
+	Logic   machine.Logic
+
+	shared  machine.Shared
+	scope   machine.Scope
+	context machine.Context
+	config  *driver.Config
+	refusal error // a fault in the cast or the options, for the first step to report
+	closed  bool  // OnEnd has been called
+
+	// handlerCtx was made from parent. Callers mostly pass the same context each time, and then a step allocates nothing.
+	parent, handlerCtx context.Context
+
+	now    time.Time
+	life   rules.Lifetime
+	expiry time.Time // before it, the machine cannot be too old
+}
+
+// New builds a machine.
+func New(p *machine.Protocol, role machine.Role, id value.ID, parts []machine.Part, build machine.Factory, opts []driver.Option) *Driver {
+	cast, castErr := p.Cast(role, id, parts)
+	cfg, optionErr := driver.Defaults.With(opts, driver.OnManual)
+	d := &Driver{Machine: machine.New(&p.Roles[role], machine.Host{}), config: cfg, refusal: cmp.Or(castErr, optionErr)}
+	d.scope = machine.Scope{Parent: context.Background(), Cast: cast, Names: &names{id: cfg.Conversation}}
+	d.context.Init(&d.scope, cast.Starter)
+	d.shared.Begin(cast, &cfg.Limits, cfg.Observers, d)
+	d.Machine.Begin(&d.shared, &d.context)
+	d.Logic = d.Machine.Build(build)
+	d.Machine.Wake()
+	return d
+}
+
+type names struct {
+	once sync.Once
+	id   string
+}
+
+func (n *names) ConversationID() string {
+	n.once.Do(func() {
+		if n.id == "" {
+			n.id = driver.UniqueID()
+		}
+	})
+	return n.id
+}
+
+func (*names) CallName(calls uint64) string { return strconv.FormatUint(calls, 10) }
+
+// Now implements [machine.Clock].
+func (d *Driver) Now() time.Time { return d.now }
+
+// Step takes one step.
+func (d *Driver) Step(ctx context.Context, now time.Time) (err error) {
+	if d.closed {
+		return d.Machine.Status().Err
+	}
+	if ctx != d.parent {
+		d.derive(ctx)
+	}
+	d.now = now
+	if !now.Before(d.expiry) || ctx.Err() != nil {
+		if err := d.check(ctx); err != nil {
+			return d.end(err)
+		}
+	}
+	hadInput := d.Machine.Status().Activity == rules.Busy
+	if !hadInput {
+		d.Machine.Wake()
+	}
+	returned := false
+	defer func() {
+		if !returned {
+			d.Machine.Crash(recover())
+			err = d.end(nil)
+		}
+	}()
+	step := d.Machine.Step()
+	returned = true
+	switch {
+	case step.Activity == rules.Ended:
+		return d.end(nil)
+	case step.Moved || hadInput:
+		d.life.Active = now
+		return nil
+	}
+	return d.checkIdleness()
+}
+
+// Run takes steps while they make progress and the outbox has room.
+func (d *Driver) Run(ctx context.Context, now time.Time) error {
+	for {
+		err := d.Step(ctx, now)
+		if d.Machine.Status().Activity != rules.Busy || rules.Overfull(&d.config.Limits, d.Machine.Outbox().Len()+1) {
+			return err
+		}
+	}
+}
+
+// Sent empties the outbox.
+func (d *Driver) Sent(yield func(value.ID, value.Message) bool) {
+	for p := d.Machine.Outbox().Next(); p != nil; p = d.Machine.Outbox().Next() {
+		if h := p.Head(); !yield(d.scope.Cast.IDs[h.To.Agent()], p.Content().Message(h.Kind)) {
+			return
+		}
+	}
+}
+
+func (d *Driver) derive(ctx context.Context) {
+	d.handlerCtx, d.parent = d.context.Within(ctx), nil
+	d.Machine.UseContext(d.handlerCtx)
+	if reflect.ValueOf(ctx).Comparable() {
+		d.parent = ctx
+	}
+}
+
+// check returns the reason, if any, why no step may be taken.
+func (d *Driver) check(ctx context.Context) error {
+	switch {
+	case d.refusal != nil:
+		return d.refusal
+	case ctx.Err() != nil:
+		return rules.ContextError(ctx)
+	case d.life.Began.IsZero():
+		d.life = rules.Lifetime{Began: d.now, Active: d.now}
+	}
+	// Idleness is left until after the step, which may yet find something to do.
+	life := rules.Lifetime{Began: d.life.Began, Active: d.now}
+	d.expiry = rules.Expiry(&d.config.Limits, life)
+	return rules.Expired(&d.config.Limits, life, d.now)
+}
+
+// checkIdleness follows a step that has found nothing to do.
+func (d *Driver) checkIdleness() error {
+	if _, timed := d.Machine.Deadline(); timed {
+		return nil
+	}
+	if err := rules.Expired(&d.config.Limits, d.life, d.now); err != nil {
+		return d.end(err)
+	}
+	return nil
+}
+
+// Stop ends the machine.
+func (d *Driver) Stop(ctx context.Context, err error) {
+	if d.closed {
+		return
+	}
+	if err == nil && d.Machine.Status().Activity != rules.Idle {
+		err = context.Canceled
+	}
+	d.derive(ctx)
+	d.end(err)
+}
+
+// end stops the machine and calls its OnEnd, unless a handler has had that done. It returns the machine's error.
+func (d *Driver) end(err error) error {
+	if !d.closed {
+		d.closed = true
+		d.Machine.Stop(err)
+		d.announce()
+	}
+	return d.Machine.Status().Err
+}
+
+func (d *Driver) announce() {
+	returned := false
+	defer func() {
+		if !returned {
+			d.Machine.Crash(recover())
+		}
+	}()
+	d.Machine.OnEnd(context.WithoutCancel(d.handlerCtx))
+	returned = true
+}
+
+// PeerEnded records the end of another agent.
+func (d *Driver) PeerEnded(id value.ID, failed bool) error {
+	cast := d.scope.Cast
+	peer := cast.Number(id)
+	if peer < 0 || peer == cast.Starter {
+		return fmt.Errorf("lcc: %w: %q is not a peer of %q", rules.ErrCast, string(id), string(cast.IDs[cast.Starter]))
+	}
+	d.shared.RecordEnd(peer, failed)
+	return nil
+}

@@ -1,0 +1,59 @@
+package remote
+
+import (
+	"fmt"
+	"net/url"
+)
+
+// A handler call is named by its cause. A count of all calls would not do, as a step
+// that is run again may find the messages of different senders in another order.
+
+// callsPerState divides the count of calls since the last message into states left and calls in the current one.
+const callsPerState = 1 << 24
+
+// calls returns that count.
+func (r *record) calls() uint64 { return r.context.Calls() - r.callBase }
+
+func (r *record) setCalls(n uint64) { r.callBase = r.context.Calls() - n }
+
+// Taken implements [machine.Interceptor].
+func (r *record) Taken(sender int) {
+	l := r.link(sender)
+	l.Taken++
+	l.unread--
+	r.taken++
+	r.setCalls(0)
+	r.lastFrom, r.tookMessage, r.feeding, r.dirty = sender, true, true, true
+}
+
+// TimerHeld implements [machine.Interceptor].
+func (r *record) TimerHeld() { r.timerHeld = true }
+
+// StateEnded implements [machine.Interceptor]. On leaving a state it forgets how often
+// that asked its goals while it waited, which differs from run to run.
+func (r *record) StateEnded(_, branch string) (pause bool) {
+	r.tookMessage, r.timerHeld = false, false
+	if branch != "" {
+		r.setCalls((r.calls()/callsPerState + 1) * callsPerState)
+	}
+	return r.mustYield()
+}
+
+// ConversationID implements [machine.Namer].
+func (r *record) ConversationID() string { return r.name }
+
+// CallName implements [machine.Namer].
+func (r *record) CallName(uint64) string {
+	call, where := r.calls(), "in"
+	switch {
+	case r.endCalled:
+		return "end"
+	case r.logic == nil:
+		return "new"
+	case r.tookMessage:
+		return fmt.Sprintf("from/%s/%d.%d", url.PathEscape(string(r.opening.IDs[r.lastFrom])), r.links[r.lastFrom].Taken, call)
+	case r.timerHeld:
+		where = "after"
+	}
+	return fmt.Sprintf("%s/%s/%d.%d.%d.%d", where, url.PathEscape(r.logic.StateName()), r.taken, r.wakes, call/callsPerState, call%callsPerState)
+}

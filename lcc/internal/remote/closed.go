@@ -1,0 +1,45 @@
+package remote
+
+import (
+	"hash/maphash"
+
+	"github.com/lccgen/lccgen/lcc/internal/wire"
+)
+
+// A closedSet knows when the conversations of the last sessions to close began. A busy endpoint has
+// millions, so they are kept by a hash of their ids, which the garbage collector need not read.
+type closedSet struct {
+	young, old map[idHash]wire.Instant
+	latest     wire.Instant // spares most new conversations the search
+}
+
+type idHash [2]uint64
+
+var hashSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func hashOf(conversation string) idHash {
+	return idHash{maphash.String(hashSeeds[0], conversation), maphash.String(hashSeeds[1], conversation)}
+}
+
+func (s *closedSet) add(conversation string, began wire.Instant) {
+	if s.young == nil {
+		s.young = make(map[idHash]wire.Instant)
+	}
+	s.young[hashOf(conversation)] = began
+	s.latest = max(s.latest, began)
+}
+
+// holds reports whether a conversation has closed or, with orLater, a later one of the same id.
+func (s *closedSet) holds(conversation string, began wire.Instant, orLater bool) bool {
+	if began > s.latest {
+		return false
+	}
+	e := hashOf(conversation)
+	known := max(s.young[e], s.old[e])
+	return began == known || orLater && began < known
+}
+
+// age forgets the conversations that were there at its last call.
+func (s *closedSet) age() { s.young, s.old = nil, s.young }
+
+func (s *closedSet) empty() bool { return s.young == nil && s.old == nil }

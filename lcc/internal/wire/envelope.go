@@ -1,0 +1,227 @@
+// Package wire defines what networked nodes send and store: the envelope and the snapshot, at
+// format 1. docs/wire.md says what each key means.
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/lccgen/lccgen/lcc/internal/jsontext"
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+	"github.com/lccgen/lccgen/lcc/value"
+)
+
+const format = 1
+
+// An Envelope is the content of one packet. Its messages and then its end notice are the items
+// that sequence numbers count. All else in it may be repeated, and may come in any order.
+type Envelope struct {
+	Conversation string
+	Began        Instant // tells apart conversations with one id
+	Opening      []byte  // the text of an [Opening]
+
+	Seq      int64  // of the first item
+	Messages []byte // an array
+	Count    int64  // of messages
+	End      End
+
+	Report *Report
+	Over   Over
+
+	Ask, Full, Closed, Probe bool
+	Ack, Sent                int64
+
+	Timer Instant
+	Wake  string
+}
+
+// An End is how an agent ended, as its peers learn it.
+type End string
+
+// The ways to end.
+const (
+	EndFinished  End = "finished"
+	EndFailed    End = "failed"
+	EndCancelled End = "cancelled" // the starter only
+)
+
+// An Over is why a whole conversation is over.
+type Over string
+
+// The reasons.
+const (
+	OverFinished Over = "finished"
+	OverDeadlock Over = "deadlock"
+	OverIdle     Over = "idle_too_long"
+	OverLost     Over = "lost"
+)
+
+// Items returns the number of items in the envelope.
+func (e *Envelope) Items() int64 {
+	if e.End != "" {
+		return e.Count + 1
+	}
+	return e.Count
+}
+
+// ToSelf reports whether the envelope is one that an agent sends to itself.
+func (e *Envelope) ToSelf() bool { return e.Timer != 0 || e.Wake != "" }
+
+// Parse fills a zero envelope, which then refers to data.
+func (e *Envelope) Parse(data []byte) error {
+	s, version := jsontext.Scan(data), int64(0)
+	for key := range s.Keys() {
+		switch string(key) {
+		case "format":
+			version = s.Count()
+			if version != format {
+				s.Fail("got format %d, want %d", version, format)
+			}
+		case "conversation":
+			e.Conversation = string(s.Text())
+		case "began":
+			e.Began = Instant(s.Count())
+		case "opening":
+			e.Opening = s.Value()
+		case "seq":
+			e.Seq = s.Count()
+		case "messages":
+			e.Messages, e.Count = s.Array()
+		case "end":
+			e.End = jsontext.OneOf(&s, EndFinished, EndFailed, EndCancelled)
+		case "report":
+			e.Report = scanReport(&s)
+		case "over":
+			e.Over = jsontext.OneOf(&s, OverFinished, OverDeadlock, OverIdle, OverLost)
+		case "ask":
+			e.Ask = s.Flag()
+		case "ack":
+			e.Ack = s.Count()
+		case "full":
+			e.Full = s.Flag()
+		case "closed":
+			e.Closed = s.Flag()
+		case "probe":
+			e.Probe = s.Flag()
+		case "sent":
+			e.Sent = s.Count()
+		case "timer":
+			e.Timer = Instant(s.Count())
+		case "wake":
+			e.Wake = string(s.Text())
+		default:
+			s.Unknown(key)
+		}
+	}
+	switch err := s.Finish(); {
+	case len(e.Conversation) > maxNameLength:
+		e.Conversation = ""
+		return fmt.Errorf("the conversation's id is over %d bytes", maxNameLength)
+	case err != nil:
+		return err
+	case version == 0 || e.Conversation == "" || e.Began == 0:
+		return errors.New("format, conversation and began are required")
+	case (e.Seq == 0) != (e.Items() == 0):
+		return errors.New("seq must come with messages or an end, and they with it")
+	}
+	return nil
+}
+
+// Body returns the members that follow the opening, each after a comma.
+func (e *Envelope) Body() []byte {
+	b := make([]byte, 0, len(e.Messages)+48)
+	b = jsontext.PutCount(b, "seq", e.Seq)
+	b = jsontext.PutJSON(b, "messages", e.Messages)
+	b = jsontext.PutText(b, "end", e.End)
+	if e.Report != nil {
+		b = e.Report.Append(jsontext.PutKey(b, "report"))
+	}
+	b = jsontext.PutText(b, "over", e.Over)
+	b = jsontext.PutFlag(b, "ask", e.Ask)
+	b = jsontext.PutCount(b, "ack", e.Ack)
+	b = jsontext.PutFlag(b, "full", e.Full)
+	b = jsontext.PutFlag(b, "closed", e.Closed)
+	b = jsontext.PutFlag(b, "probe", e.Probe)
+	b = jsontext.PutCount(b, "sent", e.Sent)
+	b = jsontext.PutCount(b, "timer", e.Timer)
+	return jsontext.PutText(b, "wake", e.Wake)
+}
+
+// Enclose returns the whole envelope of a body.
+func Enclose(conversation string, began Instant, opening, body []byte) []byte {
+	b := make([]byte, 0, len(conversation)+len(opening)+len(body)+72)
+	b = jsontext.PutCount(append(b, '{'), "format", format)
+	b = jsontext.PutText(b, "conversation", conversation)
+	b = jsontext.PutCount(b, "began", began)
+	b = jsontext.PutJSON(b, "opening", opening)
+	return append(append(b, body...), '}')
+}
+
+// A Report tells the starter how an agent stands.
+type Report struct {
+	Number int64
+	State  rules.Activity
+	Moved  Instant // when it last did anything
+	Until  Instant // its timer
+	Counts map[value.ID]Traffic
+}
+
+var activityNames = []string{rules.Idle: "idle", rules.Waiting: "waiting", rules.Asking: "asking", rules.Busy: "busy", rules.Ended: "ended"}
+
+// Traffic counts the items between an agent and one peer.
+type Traffic struct{ Sent, Received int64 }
+
+// Append writes the report.
+func (r *Report) Append(b []byte) []byte {
+	b = jsontext.PutCount(append(b, '{'), "number", r.Number)
+	b = jsontext.PutText(b, "state", activityNames[r.State])
+	b = jsontext.PutCount(b, "moved", r.Moved)
+	b = jsontext.PutCount(b, "until", r.Until)
+	b = append(jsontext.PutKey(b, "counts"), '{')
+	for _, peer := range slices.Sorted(maps.Keys(r.Counts)) {
+		b = strconv.AppendInt(append(jsontext.PutName(b, peer), '['), r.Counts[peer].Sent, 10)
+		b = append(strconv.AppendInt(append(b, ','), r.Counts[peer].Received, 10), ']')
+	}
+	return append(b, '}', '}')
+}
+
+// UnmarshalJSON reads a report that a snapshot holds.
+func (r *Report) UnmarshalJSON(data []byte) error {
+	s := jsontext.Scan(data)
+	*r = *scanReport(&s)
+	return s.Finish()
+}
+
+func scanReport(s *jsontext.Scanner) *Report {
+	r, state := &Report{Counts: make(map[value.ID]Traffic)}, -1
+	for key := range s.Keys() {
+		switch string(key) {
+		case "number":
+			r.Number = s.Count()
+		case "state":
+			state = slices.Index(activityNames, jsontext.OneOf(s, activityNames...))
+		case "moved":
+			r.Moved = Instant(s.Count())
+		case "until":
+			r.Until = Instant(s.Count())
+		case "counts":
+			for peer := range s.Keys() {
+				s.Expect('[')
+				sent := s.Count()
+				s.Expect(',')
+				r.Counts[value.ID(peer)] = Traffic{sent, s.Count()}
+				s.Expect(']')
+			}
+		default:
+			s.Unknown(key)
+		}
+	}
+	if r.Number == 0 || state < 0 {
+		s.Fail("a report needs a number and a state")
+	}
+	r.State = rules.Activity(state)
+	return r
+}

@@ -1,0 +1,22 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/lccgen/lccgen/lcc/internal/jsontext"
+)
+
+// An Instant is a time in microseconds since 1970. Zero is no time.
+type Instant int64
+
+// Now returns the current time.
+func Now() Instant { return Instant(time.Now().UnixMicro()) }
+
+// NotBefore rounds up, so that a timer is never early.
+func NotBefore(t time.Time) Instant {
+	return Instant(min(max(t.Add(time.Microsecond-1).UnixMicro(), 1), jsontext.MaxCount))
+}
+
+func (t Instant) Add(d time.Duration) Instant   { return t + Instant(d/time.Microsecond) }
+func (t Instant) Time() time.Time               { return time.UnixMicro(int64(t)) }
+func (t Instant) Since(u Instant) time.Duration { return t.Time().Sub(u.Time()) }

@@ -1,0 +1,102 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lccgen/lccgen/lcc/internal/jsontext"
+	"github.com/lccgen/lccgen/lcc/machine"
+)
+
+// wildcard is the name of [machine.AnyRole] in a message's tag.
+const wildcard = "_"
+
+func roleTag(p *machine.Protocol, role machine.Role) string {
+	if role == machine.AnyRole {
+		return wildcard
+	}
+	return p.Roles[role].Name
+}
+
+// RoleNamed returns the role or alias of a name, or [machine.UnknownRole].
+func RoleNamed(p *machine.Protocol, name string) machine.Role {
+	for role := range p.Roles {
+		if p.Roles[role].Name == name {
+			return machine.Role(role)
+		}
+	}
+	if name == wildcard {
+		return machine.AnyRole
+	}
+	return machine.UnknownRole
+}
+
+// AppendMessage writes one element of an envelope's messages.
+func AppendMessage(b []byte, cast *machine.Cast, envelope machine.AnyEnvelope) ([]byte, error) {
+	p, h := cast.Protocol, envelope.Head()
+	b = jsontext.PutText(append(b, '{'), "name", p.Messages[h.Kind])
+	if h.SentAs != h.Role {
+		b = jsontext.PutText(b, "as", roleTag(p, h.SentAs))
+	}
+	if h.SentTo != cast.RoleOf[h.To.Agent()] {
+		b = jsontext.PutText(b, "to", roleTag(p, h.SentTo))
+	}
+	w := &valueWriter{text: append(jsontext.PutKey(b, "args"), '{')}
+	envelope.Content().Visit(h.Kind, w.write)
+	if w.err != nil {
+		return nil, fmt.Errorf("cannot send %s: %w", p.Messages[h.Kind], w.err)
+	}
+	return append(w.text, '}', '}'), nil
+}
+
+// ScanMessage reads a message between two agents of a cast, and checks it against the protocol.
+func ScanMessage(s *jsontext.Scanner, cast *machine.Cast, from, to int) (machine.AnyEnvelope, error) {
+	p, sender, receiver := cast.Protocol, cast.RoleOf[from], cast.RoleOf[to]
+	h := machine.Header{Role: sender, SentAs: sender, SentTo: receiver, From: machine.PeerOf(from), To: machine.PeerOf(to)}
+	var name, args []byte
+	for key := range s.Keys() {
+		switch string(key) {
+		case "name":
+			name = s.Text()
+		case "as":
+			h.SentAs = RoleNamed(p, string(s.Text()))
+		case "to":
+			h.SentTo = RoleNamed(p, string(s.Text()))
+		case "args":
+			args = s.Value()
+		default:
+			s.Unknown(key)
+		}
+	}
+	h.Kind = machine.Kind(slices.IndexFunc(p.Messages, func(known string) bool { return known == string(name) }))
+	envelope := p.NewParcel(receiver, h.Kind)
+	switch sends := p.Roles[sender].Sends; {
+	case s.Err() != nil:
+		return nil, s.Err()
+	case h.Kind < 0:
+		return nil, fmt.Errorf("the protocol has no message %.40q", name)
+	case sends != nil && !slices.Contains(sends, h.Kind) || envelope == nil:
+		return nil, fmt.Errorf("the role %s does not send %s to %s", p.Roles[sender].Name, name, p.Roles[receiver].Name)
+	case h.SentAs == machine.UnknownRole || h.SentTo == machine.UnknownRole || !p.Plays(sender, h.SentAs) || !p.Plays(receiver, h.SentTo):
+		return nil, fmt.Errorf("%s is tagged with a role that its sender or receiver does not play", name)
+	}
+	*envelope.Head() = h
+	r := newValueReader(args, true)
+	envelope.Content().Visit(h.Kind, r.read)
+	if err := r.finish(); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return envelope, nil
+}
+
+// CheckMessageTypes returns an error if an argument of some message cannot travel.
+func CheckMessageTypes(p *machine.Protocol) error {
+	for kind := range machine.Kind(len(p.Messages)) {
+		if sample := p.Sample(kind); sample != nil {
+			if err := CheckTypes(func(visit machine.Visitor) { sample.Visit(kind, visit) }); err != nil {
+				return fmt.Errorf("in the message %s, %w", p.Messages[kind], err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package wire
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lccgen/lccgen/lcc/internal/jsontext"
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+	"github.com/lccgen/lccgen/lcc/machine"
+	"github.com/lccgen/lccgen/lcc/value"
+)
+
+// A valueWriter writes what a visitor is shown as members of an object.
+type valueWriter struct {
+	text []byte
+	err  error
+}
+
+func (w *valueWriter) write(name string, pointer any) {
+	if w.err != nil {
+		return
+	}
+	text, err := value.AppendJSON(jsontext.PutName(w.text, name), pointer)
+	w.text = text
+	if err != nil {
+		w.err = fmt.Errorf("%s is %w: %w", name, rules.ErrNotPortable, err)
+	}
+}
+
+// A valueReader sets what a visitor is shown from the members of an object.
+type valueReader struct {
+	unread   []namedValue
+	required bool // else a missing value is zero
+	err      error
+}
+
+type namedValue struct{ name, text []byte }
+
+// maxValues is more than any message or machine has, and bounds the work on one that lies.
+const maxValues = 1 << 14
+
+func newValueReader(object []byte, required bool) *valueReader {
+	r := &valueReader{required: required}
+	if object == nil {
+		return r
+	}
+	s := jsontext.Scan(object)
+	for name := range s.Keys() {
+		r.unread = append(r.unread, namedValue{name, s.Value()})
+		if len(r.unread) > maxValues {
+			s.Fail("there are too many values")
+		}
+	}
+	r.err = s.Finish()
+	return r
+}
+
+func (r *valueReader) read(name string, pointer any) {
+	var text []byte
+	i := slices.IndexFunc(r.unread, func(v namedValue) bool { return string(v.name) == name })
+	if i >= 0 {
+		text = r.unread[i].text
+		r.unread = slices.Delete(r.unread, i, i+1)
+	}
+	switch _, unused := pointer.(machine.Unused); {
+	case r.err != nil, unused:
+	case i < 0 && r.required:
+		r.err = fmt.Errorf("%s is missing", name)
+	case i < 0:
+		value.SetZero(pointer)
+	default:
+		if err := value.DecodeJSON(text, pointer); err != nil {
+			r.err = fmt.Errorf("%s: %w", name, err)
+		}
+	}
+}
+
+func (r *valueReader) finish() error {
+	if r.err == nil && len(r.unread) > 0 {
+		return fmt.Errorf("unknown key %.40q", r.unread[0].name)
+	}
+	return r.err
+}
+
+// Variables returns the variables of a machine, or only those that outlast its end.
+func Variables(logic machine.Logic, ended bool) ([]byte, error) {
+	w := &valueWriter{text: append(make([]byte, 0, 256), '{')}
+	logic.Visit(func(name string, pointer any) {
+		_, unused := pointer.(machine.Unused)
+		lasting := strings.HasPrefix(name, "@result") || strings.HasPrefix(name, "@bound")
+		if name == "@state" || !unused && (lasting || !ended) && !value.IsZero(pointer) {
+			w.write(name, pointer)
+		}
+	})
+	return append(w.text, '}'), w.err
+}
+
+// RestoreVariables gives a machine the result of [Variables].
+func RestoreVariables(logic machine.Logic, variables []byte) error {
+	r := newValueReader(variables, false)
+	logic.Visit(r.read)
+	return r.finish()
+}
+
+// CheckTypes returns an error for the first value shown whose type cannot travel.
+func CheckTypes(show func(machine.Visitor)) (first error) {
+	show(func(name string, pointer any) {
+		if unused, ok := pointer.(machine.Unused); ok {
+			pointer = unused.Pointer
+		}
+		if err := value.CheckPortable(pointer); err != nil {
+			first = cmp.Or(first, fmt.Errorf("%s is %w: %w", name, rules.ErrNotPortable, err))
+		}
+	})
+	return first
+}

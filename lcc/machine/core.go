@@ -1,0 +1,177 @@
+package machine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+	"github.com/lccgen/lccgen/lcc/value"
+)
+
+// A Core is the part of a machine that is not generated. Generated machines embed one.
+type Core struct {
+	progress
+
+	host   Host
+	spec   *RoleSpec
+	shared *Shared
+	agents []agentState // the Shared's, one pointer nearer
+	self   Peer
+	role   Role
+
+	ctx        *Context
+	parent     context.Context // nil unless its end ends this machine
+	handlerCtx context.Context
+	logic      Logic
+	spare      Logic // a zero logic, left by an earlier conversation
+	err        error
+
+	mailbox mailbox
+	outbox  Outbox
+	buffers Buffers
+	lanes   lanes
+
+	// Each of these means something only while progress says so.
+	wakeTime  time.Time  // the earliest that the running state has found not to have come
+	until     time.Time  // the earliest at which a waiting lane wants to go on
+	outsiders []value.ID // that the running state has met
+	stateName string     // the state that is running, if the machine is followed
+	branch    string     // by which that state was left
+
+	// others holds, by role plus one, the other players of the roles that this agent plays in othersCast.
+	others     []*players
+	othersCast *Cast
+}
+
+// progress is the part of a Core that starts afresh in each conversation.
+type progress struct {
+	// Of the current step.
+	findings findings
+	sent     bool  // it has sent a message
+	moved    bool  // it has taken a branch
+	yields   bool  // it is to end after the current state
+	budget   int32 // states left
+	endsSeen int32 // the ends that had been recorded when it last looked
+	// overfilled is a receiver whose mailbox it has taken over the limit.
+	overfilled Peer
+
+	activity  rules.Activity
+	counted   rules.Activity // as the ready queue counts it
+	traits    traits
+	phase     phase
+	queued    bool // it is in the host's queue or in its turn, or there is no queue
+	timed     bool // until is set
+	unlocked  bool // the host's lock is released for a call
+	watched   bool // the watcher wants to be told when that call ends
+	soleRole  Role
+	sole      Peer // the only other player of soleRole
+	watching  Peer // an agent whose end is known to wake this one
+	lastFound Peer
+	unread    int
+}
+
+// traits is a set of reasons why a machine cannot be left to [ReadyQueue.Run].
+type traits uint8
+
+const (
+	followed traits = 1 << iota // by observers or an interceptor
+	hasLanes
+	supervised // by the driver
+)
+
+// A phase says how far a driver has taken a machine towards its end.
+type phase uint8
+
+const (
+	running phase = iota
+	stopped
+	inOnEnd
+)
+
+// Reuse returns a zero T for the logic of a machine, in the memory of its last logic if it has that.
+func Reuse[T any, P interface {
+	*T
+	Logic
+}](c *Core) P {
+	logic, ok := c.spare.(P)
+	if !ok {
+		return new(T)
+	}
+	return logic
+}
+
+// Ready reports whether the machine should run another state.
+func (c *Core) Ready() bool {
+	c.budget--
+	return c.budget >= 0
+}
+
+// yield ends the step after the current state.
+func (c *Core) yield() { c.budget, c.yields = 0, true }
+
+// Flush ends the step if it has sent a message, and reports whether it did. A state
+// that would call a handler must then return, and is run again in the next step.
+func (c *Core) Flush() bool {
+	if c.sent {
+		c.yield()
+		c.lanes.repeat = true
+	}
+	return c.sent
+}
+
+// Took notes that the running state has run one of its branches to the end. It returns nil.
+func (c *Core) Took(branch string) error {
+	c.findings, c.moved = 0, true
+	if c.traits&followed != 0 {
+		c.branch = branch
+	}
+	return nil
+}
+
+// Finish ends the machine without an error.
+func (c *Core) Finish() { c.budget, c.activity = 0, rules.Ended }
+
+// BeginCall comes before each call of a handler, and returns the context for it.
+// Until EndCall the state may use nothing but its own variables and the cast.
+func (c *Core) BeginCall() context.Context {
+	c.ctx.calls++
+	if c.host.Lock != nil {
+		c.unlock()
+	}
+	return c.handlerCtx
+}
+
+// EndCall comes after each call of a handler, and returns the handler's error.
+func (c *Core) EndCall(err error) error {
+	if c.unlocked {
+		c.lock()
+	}
+	return err
+}
+
+func (c *Core) unlock() {
+	c.unlocked = true
+	if !*c.host.Covered && c.host.Ready.Len() > 0 {
+		c.watched = c.host.Watcher.CallBegins()
+	}
+	c.host.Lock.Unlock()
+}
+
+func (c *Core) lock() {
+	c.host.Lock.Lock()
+	c.unlocked = false
+	if c.watched {
+		c.watched = false
+		c.host.Watcher.CallEnded()
+	}
+}
+
+// Buffers returns the spare room of the machine's lists.
+func (c *Core) Buffers() *Buffers { return &c.buffers }
+
+// Unmet returns the error for a step of the spec whose constraint is false.
+func (c *Core) Unmet(step string) error { return fmt.Errorf("%w: %s", rules.ErrUnmet, step) }
+
+// CheckDepth returns an error if a stack of n role calls is over the limit.
+func (c *Core) CheckDepth(n int) error { return rules.CheckStack(c.shared.limits, n) }

@@ -1,0 +1,251 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+)
+
+// Logic is the generated part of a machine: the states of one role, and its variables.
+// It acts only through the [Core] that it was made with.
+type Logic interface {
+	// Advance runs states for as long as [Core.Ready] allows.
+	Advance() error
+	// StateName names the current state.
+	StateName() string
+	// Visit shows visit all that the machine must keep between steps.
+	Visit(visit Visitor)
+	// End calls the handler's OnEnd. The error is nil if the machine finished or ended idle.
+	End(err error)
+	// Reset drops all that the logic refers to, so that its memory can be used again.
+	Reset()
+}
+
+// A Factory makes the logic of a machine.
+type Factory func(*Core) (Logic, error)
+
+// A Host is what a driver gives a machine. Each part may be nil.
+type Host struct {
+	// Ready is set if all machines of the conversation are in this process. A machine joins it
+	// when it is woken or sent a message, unless it is there already or in its turn.
+	Ready *ReadyQueue
+	// An Interceptor takes each message that is sent. Without one, a message goes straight to
+	// its receiver if Ready is set, and otherwise waits in the [Outbox].
+	Interceptor Interceptor
+	// Lock is held whenever the machine is used. The machine releases it around each call
+	// of a handler or an observer, since those may block or call back into the driver.
+	Lock *sync.Mutex
+	// Watcher and Covered must be set with Lock. While Covered is true, the watcher is not told of calls.
+	Watcher CallWatcher
+	Covered *bool
+}
+
+// A CallWatcher is told of each call that begins while agents are ready, since it may hold them up.
+// The lock is held meanwhile.
+type CallWatcher interface {
+	// CallBegins reports whether CallEnded is to follow.
+	CallBegins() bool
+	CallEnded()
+}
+
+// An Interceptor follows a machine closely, and carries its messages.
+type Interceptor interface {
+	// Send takes over a message. With pause set, the step ends after the current state.
+	Send(AnyEnvelope) (pause bool, err error)
+	// Taken says that the machine has taken a message from its mailbox.
+	Taken(sender int)
+	// TimerHeld says that the current state has found a time to have come, or a peer to be gone.
+	TimerHeld()
+	// StateEnded says that a state has run the given branch or, if that is empty, has begun to wait.
+	// With pause set, the step ends there.
+	StateEnded(state, branch string) (pause bool)
+}
+
+// A Machine is a driver's only way to an agent. A driver calls Begin and Build, then Step
+// whenever the machine is busy, and last Stop and OnEnd. Build, Step and OnEnd call the
+// user's code, so the driver must defer a call of Crash in case they do not return.
+type Machine struct{ core *Core }
+
+// New returns a machine for any agent in a role.
+func New(role *RoleSpec, host Host) Machine {
+	c := &Core{host: host, spec: role}
+	if role.Mail != nil {
+		c.mailbox = role.Mail.newMailbox(c)
+	}
+	return Machine{c}
+}
+
+// Begin makes the machine that of the context's agent, in the conversation that shared
+// has begun. It is idle until it is woken or sent a message.
+func (m Machine) Begin(shared *Shared, ctx *Context) {
+	c := m.core
+	c.progress = progress{traits: supervised, queued: c.host.Ready == nil}
+	c.shared = shared
+	c.agents = shared.agents
+	c.ctx = ctx
+	c.handlerCtx = ctx
+	if ctx.endsWithParent() {
+		c.parent = ctx.scope.Parent
+	}
+	state := &c.agents[ctx.agent]
+	c.self, c.role = PeerOf(ctx.agent), state.role
+	state.core, state.mailbox = c, nil
+	if len(shared.observers) > 0 || c.host.Interceptor != nil {
+		c.traits |= followed
+		c.stateName = ""
+	} else if c.host.Ready != nil {
+		state.mailbox = c.mailbox
+	}
+	if c.spec.Par {
+		c.traits |= hasLanes
+		c.lanes = lanes{all: c.lanes.all[:0]}
+	}
+}
+
+// UseContext replaces the context that handlers are given, which at first is that of Begin.
+func (m Machine) UseContext(ctx context.Context) { m.core.handlerCtx = ctx }
+
+// Build makes the machine's logic, and returns it. If the factory fails, so does the machine.
+func (m Machine) Build(factory Factory) Logic {
+	logic, err := factory(m.core)
+	if err != nil {
+		m.core.fail(err)
+		return nil
+	}
+	m.core.logic = logic
+	return logic
+}
+
+// Call runs f with the host's lock released, as the machine does a handler.
+func (m Machine) Call(f func()) { m.core.call(f) }
+
+func (c *Core) call(f func()) {
+	if c.host.Lock != nil {
+		c.unlock()
+	}
+	f()
+	c.EndCall(nil)
+}
+
+// Crash fails the machine because the user's code has panicked with value or, if that is nil, has
+// called [runtime.Goexit]. The deferred function that recovered must call it, so that the stack is intact.
+func (m Machine) Crash(value any) {
+	c, crash := m.core, &rules.PanicError{Value: value, Stack: debug.Stack()}
+	if c.unlocked {
+		c.lock()
+	}
+	c.fail(crash)
+	if c.phase == inOnEnd {
+		c.phase = stopped
+		c.err = errors.Join(c.err, c.locate(fmt.Errorf("OnEnd: %w", crash)))
+	}
+}
+
+// fail ends the machine with an error that says where it stands, unless the driver has stopped it.
+func (c *Core) fail(cause error) {
+	// A handler mostly reports only that its context has ended, and not why.
+	cause = rules.WithCause(cause, context.Cause(c.handlerCtx))
+	if c.phase == running {
+		c.activity, c.err = rules.Ended, c.locate(cause)
+	}
+}
+
+func (c *Core) locate(cause error) error {
+	err := &rules.Error{Conversation: c.ctx.scope.Names.ConversationID(), Agent: c.Self(), Role: c.spec.Name, Err: cause}
+	if c.logic != nil {
+		err.State = c.logic.StateName()
+	}
+	return err
+}
+
+// A Status says where a machine stands.
+type Status struct {
+	Activity rules.Activity
+	// InCall is set while the host's lock is released for a call of this machine.
+	InCall bool
+	// Unread is the number of messages in the mailbox.
+	Unread int
+	// Err is set if the machine has failed.
+	Err error
+}
+
+// Status says where the machine stands.
+func (m Machine) Status() Status {
+	return Status{m.core.activity, m.core.unlocked, m.core.unread, m.core.err}
+}
+
+// Deadline returns when the machine next needs a step, if it has a timer.
+func (m Machine) Deadline() (time.Time, bool) {
+	return m.core.until, m.core.timed && m.core.activity != rules.Ended
+}
+
+// Wake makes the machine look again at all that it waits for, and ask its handler again.
+func (m Machine) Wake() { m.core.wake() }
+
+// Interrupt ends the handlers' context, and the step once its current state has run. The driver must still call Stop.
+func (m Machine) Interrupt(cause error) {
+	m.core.yield()
+	m.core.traits |= supervised
+	m.core.ctx.Cancel(cause)
+}
+
+// Deliver puts a message in the mailbox, unless the machine has ended.
+func (m Machine) Deliver(p AnyEnvelope) { m.core.deliver(p) }
+
+// Outbox returns what the machine has sent, if its host has no other way to carry that.
+func (m Machine) Outbox() *Outbox { return &m.core.outbox }
+
+// Stop ends the machine, with err unless it has failed already. It discards the
+// mail, and ends the handlers' context.
+func (m Machine) Stop(err error) {
+	c := m.core
+	if err != nil && c.err == nil {
+		c.err = c.locate(err)
+	}
+	c.activity, c.phase, c.budget = rules.Ended, stopped, 0
+	c.traits |= supervised
+	c.state(c.self).mailbox = nil
+	if c.host.Ready != nil {
+		c.host.Ready.recount(c)
+	}
+	if c.unread > 0 {
+		c.unread = 0
+		c.mailbox.discard()
+	}
+	c.ctx.Cancel(nil)
+}
+
+// OnEnd tells the observers and the handler, if there is one, how the machine has ended.
+// Their context is ctx. If the handler crashes, that is added to the machine's error.
+func (m Machine) OnEnd(ctx context.Context) {
+	c := m.core
+	if c.logic == nil {
+		return
+	}
+	c.phase, c.handlerCtx = inOnEnd, ctx
+	if c.traits&followed != 0 {
+		c.followState()
+		c.observe(Event{Kind: Ended, Err: c.err})
+	}
+	c.logic.End(c.err)
+	c.phase = stopped
+}
+
+// Release drops all that an ended machine refers to, so that Begin can be called again. With
+// keepLogic set somebody still reads the logic; otherwise its memory is kept for [Reuse].
+func (m Machine) Release(keepLogic bool) {
+	c := m.core
+	if keepLogic {
+		c.spare = nil
+	} else if c.logic != nil {
+		c.logic.Reset()
+		c.spare = c.logic
+	}
+	c.buffers.reset()
+	c.logic, c.ctx, c.parent, c.handlerCtx, c.err = nil, nil, nil, nil, nil
+}

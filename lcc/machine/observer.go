@@ -1,0 +1,108 @@
+package machine
+
+import (
+	"fmt"
+
+	"github.com/lccgen/lccgen/lcc/value"
+)
+
+// An Observer is told what happens in conversations, by the machine concerned.
+type Observer interface {
+	Observe(Event)
+}
+
+// An EventKind says what an [Event] is.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	Sent     EventKind = iota // Message, to Peer
+	Received                  // Message, from Peer, is taken from the mailbox
+	Entered                   // the machine is in State, which it was not before
+	Ended                     // with Err, which is nil unless it failed
+	SetAside                  // input from Peer on the network is refused, for the reason Err
+)
+
+func (k EventKind) String() string {
+	if k > SetAside {
+		return fmt.Sprintf("EventKind(%d)", uint8(k))
+	}
+	return [...]string{"sent", "received", "entered", "ended", "set aside"}[k]
+}
+
+// An Event is one thing that an agent does. The message's maps, slices and
+// pointers are its receiver's once the observer returns.
+type Event struct {
+	Kind         EventKind
+	Protocol     string
+	Conversation string
+	Agent        value.ID
+	Role         string
+	State        string
+	Peer         value.ID
+	Message      value.Message
+	Err          error
+}
+
+// followState tells observers of the state that the machine is in, if that is new.
+func (c *Core) followState() {
+	if c.traits&followed == 0 {
+		return
+	}
+	if state := c.logic.StateName(); state != c.stateName {
+		c.stateName = state
+		c.observe(Event{Kind: Entered})
+	}
+}
+
+// followExit follows a state that has taken a branch or begun to wait.
+func (c *Core) followExit() {
+	if c.host.Interceptor != nil && c.host.Interceptor.StateEnded(c.stateName, c.branch) {
+		c.yield()
+	}
+	if c.branch != "" {
+		c.followState()
+	}
+}
+
+func (c *Core) followSend(p AnyEnvelope) error {
+	if c.host.Interceptor != nil {
+		pause, err := c.host.Interceptor.Send(p)
+		if err != nil {
+			return err
+		}
+		if pause {
+			c.yield()
+		}
+	}
+	c.observeMessage(Sent, p.Head().To, p)
+	return nil
+}
+
+func (c *Core) followTaken(p AnyEnvelope) {
+	if c.host.Interceptor != nil {
+		c.host.Interceptor.Taken(p.Head().From.Agent())
+	}
+	c.observeMessage(Received, p.Head().From, p)
+}
+
+func (c *Core) observeMessage(kind EventKind, peer Peer, p AnyEnvelope) {
+	if len(c.shared.observers) > 0 {
+		c.observe(Event{Kind: kind, Peer: c.ID(peer), Message: p.Content().Message(p.Head().Kind)})
+	}
+}
+
+// observe completes an event of this machine, and shows it to the observers.
+func (c *Core) observe(e Event) {
+	cast, observers := c.shared.cast, c.shared.observers
+	if len(observers) == 0 {
+		return
+	}
+	e.Protocol, e.Conversation = cast.Protocol.Name, c.ctx.scope.Names.ConversationID()
+	e.Agent, e.Role, e.State = c.Self(), c.spec.Name, c.logic.StateName()
+	c.call(func() {
+		for _, o := range observers {
+			o.Observe(e)
+		}
+	})
+}

@@ -1,0 +1,116 @@
+package machine
+
+import (
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+)
+
+// A ReadyQueue holds the agents of a conversation that are due a turn, oldest first. None is in it twice.
+type ReadyQueue struct {
+	// Paused makes Run return after each turn. Any goroutine may set it.
+	Paused atomic.Bool
+
+	ring       []*Core // its length is a power of two
+	head, tail uint
+	resting    [rules.Ended + 1]int
+}
+
+// Reset prepares the queue for a cast of idle agents.
+func (q *ReadyQueue) Reset(agents int) {
+	if len(q.ring) < agents {
+		q.ring = make([]*Core, 1<<bits.Len(uint(agents)))
+	}
+	q.head = q.tail
+	q.resting = [...]int{rules.Idle: agents, rules.Ended: 0}
+}
+
+// Len returns the number of agents in the queue.
+func (q *ReadyQueue) Len() int { return int(q.tail - q.head) }
+
+// Turns returns the number of turns that have begun.
+func (q *ReadyQueue) Turns() uint { return q.head }
+
+// Resting counts the agents by their activity when they last came to rest, or stopped.
+func (q *ReadyQueue) Resting() [rules.Ended + 1]int { return q.resting }
+
+// Promote rotates the queue until the agent at a position is first, and returns that agent.
+func (q *ReadyQueue) Promote(position int) Peer {
+	for range position {
+		q.push(q.pop())
+	}
+	return (*q.slot(q.head)).self
+}
+
+func (q *ReadyQueue) slot(n uint) **Core { return &q.ring[n&uint(len(q.ring)-1)] }
+
+func (q *ReadyQueue) push(c *Core) {
+	*q.slot(q.tail) = c
+	q.tail++
+}
+
+func (q *ReadyQueue) pop() *Core {
+	q.head++
+	return *q.slot(q.head - 1)
+}
+
+// recount counts a machine by the activity that it has now.
+func (q *ReadyQueue) recount(c *Core) {
+	if c.counted != c.activity {
+		q.resting[c.counted]--
+		q.resting[c.activity]++
+		c.counted = c.activity
+	}
+}
+
+// Run gives turns to the agents of the queue, which must not be empty, for as long as no turn needs
+// the driver. Most do not: the machine takes a step, and then waits or goes back in the queue.
+//
+// The agent whose turn it is stands in inTurn, so that the driver knows it after a panic. It is 0
+// if Run has left no turn unfinished. Otherwise the driver must finish that turn, of which
+// the step has been taken unless the agent is supervised or the end of its parent context is due.
+func (q *ReadyQueue) Run(inTurn *Peer) (step Step, taken bool) {
+	for {
+		c := q.pop()
+		*inTurn = c.self
+		if c.traits != 0 || c.activity != rules.Busy || c.parent != nil && c.parent.Err() != nil {
+			return Step{}, false
+		}
+		c.beginStep()
+		err := c.logic.Advance()
+		switch {
+		case err != nil || c.findings != 0 || c.traits != 0:
+			return c.endStep(err), true
+		case c.activity < rules.Busy:
+			c.rest()
+		case c.activity == rules.Busy && c.overfilled == 0:
+			q.push(c)
+		default:
+			return c.endStep(nil), true
+		}
+		if q.Len() == 0 || q.Paused.Load() {
+			*inTurn = 0
+			return Step{}, false
+		}
+	}
+}
+
+func (c *Core) rest() {
+	c.queued = false
+	c.host.Ready.recount(c)
+}
+
+// Rest ends a turn after which the machine waits for something to wake it.
+func (q *ReadyQueue) Rest(m Machine) { m.core.rest() }
+
+// Requeue ends a turn after which the machine needs another.
+func (q *ReadyQueue) Requeue(m Machine) { q.push(m.core) }
+
+// Supervise says whether Run is to leave each turn of a machine to the driver. At first it does.
+func (q *ReadyQueue) Supervise(m Machine, on bool) {
+	m.core.traits &^= supervised
+	if on {
+		m.core.traits |= supervised
+	}
+}

@@ -1,0 +1,86 @@
+package machine
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+)
+
+// Saved is what a machine holds between steps, apart from the variables that [Logic.Visit] shows.
+type Saved struct {
+	// Mail holds copies of the unread messages, oldest first.
+	Mail []AnyEnvelope
+	// Lanes is nil if the machine has never entered a par.
+	Lanes *Lanes
+	Ended bool
+	Err   error
+}
+
+// Save returns what the machine holds.
+func (m Machine) Save() Saved {
+	c := m.core
+	saved := Saved{Lanes: c.lanes.save(), Ended: c.activity == rules.Ended, Err: c.err}
+	if c.unread > 0 {
+		saved.Mail = c.mailbox.envelopes()
+	}
+	return saved
+}
+
+// Restore gives a machine that has just begun the result of Save.
+func (m Machine) Restore(saved Saved) error {
+	if saved.Ended {
+		m.core.err = saved.Err
+		m.Stop(nil)
+	}
+	for _, p := range saved.Mail {
+		m.Deliver(p)
+	}
+	return m.core.lanes.restore(saved.Lanes)
+}
+
+// Lanes is the state of a machine that has entered a par, as a snapshot holds it.
+type Lanes struct {
+	Current  int   `json:"current"`
+	Repeat   bool  `json:"repeat"`
+	Live     []int `json:"live"`
+	Joining  []int `json:"joining"`
+	Parents  []int `json:"parents"`
+	Children []int `json:"children"`
+}
+
+func (l *lanes) save() *Lanes {
+	if len(l.all) == 0 {
+		return nil
+	}
+	saved := &Lanes{Current: l.current, Repeat: l.repeat}
+	saved.Live = slices.AppendSeq([]int{}, setBits(l.live))
+	saved.Joining = slices.AppendSeq([]int{}, setBits(l.joining))
+	for _, lane := range l.all {
+		saved.Parents = append(saved.Parents, lane.parent)
+		saved.Children = append(saved.Children, lane.children)
+	}
+	return saved
+}
+
+func (l *lanes) restore(saved *Lanes) error {
+	if saved == nil {
+		return nil
+	}
+	n := len(saved.Parents)
+	named := slices.Concat(saved.Live, saved.Joining, saved.Parents, []int{saved.Current})
+	if n > maxLanes || len(saved.Children) != n || len(saved.Live) == 0 || slices.Min(named) < 0 || slices.Max(named) >= n {
+		return errors.New("its lanes are malformed")
+	}
+	*l = lanes{all: make([]lane, n), current: saved.Current, repeat: saved.Repeat}
+	for i := range l.all {
+		l.all[i] = lane{saved.Parents[i], saved.Children[i]}
+	}
+	for _, lane := range saved.Live {
+		l.live |= 1 << lane
+	}
+	for _, lane := range saved.Joining {
+		l.joining |= 1 << lane
+	}
+	return nil
+}

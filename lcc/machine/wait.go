@@ -1,0 +1,202 @@
+package machine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lccgen/lccgen/lcc/internal/rules"
+	"github.com/lccgen/lccgen/lcc/value"
+)
+
+// A Source is an agent, or any agent of a role, that a machine waits for. The zero Source is nobody.
+type Source struct {
+	kind sourceKind
+	role Role
+	peer Peer
+}
+
+type sourceKind uint8
+
+const (
+	fromNobody sourceKind = iota
+	fromAgent
+	fromRole
+)
+
+// From is one agent.
+func From(p Peer) Source { return Source{kind: fromAgent, peer: p} }
+
+// FromAny is any other agent that plays a role.
+func FromAny(role Role) Source { return Source{kind: fromRole, role: role} }
+
+// If returns s if ok is true, and otherwise a source that is nobody.
+func (s Source) If(ok bool) Source {
+	if !ok {
+		s.kind = fromNobody
+	}
+	return s
+}
+
+// findings is a set of things that the running state has learnt.
+type findings uint8
+
+const (
+	awaitsTime  findings = 1 << iota // Passed was false
+	awaitsEnd                        // Gone was false
+	outdated                         // something happened while a handler ran, so the state must not wait
+	metOutsider                      // it has looked up an id that is not in the cast
+)
+
+// Now returns the time on the driver's clock.
+func (c *Core) Now() time.Time { return c.shared.clock.Now() }
+
+// Passed reports whether t has come. If not, the coming wait ends by then.
+func (c *Core) Passed(t time.Time) bool {
+	if !t.After(c.Now()) {
+		return c.timerHeld()
+	}
+	if c.findings&awaitsTime == 0 || t.Before(c.wakeTime) {
+		c.findings |= awaitsTime
+		c.wakeTime = t
+	}
+	return false
+}
+
+// Gone reports whether an agent has ended and all that it sent has arrived. If
+// not, the coming wait ends when it has. An agent outside the cast is gone.
+func (c *Core) Gone(p Peer) bool {
+	switch peer := c.state(p); {
+	case peer == nil:
+		return true
+	case c.watchAgent(p):
+		c.findings |= awaitsEnd
+	case peer.endOrder > c.endsSeen:
+		// It ended while a handler ran, so the state's receives may have missed its last messages.
+		c.noteEnds()
+	default:
+		return c.timerHeld()
+	}
+	return false
+}
+
+// EndOf reports whether an agent of the cast is known to have ended, and to have failed.
+func (c *Core) EndOf(p Peer) (ended, failed bool) { return c.shared.End(p.Agent()) }
+
+// noteEnds has the state run again, since it began before the latest end.
+func (c *Core) noteEnds() {
+	c.endsSeen = c.shared.ended
+	c.findings |= outdated
+}
+
+func (c *Core) timerHeld() bool {
+	if c.host.Interceptor != nil {
+		c.host.Interceptor.TimerHeld()
+	}
+	return true
+}
+
+// Await makes the current lane wait for a message from one of the sources, or for what the
+// state asked of Passed and Gone. It returns an error if nothing could end that wait.
+func (c *Core) Await(sources ...Source) error {
+	// Watching one source that is alive will do. Its end runs the state again, which then watches the next.
+	if c.findings&^metOutsider != 0 || slices.ContainsFunc(sources, c.watch) {
+		return c.park(rules.Waiting)
+	}
+	return c.abandonedBy(sources)
+}
+
+// AwaitFrom is Await for one agent, which is the commonest wait.
+func (c *Core) AwaitFrom(p Peer) error {
+	if p != c.watching || p == 0 {
+		return c.awaitAnother(p)
+	}
+	return c.park(rules.Waiting)
+}
+
+func (c *Core) awaitAnother(p Peer) error {
+	if !c.watchAgent(p) {
+		return c.Await(From(p))
+	}
+	return c.park(rules.Waiting)
+}
+
+// AwaitRetry makes the current lane wait, with goals or a decision to ask again
+// on a message, a timer, a peer's end or a wake. It returns nil.
+func (c *Core) AwaitRetry() error {
+	if c.endsSeen != c.shared.ended {
+		c.noteEnds()
+	}
+	c.shared.endWatchers.add(c.self.Agent())
+	return c.park(rules.Asking)
+}
+
+// AwaitIdle makes the current lane wait without keeping the conversation from ending. It returns nil.
+func (c *Core) AwaitIdle() error { return c.park(rules.Idle) }
+
+func (c *Core) park(kind rules.Activity) error {
+	c.activity, c.budget = kind, 0
+	return nil
+}
+
+// watch arranges a wake for when a source has ended. It returns false if it has already.
+func (c *Core) watch(source Source) bool {
+	switch source.kind {
+	case fromAgent:
+		return c.watchAgent(source.peer)
+	case fromRole:
+		roles, protocol := c.shared.roles, c.shared.cast.Protocol
+		for role := range Role(len(roles)) {
+			others := roles[role].alive
+			if role == c.role {
+				others--
+			}
+			if others > 0 && !protocol.Roles[role].IsAlias() && protocol.Plays(role, source.role) {
+				roles[role].watchers.add(c.self.Agent())
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *Core) watchAgent(p Peer) bool {
+	peer := c.state(p)
+	if peer == nil || peer.endOrder != 0 {
+		return false
+	}
+	peer.watchers.add(c.self.Agent())
+	c.watching = p
+	return true
+}
+
+// abandonedBy returns the error for sources that have all ended, which names their agents.
+func (c *Core) abandonedBy(sources []Source) error {
+	if !slices.ContainsFunc(sources, func(s Source) bool { return s.kind != fromNobody }) {
+		return fmt.Errorf("%w: no branch can be taken, and none can be waited for", rules.ErrUnmet)
+	}
+	err, named := new(rules.PeerError), make(map[value.ID]bool)
+	for _, source := range sources {
+		var peers []Peer
+		switch source.kind {
+		case fromAgent:
+			peers = []Peer{source.peer}
+		case fromRole:
+			peers = c.Others(source.role)
+		}
+		for _, p := range peers {
+			id := c.anyID(p)
+			switch peer := c.state(p); {
+			case named[id]:
+			case peer == nil:
+				err.Absent = append(err.Absent, id)
+			case peer.failed:
+				err.Failed = append(err.Failed, id)
+			default:
+				err.Finished = append(err.Finished, id)
+			}
+			named[id] = true
+		}
+	}
+	return err
+}
