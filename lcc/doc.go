@@ -1,5 +1,5 @@
 // Package lcc runs the state machines that lccgen generates from LCC protocols.
-// It imports only the standard library.
+// It depends on nothing beyond the standard library.
 //
 // An application implements the handler interface of a role, and gives it to a
 // generated function together with a [Node]. For a protocol with a buyer and a
@@ -57,7 +57,6 @@
 //
 // # For generated code
 //
-// [Core], [Protocol], [Machine], [Run], [Start], [Serve] and [NewManual], with
-// the types in their signatures, are exported for generated code to use.
-// [GeneratedCodeVersion1] ties that code to this version of the package.
+// Generated functions call [Run], [Start], [Serve] and [NewManual]. All else that they need is
+// in package machine. [GeneratedCodeVersion2] ties generated code to this version of the runtime.
 package lcc

@@ -93,8 +93,8 @@ func (p *Protocol) roleName(role Role) string {
 	return p.Roles[role].Name
 }
 
-// NewParcel returns a blank message of some kind for an agent in a role, or nil if no such message can reach it.
-func (p *Protocol) NewParcel(receiver Role, kind Kind) AnyEnvelope {
+// NewEnvelope returns a blank message of some kind for an agent in a role, or nil if no such message can reach it.
+func (p *Protocol) NewEnvelope(receiver Role, kind Kind) AnyEnvelope {
 	if mail := p.Roles[receiver].Mail; mail != nil {
 		return mail.newEnvelope(kind)
 	}
@@ -104,7 +104,7 @@ func (p *Protocol) NewParcel(receiver Role, kind Kind) AnyEnvelope {
 // Sample returns a blank message of some kind, or nil if no role can be sent one.
 func (p *Protocol) Sample(kind Kind) Content {
 	for role := range p.Roles {
-		if envelope := p.NewParcel(Role(role), kind); envelope != nil {
+		if envelope := p.NewEnvelope(Role(role), kind); envelope != nil {
 			return envelope.Content()
 		}
 	}

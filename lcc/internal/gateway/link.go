@@ -36,7 +36,7 @@ var ErrLinkClosed = errors.New("the conversation is over")
 func newLink(cast *machine.Cast, local, foreign int, limits *rules.Limits) *Link {
 	p := cast.Protocol
 	kinds := slices.DeleteFunc(slices.Clone(cast.Spec(foreign).Sends), func(kind machine.Kind) bool {
-		return p.NewParcel(cast.RoleOf[local], kind) == nil
+		return p.NewEnvelope(cast.RoleOf[local], kind) == nil
 	})
 	return &Link{
 		Local: cast.IDs[local], Foreign: cast.IDs[foreign], Token: cmp.Or(p.Token, p.Name), Accepts: describe(p, kinds...),
@@ -47,7 +47,7 @@ func newLink(cast *machine.Cast, local, foreign int, limits *rules.Limits) *Link
 
 // Offer gives the local agent a message of the foreign one, whose fields are set by fill.
 func (l *Link) Offer(kind machine.Kind, fill func([]machine.Field) error) error {
-	envelope := l.cast.Protocol.NewParcel(l.cast.RoleOf[l.header.To.Agent()], kind)
+	envelope := l.cast.Protocol.NewEnvelope(l.cast.RoleOf[l.header.To.Agent()], kind)
 	*envelope.Head() = l.header
 	envelope.Head().Kind = kind
 	if err := fill(machine.Fields(envelope)); err != nil {

@@ -69,7 +69,7 @@ func ScanMessage(s *jsontext.Scanner, cast *machine.Cast, from, to int) (machine
 		}
 	}
 	h.Kind = machine.Kind(slices.IndexFunc(p.Messages, func(known string) bool { return known == string(name) }))
-	envelope := p.NewParcel(receiver, h.Kind)
+	envelope := p.NewEnvelope(receiver, h.Kind)
 	switch sends := p.Roles[sender].Sends; {
 	case s.Err() != nil:
 		return nil, s.Err()
