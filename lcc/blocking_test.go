@@ -109,3 +109,24 @@ func TestAnObserverMayBlockAndCallTheNode(t *testing.T) {
 		time.Sleep(time.Hour)
 	})
 }
+
+func TestCallsThatBlockForLessThanTheWatchdogsPeriodAreNoticed(t *testing.T) {
+	for _, pause := range []time.Duration{150 * time.Microsecond, 900 * time.Microsecond} {
+		onNode(t, func(w *world) {
+			var slow atomic.Bool
+			converse := poll(w, 50, func(context.Context) {
+				if slow.Load() {
+					time.Sleep(pause)
+				}
+			})
+			for range 100 {
+				converse()
+			}
+			slow.Store(true)
+			converse()
+			if took := converse(); took != pause {
+				w.Errorf("calls of %v: the second slow conversation took %v", pause, took)
+			}
+		})
+	}
+}

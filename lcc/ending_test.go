@@ -9,7 +9,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
@@ -247,5 +249,53 @@ func TestAnEndWakesOnlyThoseWhoWaitForIt(t *testing.T) {
 		if looks > 2*bidders {
 			w.Errorf("%d bidders looked at their mail %d times", bidders, looks)
 		}
+	})
+}
+
+func TestCancellingReachesAServedMachineThatNeverWaits(t *testing.T) {
+	onBoth(t, func(w *world) {
+		ctx, cancel := context.WithCancel(w.Context())
+		w.serve(announcer, "bob", do(func() {}), repeat(1, 1000), do(cancel), repeat(0, 0))
+		_, err := w.with(lcc.WithCancelPeers()).runIn(ctx, receive(ping, from("bob")))
+		w.want(err, context.Canceled)
+		w.ended("bob", context.Canceled)
+	})
+}
+
+func TestOnEndIsCalledAfterAnObserverHasPanicked(t *testing.T) {
+	onAll(t, func(w *world) {
+		observer := lcc.ObserverFunc(func(e lcc.Event) {
+			if e.Kind == lcc.Ended {
+				panic("observer")
+			}
+		})
+		w.with(lcc.WithObserver(observer)).fails(lcc.ErrPanic, do(func() {}))
+		w.ended("ann", lcc.ErrPanic)
+	})
+}
+
+func TestObserversAreToldOfAFactoryThatFails(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.serveWith(server, "bob", calling(func() error { return errBoom }))
+		var seen atomic.Bool
+		observer := lcc.ObserverFunc(func(e lcc.Event) {
+			if e.Kind == lcc.Ended && e.Agent == "bob" && errors.Is(e.Err, errBoom) {
+				seen.Store(true)
+			}
+		})
+		w.with(lcc.WithObserver(observer)).fails(lcc.ErrPeerFailed, ask("bob", 1)...)
+		synctest.Wait()
+		if !seen.Load() {
+			w.Error("no event tells of the failure")
+		}
+	})
+}
+
+func TestAPanicDuringGoexitFailsTheMachine(t *testing.T) {
+	onNode(t, func(w *world) {
+		w.fails(lcc.ErrPanic, do(func() {
+			defer panic("cleanup")
+			runtime.Goexit()
+		}))
 	})
 }

@@ -1,6 +1,7 @@
 package lcc_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -105,5 +106,42 @@ func TestTheLimitOnIdleness(t *testing.T) {
 				w.Errorf("it failed after being idle for %v", idle)
 			}
 		}
+	})
+}
+
+func TestAStateThatSendsToSeveralAgentsIsHeldBackByEach(t *testing.T) {
+	onNode(t, func(w *world) {
+		w.serve(server, "bob", block)
+		w.serve(server, "cat", receiveIdly(ping), do(func() { time.Sleep(time.Second) }), repeat(2, 0))
+		var sentToBob atomic.Int32
+		toBoth := func(m *script) (bool, error) {
+			sentToBob.Add(1)
+			send("bob", ping, 1)(m)
+			send("cat", ping, 1)(m)
+			return send("cat", ping, 1)(m)
+		}
+		w.with(smallMailbox).start(toBoth, repeat(1, 500))
+		time.Sleep(time.Hour)
+		if n := sentToBob.Load(); n > 4+3 {
+			w.Errorf("bob, who reads nothing, was sent %d messages", n)
+		}
+		w.node.Close()
+	})
+}
+
+func TestAReceiverThatIsCancelledBeforeItsFirstStepReleasesItsSenders(t *testing.T) {
+	onNode(t, func(w *world) {
+		ctx, cancel := context.WithCancel(w.Context())
+		w.with(lcc.WithCancelPeers()).serve(server, "cat", echo...)
+		w.serve(announcer, "bob", func(m *script) (bool, error) {
+			cancel()
+			for range 5 {
+				send("cat", ping, 1)(m)
+			}
+			return true, nil
+		})
+		_, err := w.with(smallMailbox).runIn(ctx, repeat(0, 0))
+		w.want(err, context.Canceled)
+		w.ended("bob", nil)
 	})
 }

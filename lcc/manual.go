@@ -92,6 +92,7 @@ func (m *Manual[R]) PeerEnded(id ID, failed bool) error { return m.driver.PeerEn
 
 // Stop ends the machine with err, if it has not ended. With a nil error an
 // [Idle] machine finishes, and any other fails with [context.Canceled].
+// If a handler of the machine calls it, it takes effect once the current state has run.
 func (m *Manual[R]) Stop(ctx context.Context, err error) { m.driver.Stop(ctx, err) }
 
 // Result returns the result and the error of a machine that has ended, and

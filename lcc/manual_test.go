@@ -164,3 +164,20 @@ func TestByHandGoexitStillEndsTheMachine(t *testing.T) {
 	go m.Step(t.Context(), noon)
 	wantError(t, <-ended, lcc.ErrPanic)
 }
+
+func TestAHandlerMayStopItsOwnMachine(t *testing.T) {
+	var m *lcc.Manual[[]int]
+	var events []string
+	m, core := byHand(server, "bob", retryUntil(func(ctx context.Context) bool {
+		m.Stop(ctx, errBoom)
+		events = append(events, "handler")
+		return false
+	}))
+	core.onEnd = func(context.Context, error) { events = append(events, "OnEnd") }
+	wantError(t, m.Run(t.Context(), noon), errBoom)
+	wantError(t, m.PeerEnded("ann", false), nil)
+	wantError(t, m.Run(t.Context(), noon), errBoom)
+	if !slices.Equal(events, []string{"handler", "OnEnd"}) || m.Status() != lcc.Failed {
+		t.Errorf("got %v and %v", events, m.Status())
+	}
+}

@@ -7,8 +7,8 @@ import "slices"
 type backlog[B any] struct {
 	fresh queue[Envelope[B]] // what no walk has passed over, and so is newer than all that is filed
 
-	filed    []queue[filedEnvelope[B]] // by kind
-	filedAll uint64
+	filed      []queue[filedEnvelope[B]] // by kind
+	filedCount uint64
 	// cursors holds the walk's place in each filed queue that it has not used up,
 	// with the oldest message first. If there are none, the walk is at the head of fresh.
 	cursors []cursor
@@ -54,8 +54,8 @@ func (b *backlog[B]) fileOldestFresh() {
 	for int(e.Kind) >= len(b.filed) {
 		b.filed = append(b.filed, queue[filedEnvelope[B]]{})
 	}
-	b.filedAll++
-	*b.filed[e.Kind].push() = filedEnvelope[B]{*e, b.filedAll}
+	b.filedCount++
+	*b.filed[e.Kind].push() = filedEnvelope[B]{*e, b.filedCount}
 	b.fresh.remove(0)
 }
 

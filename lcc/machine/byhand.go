@@ -16,7 +16,7 @@ func Receive[B any](box *Mailbox[B], from value.ID, kind Kind, body B) error {
 		sender = PeerOf(c.shared.cast.Number(from))
 		c.lastFound = sender
 	}
-	peer := c.state(sender)
+	peer := c.agentOf(sender)
 	switch {
 	case c.activity == rules.Ended:
 		return nil
@@ -30,11 +30,9 @@ func Receive[B any](box *Mailbox[B], from value.ID, kind Kind, body B) error {
 	e := box.add()
 	e.fill(kind, peer.role, UnknownRole, UnknownRole, sender, c.self, &body)
 	if size := box.mail.size(e); rules.Oversize(c.shared.limits, size) {
-		box.undoAdd()
-		return fmt.Errorf("lcc: %w", c.shared.checkSize(kind, size))
+		return fmt.Errorf("lcc: %w", box.refuse(e, size))
 	}
-	c.unread++
-	c.wake()
+	c.noteArrival()
 	return nil
 }
 

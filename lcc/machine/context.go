@@ -101,8 +101,8 @@ func (c *Context) Within(parent context.Context) context.Context {
 	return context.WithValue(parent, contextKey{}, c)
 }
 
-// Lasting returns the context without its end, for OnEnd.
-func (c *Context) Lasting() context.Context { return lastingContext{c} }
+// WithoutCancel returns the context without its end, for OnEnd.
+func (c *Context) WithoutCancel() context.Context { return uncancelledContext{c} }
 
 func (c *Context) endsWithParent() bool {
 	return c.scope.CancelAll || c.agent == c.scope.Cast.Starter
@@ -166,11 +166,11 @@ func (c *Context) String() string {
 	return fmt.Sprintf("lcc.Context(%s)", string(c.scope.Cast.IDs[c.agent]))
 }
 
-// A lastingContext is like the result of [context.WithoutCancel], but costs no allocation.
-type lastingContext struct{ ctx *Context }
+// A uncancelledContext is like the result of [context.WithoutCancel], but costs no allocation.
+type uncancelledContext struct{ ctx *Context }
 
-func (lastingContext) Deadline() (time.Time, bool) { return time.Time{}, false }
-func (lastingContext) Done() <-chan struct{}       { return nil }
-func (lastingContext) Err() error                  { return nil }
-func (l lastingContext) String() string            { return l.ctx.String() }
-func (l lastingContext) Value(key any) any         { return context.WithoutCancel(l.ctx).Value(key) }
+func (uncancelledContext) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (uncancelledContext) Done() <-chan struct{}       { return nil }
+func (uncancelledContext) Err() error                  { return nil }
+func (l uncancelledContext) String() string            { return l.ctx.String() }
+func (l uncancelledContext) Value(key any) any         { return context.WithoutCancel(l.ctx).Value(key) }

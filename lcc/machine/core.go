@@ -16,7 +16,7 @@ type Core struct {
 	host   Host
 	spec   *RoleSpec
 	shared *Shared
-	agents []agentState // the Shared's, one pointer nearer
+	agents []agentState // the same slice as in shared, kept here for speed
 	self   Peer
 	role   Role
 
@@ -32,12 +32,12 @@ type Core struct {
 	buffers Buffers
 	lanes   lanes
 
-	// Each of these means something only while progress says so.
-	wakeTime  time.Time  // the earliest that the running state has found not to have come
-	until     time.Time  // the earliest at which a waiting lane wants to go on
-	outsiders []value.ID // that the running state has met
-	stateName string     // the state that is running, if the machine is followed
-	branch    string     // by which that state was left
+	// These are not cleared between conversations, so each is valid only while its flag is set.
+	wakeTime  time.Time  // with awaitsTime: the earliest time that the running state waits for
+	until     time.Time  // with timed: the earliest time that any lane waits for
+	outsiders []value.ID // with metOutsider: the ids outside the cast that the running state has looked up
+	stateName string     // with traced: the state that is running
+	branch    string     // with traced: the branch by which that state was left
 
 	// others holds, by role plus one, the other players of the roles that this agent plays in othersCast.
 	others     []*players
@@ -47,35 +47,35 @@ type Core struct {
 // progress is the part of a Core that starts afresh in each conversation.
 type progress struct {
 	// Of the current step.
-	findings findings
-	sent     bool  // it has sent a message
-	moved    bool  // it has taken a branch
-	yields   bool  // it is to end after the current state
-	budget   int32 // states left
-	endsSeen int32 // the ends that had been recorded when it last looked
+	waitFlags waitFlags
+	sent      bool  // it has sent a message
+	moved     bool  // it has taken a branch
+	yields    bool  // it is to end after the current state
+	budget    int32 // states left
+	endsSeen  int32 // the ends that had been recorded when it last looked
 	// overfilled is a receiver whose mailbox it has taken over the limit.
 	overfilled Peer
 
-	activity  rules.Activity
-	counted   rules.Activity // as the ready queue counts it
-	traits    traits
-	phase     phase
-	queued    bool // it is in the host's queue or in its turn, or there is no queue
-	timed     bool // until is set
-	unlocked  bool // the host's lock is released for a call
-	watched   bool // the watcher wants to be told when that call ends
-	soleRole  Role
-	sole      Peer // the only other player of soleRole
-	watching  Peer // an agent whose end is known to wake this one
-	lastFound Peer
-	unread    int
+	activity    rules.Activity
+	counted     rules.Activity // as the ready queue counts it
+	slowPath    slowPath
+	phase       phase
+	queued      bool // it is in the host's queue or in its turn, or there is no queue
+	timed       bool // until is set
+	unlocked    bool // the host's lock is released for a call
+	callTimed   bool // the watcher wants to be told when that call ends
+	soleRole    Role
+	sole        Peer // the only other player of soleRole
+	awaitedPeer Peer // an agent whose end is known to wake this one
+	lastFound   Peer
+	unread      int
 }
 
-// traits is a set of reasons why a machine cannot be left to [ReadyQueue.Run].
-type traits uint8
+// slowPath is a set of reasons why a machine cannot be left to [ReadyQueue.Run].
+type slowPath uint8
 
 const (
-	followed traits = 1 << iota // by observers or an interceptor
+	traced slowPath = 1 << iota // by observers or an interceptor
 	hasLanes
 	supervised // by the driver
 )
@@ -86,7 +86,9 @@ type phase uint8
 const (
 	running phase = iota
 	stopped
+	inObservers
 	inOnEnd
+	closed
 )
 
 // Reuse returns a zero T for the logic of a machine, in the memory of its last logic if it has that.
@@ -122,8 +124,8 @@ func (c *Core) Flush() bool {
 
 // Took notes that the running state has run one of its branches to the end. It returns nil.
 func (c *Core) Took(branch string) error {
-	c.findings, c.moved = 0, true
-	if c.traits&followed != 0 {
+	c.waitFlags, c.moved = 0, true
+	if c.slowPath&traced != 0 {
 		c.branch = branch
 	}
 	return nil
@@ -152,8 +154,8 @@ func (c *Core) EndCall(err error) error {
 
 func (c *Core) unlock() {
 	c.unlocked = true
-	if !*c.host.Covered && c.host.Ready.Len() > 0 {
-		c.watched = c.host.Watcher.CallBegins()
+	if !*c.host.SkipWatcher && c.host.Ready.Len() > 0 {
+		c.callTimed = c.host.Watcher.CallBegins()
 	}
 	c.host.Lock.Unlock()
 }
@@ -161,8 +163,8 @@ func (c *Core) unlock() {
 func (c *Core) lock() {
 	c.host.Lock.Lock()
 	c.unlocked = false
-	if c.watched {
-		c.watched = false
+	if c.callTimed {
+		c.callTimed = false
 		c.host.Watcher.CallEnded()
 	}
 }

@@ -29,8 +29,10 @@ type Logic interface {
 // A Factory makes the logic of a machine.
 type Factory func(*Core) (Logic, error)
 
-// A Host is what a driver gives a machine. Each part may be nil.
+// A Host is what a driver gives a machine. A driver leaves out the parts that it does not need.
 type Host struct {
+	// Factory makes the machine's logic at its first step, unless Build has been called.
+	Factory Factory
 	// Ready is set if all machines of the conversation are in this process. A machine joins it
 	// when it is woken or sent a message, unless it is there already or in its turn.
 	Ready *ReadyQueue
@@ -40,9 +42,9 @@ type Host struct {
 	// Lock is held whenever the machine is used. The machine releases it around each call
 	// of a handler or an observer, since those may block or call back into the driver.
 	Lock *sync.Mutex
-	// Watcher and Covered must be set with Lock. While Covered is true, the watcher is not told of calls.
-	Watcher CallWatcher
-	Covered *bool
+	// Watcher and SkipWatcher must be set with Lock. While *SkipWatcher is true, the watcher is not told that calls begin.
+	Watcher     CallWatcher
+	SkipWatcher *bool
 }
 
 // A CallWatcher is told of each call that begins while agents are ready, since it may hold them up.
@@ -53,14 +55,14 @@ type CallWatcher interface {
 	CallEnded()
 }
 
-// An Interceptor follows a machine closely, and carries its messages.
+// An Interceptor carries the messages of a machine, and is told what each of its states does.
 type Interceptor interface {
 	// Send takes over a message. With pause set, the step ends after the current state.
 	Send(AnyEnvelope) (pause bool, err error)
 	// Taken says that the machine has taken a message from its mailbox.
 	Taken(sender int)
-	// TimerHeld says that the current state has found a time to have come, or a peer to be gone.
-	TimerHeld()
+	// ConditionMet says that the current state has found a time to have come, or a peer to be gone.
+	ConditionMet()
 	// StateEnded says that a state has run the given branch or, if that is empty, has begun to wait.
 	// With pause set, the step ends there.
 	StateEnded(state, branch string) (pause bool)
@@ -84,7 +86,7 @@ func New(role *RoleSpec, host Host) Machine {
 // has begun. It is idle until it is woken or sent a message.
 func (m Machine) Begin(shared *Shared, ctx *Context) {
 	c := m.core
-	c.progress = progress{traits: supervised, queued: c.host.Ready == nil}
+	c.progress = progress{soleRole: UnknownRole, awaitedPeer: noAwaitedPeer, queued: c.host.Ready == nil}
 	c.shared = shared
 	c.agents = shared.agents
 	c.ctx = ctx
@@ -96,13 +98,13 @@ func (m Machine) Begin(shared *Shared, ctx *Context) {
 	c.self, c.role = PeerOf(ctx.agent), state.role
 	state.core, state.mailbox = c, nil
 	if len(shared.observers) > 0 || c.host.Interceptor != nil {
-		c.traits |= followed
+		c.slowPath |= traced
 		c.stateName = ""
 	} else if c.host.Ready != nil {
 		state.mailbox = c.mailbox
 	}
 	if c.spec.Par {
-		c.traits |= hasLanes
+		c.slowPath |= hasLanes
 		c.lanes = lanes{all: c.lanes.all[:0]}
 	}
 }
@@ -112,13 +114,18 @@ func (m Machine) UseContext(ctx context.Context) { m.core.handlerCtx = ctx }
 
 // Build makes the machine's logic, and returns it. If the factory fails, so does the machine.
 func (m Machine) Build(factory Factory) Logic {
-	logic, err := factory(m.core)
+	m.core.build(factory)
+	return m.core.logic
+}
+
+func (c *Core) build(factory Factory) (ok bool) {
+	logic, err := factory(c)
 	if err != nil {
-		m.core.fail(err)
-		return nil
+		c.fail(err)
+		return false
 	}
-	m.core.logic = logic
-	return logic
+	c.logic = logic
+	return true
 }
 
 // Call runs f with the host's lock released, as the machine does a handler.
@@ -140,9 +147,12 @@ func (m Machine) Crash(value any) {
 		c.lock()
 	}
 	c.fail(crash)
-	if c.phase == inOnEnd {
-		c.phase = stopped
+	switch c.phase {
+	case inObservers:
+		c.err = errors.Join(c.err, c.locate(fmt.Errorf("observer: %w", crash)))
+	case inOnEnd:
 		c.err = errors.Join(c.err, c.locate(fmt.Errorf("OnEnd: %w", crash)))
+		c.phase = closed
 	}
 }
 
@@ -156,18 +166,21 @@ func (c *Core) fail(cause error) {
 }
 
 func (c *Core) locate(cause error) error {
-	err := &rules.Error{Conversation: c.ctx.scope.Names.ConversationID(), Agent: c.Self(), Role: c.spec.Name, Err: cause}
-	if c.logic != nil {
-		err.State = c.logic.StateName()
+	conversation := c.ctx.scope.Names.ConversationID()
+	return &rules.Error{Conversation: conversation, Agent: c.Self(), Role: c.spec.Name, State: c.currentState(), Err: cause}
+}
+
+// currentState is empty if the machine has not been built.
+func (c *Core) currentState() string {
+	if c.logic == nil {
+		return ""
 	}
-	return err
+	return c.logic.StateName()
 }
 
 // A Status says where a machine stands.
 type Status struct {
 	Activity rules.Activity
-	// InCall is set while the host's lock is released for a call of this machine.
-	InCall bool
 	// Unread is the number of messages in the mailbox.
 	Unread int
 	// Err is set if the machine has failed.
@@ -176,7 +189,7 @@ type Status struct {
 
 // Status says where the machine stands.
 func (m Machine) Status() Status {
-	return Status{m.core.activity, m.core.unlocked, m.core.unread, m.core.err}
+	return Status{m.core.activity, m.core.unread, m.core.err}
 }
 
 // Deadline returns when the machine next needs a step, if it has a timer.
@@ -190,7 +203,7 @@ func (m Machine) Wake() { m.core.wake() }
 // Interrupt ends the handlers' context, and the step once its current state has run. The driver must still call Stop.
 func (m Machine) Interrupt(cause error) {
 	m.core.yield()
-	m.core.traits |= supervised
+	m.core.slowPath |= supervised
 	m.core.ctx.Cancel(cause)
 }
 
@@ -207,9 +220,11 @@ func (m Machine) Stop(err error) {
 	if err != nil && c.err == nil {
 		c.err = c.locate(err)
 	}
-	c.activity, c.phase, c.budget = rules.Ended, stopped, 0
-	c.traits |= supervised
-	c.state(c.self).mailbox = nil
+	c.activity = rules.Ended
+	c.phase = max(c.phase, stopped)
+	c.budget = 0
+	c.slowPath |= supervised
+	c.agentOf(c.self).mailbox = nil
 	if c.host.Ready != nil {
 		c.host.Ready.recount(c)
 	}
@@ -220,20 +235,20 @@ func (m Machine) Stop(err error) {
 	c.ctx.Cancel(nil)
 }
 
-// OnEnd tells the observers and the handler, if there is one, how the machine has ended.
-// Their context is ctx. If the handler crashes, that is added to the machine's error.
+// OnEnd tells the observers and the handler, if there is one, how the machine has ended. Their context
+// is ctx. If one of them crashes, that is added to the machine's error, and another call of OnEnd does the rest.
 func (m Machine) OnEnd(ctx context.Context) {
 	c := m.core
-	if c.logic == nil {
-		return
+	c.handlerCtx = ctx
+	if c.phase == stopped && c.slowPath&traced != 0 && (c.logic != nil || c.err != nil) {
+		c.phase = inObservers
+		c.traceEnd()
 	}
-	c.phase, c.handlerCtx = inOnEnd, ctx
-	if c.traits&followed != 0 {
-		c.followState()
-		c.observe(Event{Kind: Ended, Err: c.err})
+	if c.phase < inOnEnd && c.logic != nil {
+		c.phase = inOnEnd
+		c.logic.End(c.err)
 	}
-	c.logic.End(c.err)
-	c.phase = stopped
+	c.phase = closed
 }
 
 // Release drops all that an ended machine refers to, so that Begin can be called again. With

@@ -32,13 +32,15 @@ func (b *Mailbox[B]) add() *Envelope[B] {
 	return b.rest.fresh.push()
 }
 
-// undoAdd takes back a message that has not been counted.
-func (b *Mailbox[B]) undoAdd() {
-	if b.core.unread == 0 {
+// refuse takes back e, which has been added but not counted, because it is too large.
+func (b *Mailbox[B]) refuse(e *Envelope[B], size int) error {
+	err := b.core.shared.tooLarge(e.Kind, size)
+	if e == &b.oldest {
 		b.oldest = Envelope[B]{}
 	} else {
 		b.rest.fresh.remove(b.rest.fresh.len() - 1)
 	}
+	return err
 }
 
 // Oldest starts a walk, and returns the oldest message or nil.
@@ -61,18 +63,18 @@ func (b *Mailbox[B]) Next(e *Envelope[B], kinds ...Kind) *Envelope[B] {
 // Take removes e, the current message of the walk, which must not be used afterwards.
 func (b *Mailbox[B]) Take(e *Envelope[B]) {
 	c := b.core
-	if c.unread > 1 || c.traits&followed != 0 {
-		b.takeWithCare(e)
+	if c.unread > 1 || c.slowPath&traced != 0 {
+		b.takeSlowly(e)
 		return
 	}
 	var blank B
 	c.unread, e.Body = 0, blank
 }
 
-func (b *Mailbox[B]) takeWithCare(e *Envelope[B]) {
+func (b *Mailbox[B]) takeSlowly(e *Envelope[B]) {
 	c := b.core
-	if c.traits&followed != 0 {
-		c.followTaken(e)
+	if c.slowPath&traced != 0 {
+		c.traceTaken(e)
 	}
 	c.unread--
 	switch {

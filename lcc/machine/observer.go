@@ -44,9 +44,9 @@ type Event struct {
 	Err          error
 }
 
-// followState tells observers of the state that the machine is in, if that is new.
-func (c *Core) followState() {
-	if c.traits&followed == 0 {
+// traceState tells observers of the state that the machine is in, if that is new.
+func (c *Core) traceState() {
+	if c.slowPath&traced == 0 {
 		return
 	}
 	if state := c.logic.StateName(); state != c.stateName {
@@ -55,17 +55,25 @@ func (c *Core) followState() {
 	}
 }
 
-// followExit follows a state that has taken a branch or begun to wait.
-func (c *Core) followExit() {
+// traceEnd tells observers that the machine has ended. It has no logic if its factory has failed.
+func (c *Core) traceEnd() {
+	if c.logic != nil {
+		c.traceState()
+	}
+	c.observe(Event{Kind: Ended, Err: c.err})
+}
+
+// traceExit is called after a state has taken a branch or begun to wait.
+func (c *Core) traceExit() {
 	if c.host.Interceptor != nil && c.host.Interceptor.StateEnded(c.stateName, c.branch) {
 		c.yield()
 	}
 	if c.branch != "" {
-		c.followState()
+		c.traceState()
 	}
 }
 
-func (c *Core) followSend(p AnyEnvelope) error {
+func (c *Core) traceSend(p AnyEnvelope) error {
 	if c.host.Interceptor != nil {
 		pause, err := c.host.Interceptor.Send(p)
 		if err != nil {
@@ -79,7 +87,7 @@ func (c *Core) followSend(p AnyEnvelope) error {
 	return nil
 }
 
-func (c *Core) followTaken(p AnyEnvelope) {
+func (c *Core) traceTaken(p AnyEnvelope) {
 	if c.host.Interceptor != nil {
 		c.host.Interceptor.Taken(p.Head().From.Agent())
 	}
@@ -99,7 +107,7 @@ func (c *Core) observe(e Event) {
 		return
 	}
 	e.Protocol, e.Conversation = cast.Protocol.Name, c.ctx.scope.Names.ConversationID()
-	e.Agent, e.Role, e.State = c.Self(), c.spec.Name, c.logic.StateName()
+	e.Agent, e.Role, e.State = c.Self(), c.spec.Name, c.currentState()
 	c.call(func() {
 		for _, o := range observers {
 			o.Observe(e)

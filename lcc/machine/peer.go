@@ -19,8 +19,8 @@ func PeerOf(agent int) Peer { return Peer(agent + 1) }
 // Agent undoes [PeerOf].
 func (p Peer) Agent() int { return int(p) - 1 }
 
-// state returns nil for a peer that is not in the cast.
-func (c *Core) state(p Peer) *agentState {
+// agentOf returns nil for a peer that is not in the cast.
+func (c *Core) agentOf(p Peer) *agentState {
 	if agent := uint(p.Agent()); agent < uint(len(c.agents)) {
 		return &c.agents[agent]
 	}
@@ -46,7 +46,7 @@ func (c *Core) anyID(p Peer) value.ID {
 // Peer returns the agent that has an id.
 func (c *Core) Peer(id value.ID) Peer {
 	// A list of ids is mostly in the order of the cast.
-	if next := c.state(c.lastFound + 1); next != nil && next.id == id {
+	if next := c.agentOf(c.lastFound + 1); next != nil && next.id == id {
 		c.lastFound++
 		return c.lastFound
 	}
@@ -54,8 +54,8 @@ func (c *Core) Peer(id value.ID) Peer {
 		c.lastFound = PeerOf(agent)
 		return c.lastFound
 	}
-	if c.findings&metOutsider == 0 {
-		c.findings |= metOutsider
+	if c.waitFlags&metOutsider == 0 {
+		c.waitFlags |= metOutsider
 		c.outsiders = c.outsiders[:0]
 	}
 	c.outsiders = append(c.outsiders, id)
@@ -91,21 +91,22 @@ func (c *Core) OtherPlayers(role Role) []value.ID { return c.othersIn(role).ids 
 func (c *Core) Others(role Role) []Peer { return c.othersIn(role).peers }
 
 // Other returns the one other agent who plays a role.
-func (c *Core) Other(role Role) (Peer, error) {
-	if role != c.soleRole || c.sole == 0 {
-		return c.findOther(role)
+func (c *Core) Other(role Role) (_ Peer, err error) {
+	if role != c.soleRole {
+		err = c.findOther(role)
 	}
-	return c.sole, nil
+	return c.sole, err
 }
 
-func (c *Core) findOther(role Role) (Peer, error) {
+func (c *Core) findOther(role Role) error {
 	others := c.Others(role)
 	if len(others) != 1 {
-		return 0, fmt.Errorf("%w: exactly one other agent must play %s, and %d do",
+		c.sole, c.soleRole = 0, UnknownRole
+		return fmt.Errorf("%w: exactly one other agent must play %s, and %d do",
 			rules.ErrCast, c.shared.cast.Protocol.roleName(role), len(others))
 	}
 	c.sole, c.soleRole = others[0], role
-	return c.sole, nil
+	return nil
 }
 
 func (c *Core) othersIn(role Role) *players {

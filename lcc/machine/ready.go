@@ -35,6 +35,14 @@ func (q *ReadyQueue) Turns() uint { return q.head }
 // Resting counts the agents by their activity when they last came to rest, or stopped.
 func (q *ReadyQueue) Resting() [rules.Ended + 1]int { return q.resting }
 
+// TimeLatestCall has its watcher told of the end of the call, if any, that the latest
+// turn is in. It returns the role of that turn's agent, and whether there is such a call.
+func (q *ReadyQueue) TimeLatestCall() (Role, bool) {
+	c := *q.slot(q.head - 1)
+	c.callTimed = c.unlocked
+	return c.role, c.unlocked
+}
+
 // Promote rotates the queue until the agent at a position is first, and returns that agent.
 func (q *ReadyQueue) Promote(position int) Peer {
 	for range position {
@@ -64,23 +72,25 @@ func (q *ReadyQueue) recount(c *Core) {
 	}
 }
 
-// Run gives turns to the agents of the queue, which must not be empty, for as long as no turn needs
-// the driver. Most do not: the machine takes a step, and then waits or goes back in the queue.
+// Run is the fast path of a driver. It steps the machines of the queue, which must not be empty,
+// for as long as each then simply waits or goes back in the queue.
 //
-// The agent whose turn it is stands in inTurn, so that the driver knows it after a panic. It is 0
-// if Run has left no turn unfinished. Otherwise the driver must finish that turn, of which
-// the step has been taken unless the agent is supervised or the end of its parent context is due.
+// It keeps the agent whose turn it is in *inTurn, so that the driver knows it after a panic. On return, *inTurn
+// is 0 or the agent whose turn the driver must finish, and taken says whether that agent's step has run.
 func (q *ReadyQueue) Run(inTurn *Peer) (step Step, taken bool) {
 	for {
 		c := q.pop()
 		*inTurn = c.self
-		if c.traits != 0 || c.activity != rules.Busy || c.parent != nil && c.parent.Err() != nil {
+		if c.slowPath != 0 || c.activity != rules.Busy || c.parent != nil && c.parent.Err() != nil {
 			return Step{}, false
 		}
 		c.beginStep()
+		if c.logic == nil && !c.build(c.host.Factory) {
+			return c.endStep(nil), true
+		}
 		err := c.logic.Advance()
 		switch {
-		case err != nil || c.findings != 0 || c.traits != 0:
+		case err != nil || c.waitFlags != 0 || c.slowPath != 0:
 			return c.endStep(err), true
 		case c.activity < rules.Busy:
 			c.rest()
@@ -107,10 +117,10 @@ func (q *ReadyQueue) Rest(m Machine) { m.core.rest() }
 // Requeue ends a turn after which the machine needs another.
 func (q *ReadyQueue) Requeue(m Machine) { q.push(m.core) }
 
-// Supervise says whether Run is to leave each turn of a machine to the driver. At first it does.
+// Supervise says whether Run is to leave each turn of a machine to the driver.
 func (q *ReadyQueue) Supervise(m Machine, on bool) {
-	m.core.traits &^= supervised
+	m.core.slowPath &^= supervised
 	if on {
-		m.core.traits |= supervised
+		m.core.slowPath |= supervised
 	}
 }

@@ -14,27 +14,33 @@ func Send[B any](c *Core, role Role, to Peer, kind Kind, body *B) error {
 
 // SendAs is Send from inside the clause of the alias as.
 func SendAs[B any](c *Core, as, role Role, to Peer, kind Kind, body *B) error {
-	peer := c.state(to)
+	peer := c.agentOf(to)
 	if peer == nil || peer.role != role && !c.shared.cast.Protocol.Plays(peer.role, role) {
 		return c.misaddressed(role, to, kind)
 	}
-	// In one process, and with nobody following, the message is written straight into the receiver's mailbox.
+	// In one process, and with no observer, the message is written straight into the receiver's mailbox.
 	box, direct := peer.mailbox.(*Mailbox[B])
 	if !direct {
-		e := blankEnvelope[B](&c.outbox)
-		e.fill(kind, c.role, as, role, c.self, to, body)
-		return c.post(e, &e.Header, peer.mail.(*Mail[B]).size(e))
+		return sendByDriver(c, as, role, to, kind, body)
 	}
 	e := box.add()
 	e.fill(kind, c.role, as, role, c.self, to, body)
 	if size := box.mail.size(e); rules.Oversize(c.shared.limits, size) {
-		box.undoAdd()
-		return c.shared.checkSize(kind, size)
+		return box.refuse(e, size)
 	}
-	box.core.unread++
-	box.core.wake()
-	c.noteSend(box.core)
+	receiver := box.core
+	receiver.noteArrival()
+	if rules.Overfull(c.shared.limits, receiver.unread) {
+		c.overfill(receiver)
+	}
+	c.noteSend()
 	return nil
+}
+
+func sendByDriver[B any](c *Core, as, role Role, to Peer, kind Kind, body *B) error {
+	e := blankEnvelope[B](&c.outbox)
+	e.fill(kind, c.role, as, role, c.self, to, body)
+	return c.post(e, &e.Header, c.agents[to.Agent()].mail.(*Mail[B]).size(e))
 }
 
 func (c *Core) misaddressed(role Role, to Peer, kind Kind) error {
@@ -43,62 +49,73 @@ func (c *Core) misaddressed(role Role, to Peer, kind Kind) error {
 		rules.ErrCast, protocol.Messages[kind], string(c.anyID(to)), protocol.roleName(role))
 }
 
-// noteSend ends the step early if the receiver must catch up, or if this machine
-// has mail, since a receive would call a handler. The receiver is nil if it is elsewhere.
-func (c *Core) noteSend(receiver *Core) {
+// noteSend ends the step early if this machine has mail, since a receive would call a handler.
+func (c *Core) noteSend() {
 	c.sent = true
-	if receiver != nil && rules.Overfull(c.shared.limits, receiver.unread) {
-		c.overfilled = receiver.self
-		c.yield()
-	} else if c.unread > 0 {
+	if c.unread > 0 {
 		c.yield()
 	}
 }
 
+// overfill ends the step early, so that a receiver can catch up. It notes the fullest of the mailboxes that a step takes over the limit. The sender is
+// held back only for that one, but then none can pass the limit by more than one state sends.
+func (c *Core) overfill(receiver *Core) {
+	if c.overfilled == 0 || receiver.unread >= c.agents[c.overfilled.Agent()].core.unread {
+		c.overfilled = receiver.self
+	}
+	c.yield()
+}
+
 // Forward sends a message whose header is complete. It is for logic that is not generated.
 func (c *Core) Forward(p AnyEnvelope) error {
-	return c.post(p, p.Head(), c.state(p.Head().To).mail.sizeOf(p))
+	return c.post(p, p.Head(), c.agentOf(p.Head().To).mail.sizeOf(p))
 }
 
 // post sends a message by way of whatever the driver has put between the machines.
 func (c *Core) post(p AnyEnvelope, h *Header, size int) error {
 	if rules.Oversize(c.shared.limits, size) {
-		return c.shared.checkSize(h.Kind, size)
+		return c.shared.tooLarge(h.Kind, size)
 	}
-	if c.traits&followed != 0 {
-		if err := c.followSend(p); err != nil {
+	if c.slowPath&traced != 0 {
+		if err := c.traceSend(p); err != nil {
 			return err
 		}
 	}
-	var receiver *Core
-	switch peer := c.state(h.To); {
+	switch peer := c.agentOf(h.To); {
 	case c.host.Interceptor != nil || peer.endOrder != 0:
 	case c.host.Ready == nil:
 		c.outbox.envelopes = append(c.outbox.envelopes, p)
 	default:
-		receiver = peer.core
-		receiver.deliver(p)
+		peer.core.deliver(p)
+		if rules.Overfull(c.shared.limits, peer.core.unread) {
+			c.overfill(peer.core)
+		}
 	}
-	c.noteSend(receiver)
+	c.noteSend()
 	return nil
 }
 
 func (c *Core) deliver(p AnyEnvelope) {
 	if c.activity != rules.Ended {
 		p.copyTo(c.mailbox)
-		c.unread++
-		c.wake()
+		c.noteArrival()
 	}
+}
+
+// noteArrival counts a message that has been added to the mailbox.
+func (c *Core) noteArrival() {
+	c.unread++
+	c.wake()
 }
 
 // CheckSize returns an error if a message is over the limit.
 func (s *Shared) CheckSize(p AnyEnvelope) error {
-	return s.checkSize(p.Head().Kind, s.agents[p.Head().To.Agent()].mail.sizeOf(p))
-}
-
-func (s *Shared) checkSize(kind Kind, size int) error {
-	if rules.Oversize(s.limits, size) {
-		return rules.MessageTooLarge(s.limits, s.cast.Protocol.Messages[kind], size)
+	if size := s.agents[p.Head().To.Agent()].mail.sizeOf(p); rules.Oversize(s.limits, size) {
+		return s.tooLarge(p.Head().Kind, size)
 	}
 	return nil
+}
+
+func (s *Shared) tooLarge(kind Kind, size int) error {
+	return rules.MessageTooLarge(s.limits, s.cast.Protocol.Messages[kind], size)
 }

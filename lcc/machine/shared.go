@@ -113,15 +113,15 @@ func (s *Shared) wakeEach(set *agentSet) {
 	for i, word := range *set {
 		for bit := range setBits(word) {
 			c := s.agents[i*64+bit].core
-			c.watching = 0
+			c.awaitedPeer = noAwaitedPeer
 			c.wake()
 		}
 	}
 	set.clear()
 }
 
-// End reports whether the end of an agent has been recorded, and whether it failed.
-func (s *Shared) End(agent int) (ended, failed bool) {
+// EndOf reports whether the end of an agent has been recorded, and whether it failed.
+func (s *Shared) EndOf(agent int) (ended, failed bool) {
 	return s.agents[agent].endOrder != 0, s.agents[agent].failed
 }
 

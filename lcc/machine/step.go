@@ -22,62 +22,67 @@ type Step struct {
 func (m Machine) Step() Step {
 	c := m.core
 	c.beginStep()
-	if c.traits&(followed|hasLanes) != 0 || c.activity != rules.Busy {
-		return c.endStep(c.advanceByStates())
+	var err error
+	switch {
+	case c.logic == nil && !c.build(c.host.Factory):
+	case c.slowPath&(traced|hasLanes) != 0 || c.activity != rules.Busy:
+		err = c.advanceByStates()
+	default:
+		err = c.logic.Advance()
 	}
-	return c.endStep(c.logic.Advance())
+	return c.endStep(err)
 }
 
 func (c *Core) beginStep() {
-	c.findings, c.sent, c.moved, c.yields = 0, false, false, false
+	c.waitFlags, c.sent, c.moved, c.yields = 0, false, false, false
 	c.budget, c.endsSeen, c.overfilled = stepBudget, c.shared.ended, 0
 }
 
 func (c *Core) endStep(err error) Step {
 	if err != nil {
 		c.fail(err)
-	} else if c.findings != 0 {
-		c.weighFindings()
+	} else if c.waitFlags != 0 {
+		c.applyWaitFlags()
 	}
 	return Step{c.activity, c.moved, c.sent, c.overfilled}
 }
 
-// advanceByStates runs one state at a time, and between them changes lanes and tells those who follow the machine.
+// advanceByStates runs one state at a time, and between them changes lanes and tells the observers and the interceptor.
 func (c *Core) advanceByStates() error {
 	if c.timed && !c.until.After(c.Now()) {
 		c.wake()
 	}
 	for left := stepBudget; left > 0 && c.activity == rules.Busy && !c.yields; left-- {
 		c.lanes.pick()
-		c.followState()
-		c.budget, c.findings, c.branch = 1, 0, ""
+		c.traceState()
+		c.budget, c.waitFlags, c.branch = 1, 0, ""
 		if err := c.logic.Advance(); err != nil {
 			return err
 		}
 		if c.branch != "" || c.activity < rules.Busy {
-			c.followExit()
+			c.traceExit()
 		}
-		c.weighFindings()
+		c.applyWaitFlags()
 		c.activity = c.lanes.afterState(c.activity)
 	}
 	return nil
 }
 
-// weighFindings follows a state. If that has begun to wait, it sets the timer, or else takes the wait back.
-func (c *Core) weighFindings() {
+// applyWaitFlags is called after a state. If that has begun to wait, it sets the timer, or else takes the wait back.
+func (c *Core) applyWaitFlags() {
 	switch {
 	case c.activity >= rules.Busy:
-	case c.findings&outdated != 0:
+	case c.waitFlags&mustRerun != 0:
 		c.activity = rules.Busy
-	case c.findings&awaitsTime != 0 && (!c.timed || c.wakeTime.Before(c.until)):
+	case c.waitFlags&awaitsTime != 0 && (!c.timed || c.wakeTime.Before(c.until)):
 		c.timed, c.until = true, c.wakeTime
 	}
-	c.findings = 0
+	c.waitFlags = 0
 }
 
 // wake makes every lane run its state again, the one that is running too.
 func (c *Core) wake() {
-	c.findings |= outdated
+	c.waitFlags |= mustRerun
 	c.activity, c.timed, c.lanes.parked = max(c.activity, rules.Busy), false, 0
 	if !c.queued {
 		c.queued = true

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -38,14 +39,14 @@ func (s Source) If(ok bool) Source {
 	return s
 }
 
-// findings is a set of things that the running state has learnt.
-type findings uint8
+// waitFlags is a set of things that the running state has learnt.
+type waitFlags uint8
 
 const (
-	awaitsTime  findings = 1 << iota // Passed was false
-	awaitsEnd                        // Gone was false
-	outdated                         // something happened while a handler ran, so the state must not wait
-	metOutsider                      // it has looked up an id that is not in the cast
+	awaitsTime  waitFlags = 1 << iota // Passed was false
+	awaitsEnd                         // Gone was false
+	mustRerun                         // something happened while a handler ran, so the state must not wait
+	metOutsider                       // it has looked up an id that is not in the cast
 )
 
 // Now returns the time on the driver's clock.
@@ -54,10 +55,10 @@ func (c *Core) Now() time.Time { return c.shared.clock.Now() }
 // Passed reports whether t has come. If not, the coming wait ends by then.
 func (c *Core) Passed(t time.Time) bool {
 	if !t.After(c.Now()) {
-		return c.timerHeld()
+		return c.conditionMet()
 	}
-	if c.findings&awaitsTime == 0 || t.Before(c.wakeTime) {
-		c.findings |= awaitsTime
+	if c.waitFlags&awaitsTime == 0 || t.Before(c.wakeTime) {
+		c.waitFlags |= awaitsTime
 		c.wakeTime = t
 	}
 	return false
@@ -66,32 +67,32 @@ func (c *Core) Passed(t time.Time) bool {
 // Gone reports whether an agent has ended and all that it sent has arrived. If
 // not, the coming wait ends when it has. An agent outside the cast is gone.
 func (c *Core) Gone(p Peer) bool {
-	switch peer := c.state(p); {
+	switch peer := c.agentOf(p); {
 	case peer == nil:
 		return true
 	case c.watchAgent(p):
-		c.findings |= awaitsEnd
+		c.waitFlags |= awaitsEnd
 	case peer.endOrder > c.endsSeen:
 		// It ended while a handler ran, so the state's receives may have missed its last messages.
 		c.noteEnds()
 	default:
-		return c.timerHeld()
+		return c.conditionMet()
 	}
 	return false
 }
 
 // EndOf reports whether an agent of the cast is known to have ended, and to have failed.
-func (c *Core) EndOf(p Peer) (ended, failed bool) { return c.shared.End(p.Agent()) }
+func (c *Core) EndOf(p Peer) (ended, failed bool) { return c.shared.EndOf(p.Agent()) }
 
 // noteEnds has the state run again, since it began before the latest end.
 func (c *Core) noteEnds() {
 	c.endsSeen = c.shared.ended
-	c.findings |= outdated
+	c.waitFlags |= mustRerun
 }
 
-func (c *Core) timerHeld() bool {
+func (c *Core) conditionMet() bool {
 	if c.host.Interceptor != nil {
-		c.host.Interceptor.TimerHeld()
+		c.host.Interceptor.ConditionMet()
 	}
 	return true
 }
@@ -100,18 +101,23 @@ func (c *Core) timerHeld() bool {
 // state asked of Passed and Gone. It returns an error if nothing could end that wait.
 func (c *Core) Await(sources ...Source) error {
 	// Watching one source that is alive will do. Its end runs the state again, which then watches the next.
-	if c.findings&^metOutsider != 0 || slices.ContainsFunc(sources, c.watch) {
+	if c.waitFlags&^metOutsider != 0 || slices.ContainsFunc(sources, c.watch) {
 		return c.park(rules.Waiting)
 	}
 	return c.abandonedBy(sources)
 }
 
+// noAwaitedPeer is the value of progress.awaitedPeer that equals no Peer.
+const noAwaitedPeer Peer = math.MinInt32
+
 // AwaitFrom is Await for one agent, which is the commonest wait.
 func (c *Core) AwaitFrom(p Peer) error {
-	if p != c.watching || p == 0 {
+	if p != c.awaitedPeer {
 		return c.awaitAnother(p)
 	}
-	return c.park(rules.Waiting)
+	c.activity = rules.Waiting
+	c.budget = 0
+	return nil
 }
 
 func (c *Core) awaitAnother(p Peer) error {
@@ -161,12 +167,12 @@ func (c *Core) watch(source Source) bool {
 }
 
 func (c *Core) watchAgent(p Peer) bool {
-	peer := c.state(p)
+	peer := c.agentOf(p)
 	if peer == nil || peer.endOrder != 0 {
 		return false
 	}
 	peer.watchers.add(c.self.Agent())
-	c.watching = p
+	c.awaitedPeer = p
 	return true
 }
 
@@ -186,7 +192,7 @@ func (c *Core) abandonedBy(sources []Source) error {
 		}
 		for _, p := range peers {
 			id := c.anyID(p)
-			switch peer := c.state(p); {
+			switch peer := c.agentOf(p); {
 			case named[id]:
 			case peer == nil:
 				err.Absent = append(err.Absent, id)

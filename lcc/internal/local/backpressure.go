@@ -58,8 +58,8 @@ func (c *conversation) holdBack(sender *agent) bool {
 	return true
 }
 
-// releaseSenders follows each step of a receiver that holds senders back.
-func (c *conversation) releaseSenders(receiver *agent) {
+// resumeSenders is called after each step of a receiver that holds senders back.
+func (c *conversation) resumeSenders(receiver *agent) {
 	verdict := c.backPressure(receiver)
 	if verdict == rules.Hold {
 		return
@@ -71,14 +71,14 @@ func (c *conversation) releaseSenders(receiver *agent) {
 			c.stopAgent(sender, c.mailboxFull(receiver))
 		default:
 			sender.pressure.wasHeld = false
-			c.release(sender)
+			c.resume(sender)
 		}
 	}
 	receiver.pressure.holding = receiver.pressure.holding[:0]
 }
 
-// release gives a sender that is held back another turn.
-func (c *conversation) release(sender *agent) {
+// resume gives a sender that is held back another turn.
+func (c *conversation) resume(sender *agent) {
 	sender.status, sender.pressure.heldBy = live, nil
 	sender.machine.Wake()
 }

@@ -13,42 +13,46 @@ import (
 // spare worker before each call would be safe, but costs more than a whole conversation whose
 // handlers do not block. So a role is assumed to block, and gets spare workers, until many of
 // its calls in a row have returned at once. After that it is trusted, and a watchdog timer
-// catches the call that blocks after all. The role is then assumed to block again.
+// looks at whichever call is running. If that goes on for long, the role is assumed to block again.
 const (
 	quickCall      = 20 * time.Microsecond
+	slowCall       = 100 * time.Microsecond // more than quickCall, since the watchdog's visit delays the call
 	callsToTrust   = 1000
 	watchdogPeriod = time.Millisecond
 )
 
-// A record counts how many calls of a role have been quick in a row, up to callsToTrust.
-type record struct{ quickCalls atomic.Int32 }
+// roleStats counts how many calls of a role have been quick in a row, up to callsToTrust.
+type roleStats struct{ quickCalls atomic.Int32 }
 
 // blocking is what one conversation knows of calls that may block. The conversation's lock guards it.
 type blocking struct {
 	watchdog *watchdog
-	records  []record // by role, and shared with the node's other conversations
+	stats    []roleStats // by role, and shared with the node's other conversations
 
 	watched bool // the watchdog has it on its list
-	// covered holds the trusted roles that have begun a call since the watchdog's last visit.
-	covered []bool
+	// trustedSinceVisit holds the trusted roles that have begun a call since the watchdog's last visit.
+	trustedSinceVisit []bool
+	visitedAt         time.Duration
 }
 
 // A callWatcher watches the calls of one agent.
 type callWatcher struct {
 	m     *realTime
 	role  machine.Role
+	timed bool // from the beginning of the call, and not only since a visit
 	began time.Duration
 }
 
 // CallBegins implements [machine.CallWatcher].
 func (w *callWatcher) CallBegins() (timed bool) {
 	b := &w.m.blocking
-	if b.records[w.role].quickCalls.Load() < callsToTrust {
+	if b.stats[w.role].quickCalls.Load() < callsToTrust {
 		w.m.callWorker()
+		w.timed = true
 		w.began = b.watchdog.elapsed()
 		return true
 	}
-	b.covered[w.role] = true
+	b.trustedSinceVisit[w.role] = true
 	if !b.watched {
 		b.watched = true
 		b.watchdog.watch(w.m)
@@ -59,37 +63,42 @@ func (w *callWatcher) CallBegins() (timed bool) {
 // CallEnded implements [machine.CallWatcher].
 func (w *callWatcher) CallEnded() {
 	b := &w.m.blocking
-	if b.watchdog.elapsed()-w.began < quickCall {
-		b.records[w.role].quickCalls.Add(1)
-	} else {
-		b.records[w.role].quickCalls.Store(0)
+	quickCalls := &b.stats[w.role].quickCalls
+	switch now := b.watchdog.elapsed(); {
+	case w.timed && now-w.began < quickCall:
+		quickCalls.Add(1)
+	case w.timed || now-b.visitedAt > slowCall:
+		quickCalls.Store(0)
 	}
+	w.timed = false
 }
 
-// inspect starts a worker if a trusted call has held others up since the watchdog's last visit.
-// It reports whether another visit is needed.
+// inspect times the rest of a call that holds others up, and starts a worker if that call has
+// lasted since the watchdog's last visit. It reports whether another visit is needed.
 func (m *realTime) inspect() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	b := &m.blocking
-	b.watched = slices.Contains(b.covered, true)
-	clear(b.covered)
-	if b.watched || m.workers == 0 || m.workerDue || m.c.ready.Len() == 0 {
+	b.watched = slices.Contains(b.trustedSinceVisit, true)
+	clear(b.trustedSinceVisit)
+	if m.workers == 0 || m.workerDue || m.c.ready.Len() == 0 {
 		return b.watched
 	}
-	for _, a := range m.c.agents {
-		if a.machine.Status().InCall {
-			b.records[a.role].quickCalls.Store(0)
+	b.visitedAt = b.watchdog.elapsed()
+	role, inCall := m.c.ready.TimeLatestCall()
+	if !b.watched {
+		if inCall {
+			b.stats[role].quickCalls.Store(0)
 		}
+		m.callWorker()
 	}
-	m.callWorker()
-	return false
+	return b.watched
 }
 
 // A watchdog visits the conversations of a node that have lately made trusted calls. It has no timer set while there are none.
 type watchdog struct {
-	began   time.Time
-	records sync.Map // from *machine.Protocol to []record
+	began time.Time
+	stats sync.Map // from *machine.Protocol to []roleStats
 
 	mu      sync.Mutex // may be taken while a conversation is locked, and never the reverse
 	watched []*realTime
@@ -100,9 +109,9 @@ func newWatchdog() *watchdog { return &watchdog{began: time.Now()} }
 // elapsed reads only the monotonic clock, which costs half of what [time.Now] does.
 func (w *watchdog) elapsed() time.Duration { return time.Since(w.began) }
 
-func (w *watchdog) recordsOf(p *machine.Protocol) []record {
-	records, _ := w.records.LoadOrStore(p, make([]record, len(p.Roles)))
-	return records.([]record)
+func (w *watchdog) statsOf(p *machine.Protocol) []roleStats {
+	stats, _ := w.stats.LoadOrStore(p, make([]roleStats, len(p.Roles)))
+	return stats.([]roleStats)
 }
 
 func (w *watchdog) watch(m *realTime) {

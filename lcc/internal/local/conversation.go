@@ -33,7 +33,7 @@ type conversation struct {
 	starter   machine.Logic
 	busy      int            // steps that are being taken, and links of a simulation
 	endsDue   int            // agents that are in the queue for their OnEnd
-	open      int            // agents that have not been closed
+	open      int            // agents that have not been closed, and links of a simulation
 	cancelled bool           // the end of the starter's context has been acted on
 	moved     bool           // a turn has ended since the sweeper last looked
 	turnsSeen uint           // by the sweeper
@@ -50,12 +50,11 @@ type agent struct {
 	ctx          *machine.Context
 	logic        machine.Logic // nil until it is built
 
-	status      status
-	stop        error // why it has been asked to stop
-	built       bool  // or is being built
-	onEndCalled bool  // its OnEnd has been called
-	failed      bool  // as its peers are told; a crash in OnEnd does not count
-	logged      error // the last failure that was logged
+	status status
+	stop   error // why it has been asked to stop
+	built  bool  // or is being built
+	failed bool  // as its peers are told; a crash in OnEnd does not count
+	logged error // the last failure that was logged
 
 	timer    timer
 	pressure pressure
@@ -95,11 +94,20 @@ func (c *conversation) setCast(cast *machine.Cast, services []*driver.Service) {
 	for i, role := range cast.RoleOf {
 		if c.agents[i] == nil || c.agents[i].role != role {
 			a := &agent{conversation: c, number: i, role: role}
-			a.machine = machine.New(cast.Spec(i), c.mode.host(a))
+			host := c.mode.host(a)
+			host.Factory = a.build
+			a.machine = machine.New(cast.Spec(i), host)
 			c.agents[i] = a
 		}
 		c.agents[i].service = services[i]
 	}
+}
+
+// build is the factory of a served agent's machine.
+func (a *agent) build(core *machine.Core) (logic machine.Logic, err error) {
+	a.built = true
+	a.logic, err = a.service.Build(core)
+	return a.logic, err
 }
 
 // begin prepares the machines, and queues those that can move before any message.
@@ -108,15 +116,16 @@ func (c *conversation) begin(r driver.Request, h *handle) {
 	s.Scope = machine.Scope{Parent: r.Ctx, Cast: r.Cast, Names: s}
 	c.scope, c.cast, c.config = s, r.Cast, r.Config
 	c.cancelled, c.open = false, len(c.agents)
+	c.mode.begin()
 	c.ready.Reset(len(c.agents))
 	c.shared.Begin(r.Cast, &r.Config.Limits, r.Config.Observers, c.mode)
 	for i, a := range c.agents {
 		a.ctx = &s.contexts[i]
-		a.status, a.built, a.onEndCalled = live, a.service == nil, false
+		a.status = live
+		a.built = a.service == nil
 		a.ctx.Init(&s.Scope, i)
 		a.machine.Begin(&c.shared, a.ctx)
 	}
-	c.mode.begin()
 
 	starter := c.agents[r.Cast.Starter]
 	starter.logic = starter.machine.Build(r.Build)
@@ -151,9 +160,7 @@ func (c *conversation) Release() {
 	for _, a := range c.agents {
 		a.machine.Release(a.service == nil && c.scope.handle != nil)
 		a.ctx, a.logic = nil, nil
-		if a.stop != nil || a.logged != nil {
-			a.stop, a.logged = nil, nil
-		}
+		a.stop, a.logged = nil, nil
 	}
 	c.scope, c.config, c.starter = nil, nil, nil
 	c.pool.Put(c)

@@ -18,7 +18,7 @@ func (c *conversation) stopAgent(a *agent, cause error) {
 		c.shared.RecordEnd(a.number, true)
 		c.closeUnbuilt(a)
 	case a.status == held:
-		c.release(a)
+		c.resume(a)
 	default:
 		a.machine.Wake()
 	}
@@ -28,7 +28,8 @@ func (c *conversation) stopAgent(a *agent, cause error) {
 func (c *conversation) closeUnbuilt(a *agent) {
 	a.machine.Stop(nil)
 	a.status = closed
-	c.releaseOpen()
+	c.resumeSenders(a)
+	c.closeOne()
 }
 
 func (c *conversation) stopAll(cause error) {
@@ -65,7 +66,7 @@ func (c *conversation) settle() {
 	if c.busy > 0 || c.ready.Len() > c.endsDue {
 		return
 	}
-	summary := rules.Summary{Count: c.ready.Resting(), HasTimer: len(c.timers) > 0, Wakeable: !c.scope.CancelAll}
+	summary := rules.Summary{Count: c.ready.Resting(), HasTimer: len(c.timers) > 0, Wakeable: c.mode.wakeable()}
 	switch rules.Judge(&summary) {
 	case rules.Finished:
 		if summary.Count[rules.Idle] > 0 {
@@ -141,27 +142,24 @@ func (a *agent) unlogged() error {
 	return nil
 }
 
-// callOnEnd calls an agent's OnEnd, and closes it. If the logger or OnEnd crashes, another turn does the rest.
+// callOnEnd calls an agent's OnEnd, and closes it. If the logger, an observer or OnEnd crashes, another turn does the rest.
 func (c *conversation) callOnEnd(a *agent) {
 	c.mode.beforeOnEnd()
 	if err := a.unlogged(); err != nil {
 		c.logFailure(a, err)
 	}
-	if !a.onEndCalled {
-		a.onEndCalled = true
-		a.machine.OnEnd(a.ctx.Lasting())
-	}
+	a.machine.OnEnd(a.ctx.WithoutCancel())
 	c.close(a)
 }
 
 func (c *conversation) logFailure(a *agent, err error) {
 	a.logged = err
-	a.machine.Call(func() { driver.LogFailure(a.ctx.Lasting(), c.config, a.service, c.protocol.Name, err) })
+	a.machine.Call(func() { driver.LogFailure(a.ctx.WithoutCancel(), c.config, a.service, c.protocol.Name, err) })
 }
 
 func (c *conversation) close(a *agent) {
 	a.status = closed
-	c.releaseOpen()
+	c.closeOne()
 	c.mode.closed(a)
 	if h := c.scope.handle; h != nil && a.service == nil {
 		h.err = a.machine.Status().Err
@@ -169,8 +167,8 @@ func (c *conversation) close(a *agent) {
 	}
 }
 
-// releaseOpen notes that one thing less keeps the conversation open. With the last, the node forgets it.
-func (c *conversation) releaseOpen() {
+// closeOne notes that one thing less keeps the conversation open. With the last, the node forgets it.
+func (c *conversation) closeOne() {
 	c.open--
 	if c.open == 0 {
 		c.mode.retire()

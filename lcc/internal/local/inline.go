@@ -85,9 +85,9 @@ func (m *inline) takeRequests() []func(*conversation) {
 	return requests
 }
 
-func (m *inline) prepare() bool {
+func (m *inline) nextTurn() bool {
 	c := m.c
-	for m.goesOn() {
+	for m.pollRequests() {
 		if c.ready.Len() > 0 {
 			return true
 		}
@@ -99,8 +99,8 @@ func (m *inline) prepare() bool {
 	return false
 }
 
-// goesOn takes in what has happened outside, and reports whether there is to be another turn.
-func (m *inline) goesOn() bool {
+// pollRequests takes in what has happened outside, and reports whether there is to be another turn.
+func (m *inline) pollRequests() bool {
 	c := m.c
 	if c.open > 0 {
 		c.noticeCancel()
@@ -137,6 +137,7 @@ func (m *inline) retire() {
 	m.c.scope.retired, m.requests = true, nil
 }
 
+func (m *inline) wakeable() bool { return false }
 func (m *inline) beforeOnEnd()   {}
 func (m *inline) timerSet()      {}
 func (m *inline) ended(a *agent) { m.c.recordEnd(a) }

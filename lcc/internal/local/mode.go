@@ -27,10 +27,12 @@ type mode interface {
 
 	// The conversation calls the rest as it takes turns.
 
-	// prepare makes the first of the ready queue the agent whose turn it is. If there is none,
+	// nextTurn makes the first of the ready queue the agent whose turn it is. If there is none,
 	// it returns false, and the caller must leave the conversation alone. It is called when
 	// the queue is empty, and before every turn while the queue is paused.
-	prepare() bool
+	nextTurn() bool
+	// wakeable reports whether a conversation waits for somebody outside to wake an agent.
+	wakeable() bool
 	// timerSet says that some agent has a new wake time.
 	timerSet()
 	// ended says that an agent has ended. The mode records that once the agent's messages have arrived.

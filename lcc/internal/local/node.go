@@ -122,7 +122,7 @@ func (n *Node) admit(s *scope, cfg *driver.Config) error {
 	n.live = append(n.live, s)
 	s.slot = len(n.live)
 	if n.sweeper != nil {
-		n.sweeper.cover(&cfg.Limits)
+		n.sweeper.schedule(&cfg.Limits)
 	}
 	return nil
 }

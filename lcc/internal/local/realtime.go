@@ -17,7 +17,7 @@ func NewRealTime(opts []driver.Option, foreign Foreign) *driver.Node {
 	watchdog := newWatchdog()
 	n.newMode = func(c *conversation) mode {
 		m := &realTime{c: c, starterClosed: make(chan struct{}, 1)}
-		m.blocking = blocking{watchdog: watchdog, records: watchdog.recordsOf(c.protocol), covered: make([]bool, len(c.protocol.Roles))}
+		m.blocking = blocking{watchdog: watchdog, stats: watchdog.statsOf(c.protocol), trustedSinceVisit: make([]bool, len(c.protocol.Roles))}
 		m.worker = m.work
 		return m
 	}
@@ -49,7 +49,7 @@ type realTime struct {
 func (m *realTime) Now() time.Time { return time.Now() }
 
 func (m *realTime) host(a *agent) machine.Host {
-	return machine.Host{Ready: &m.c.ready, Lock: &m.mu, Watcher: &callWatcher{m: m, role: a.role}, Covered: &m.blocking.covered[a.role]}
+	return machine.Host{Ready: &m.c.ready, Lock: &m.mu, Watcher: &callWatcher{m: m, role: a.role}, SkipWatcher: &m.blocking.trustedSinceVisit[a.role]}
 }
 
 func (m *realTime) begin() {
@@ -96,6 +96,7 @@ func (m *realTime) callWorker() {
 	}
 }
 
+// work is a worker. The lock is released when nextTurn finds nothing left to do.
 func (m *realTime) work() {
 	m.mu.Lock()
 	m.workerDue = false
@@ -103,7 +104,7 @@ func (m *realTime) work() {
 	m.c.takeTurns()
 }
 
-func (m *realTime) prepare() bool {
+func (m *realTime) nextTurn() bool {
 	c := m.c
 	if c.open > 0 {
 		c.noticeCancel()
@@ -129,14 +130,14 @@ func (m *realTime) timerSet() {
 	case !m.alarmAt.IsZero() && !at.Before(m.alarmAt):
 		return
 	case m.alarm == nil:
-		m.alarm = time.AfterFunc(time.Until(at), func() { s.request(m.ring) })
+		m.alarm = time.AfterFunc(time.Until(at), func() { s.request(m.onAlarm) })
 	default:
 		m.alarm.Reset(time.Until(at))
 	}
 	m.alarmAt = at
 }
 
-func (m *realTime) ring(c *conversation) {
+func (m *realTime) onAlarm(c *conversation) {
 	c.fireTimers()
 	m.alarmAt = time.Time{}
 	if len(c.timers) > 0 {
@@ -144,9 +145,11 @@ func (m *realTime) ring(c *conversation) {
 	}
 }
 
+func (m *realTime) wakeable() bool { return true }
+
 func (m *realTime) ended(a *agent) { m.c.recordEnd(a) }
 
-// beforeOnEnd does not leave the end of the conversation until after a call that may block.
+// beforeOnEnd settles the conversation first, because OnEnd may block.
 func (m *realTime) beforeOnEnd() {
 	m.c.settle()
 }

@@ -74,10 +74,10 @@ func (m *simulation) begin() {
 	m.scheduler.Begin(m.c.protocol.Transitions())
 }
 
-// prepare delivers messages and lets time pass until the scheduler picks an agent.
-func (m *simulation) prepare() bool {
+// nextTurn delivers messages and lets time pass until the scheduler picks an agent.
+func (m *simulation) nextTurn() bool {
 	c := m.c
-	for m.goesOn() {
+	for m.pollRequests() {
 		if c.ready.Len() == 0 && len(m.links) == 0 {
 			c.settle()
 			if c.ready.Len() > 0 {
@@ -151,7 +151,7 @@ func (m *simulation) deliverOldest(p *link) {
 	if p.from.status >= ending {
 		m.ended(p.from)
 	}
-	m.c.releaseOpen()
+	m.c.closeOne()
 }
 
 func (m *simulation) ended(a *agent) {
@@ -184,12 +184,14 @@ func (s simulatedAgent) Send(envelope machine.AnyEnvelope) (pause bool, _ error)
 	for len(p.messages) > 0 {
 		m.deliverOldest(p)
 	}
-	s.a.pressure.overfilled = p.to
+	if fullest := s.a.pressure.overfilled; fullest == nil || p.to.machine.Status().Unread >= fullest.machine.Status().Unread {
+		s.a.pressure.overfilled = p.to
+	}
 	return true, nil
 }
 
-func (simulatedAgent) Taken(int)  {}
-func (simulatedAgent) TimerHeld() {}
+func (simulatedAgent) Taken(int)     {}
+func (simulatedAgent) ConditionMet() {}
 
 func (s simulatedAgent) StateEnded(state, branch string) (pause bool) {
 	if protocol := s.m.c.protocol; branch != "" {

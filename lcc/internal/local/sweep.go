@@ -16,9 +16,9 @@ type sweeper struct {
 	period time.Duration // zero while the timer is not set
 }
 
-// cover makes the next sweep come soon enough for some limits. It is then late by a
+// schedule makes the next sweep come soon enough for some limits. It is then late by a
 // sixteenth at most: one period can pass before the count begins, and one after it is full.
-func (s *sweeper) cover(l *rules.Limits) {
+func (s *sweeper) schedule(l *rules.Limits) {
 	period := max(min(l.Age, l.Idle)/32, time.Millisecond)
 	switch {
 	case s.period != 0 && s.period <= period:
@@ -64,5 +64,5 @@ func (s *sweeper) visit(c *conversation, now time.Time) {
 	}
 	s.node.mu.Lock()
 	defer s.node.mu.Unlock()
-	s.cover(&c.config.Limits)
+	s.schedule(&c.config.Limits)
 }

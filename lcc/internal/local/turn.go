@@ -5,26 +5,31 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// takeTurns gives turns to the agents that the mode picks, until it picks none.
+// takeTurns gives turns to the agents that the mode picks, until it picks none. A turn is an agent's
+// step, its OnEnd, or both. In real time, other goroutines may use the conversation during a turn.
 func (c *conversation) takeTurns() {
-	for !c.takeTurnsUntilPanic() {
+	crashed := false
+	defer func() {
+		if crashed { // nothing can stop a Goexit, so the rest is done from here
+			c.takeTurns()
+		}
+	}()
+	for again := true; again; again = crashed {
+		crashed = false
+		c.takeTurnsUntilCrash(&crashed)
 	}
 }
 
-// A turn is an agent's step, its OnEnd, or both. In real time, other goroutines may use the conversation during a turn.
-func (c *conversation) takeTurnsUntilPanic() (done bool) {
+// takeTurnsUntilCrash sets *crashed if the user's code panics or calls runtime.Goexit.
+func (c *conversation) takeTurnsUntilCrash(crashed *bool) {
 	var inTurn machine.Peer
 	defer func() {
-		if inTurn == 0 {
-			return
-		}
-		value := recover()
-		c.crash(c.agents[inTurn.Agent()], value)
-		if value == nil {
-			c.takeTurns() // nothing can stop a Goexit, so the rest is done from here
+		if inTurn != 0 {
+			c.crash(c.agents[inTurn.Agent()], recover())
+			*crashed = true
 		}
 	}()
-	for c.ready.Len() > 0 && !c.ready.Paused.Load() || c.mode.prepare() {
+	for c.ready.Len() > 0 && !c.ready.Paused.Load() || c.mode.nextTurn() {
 		c.busy++
 		step, taken := c.ready.Run(&inTurn)
 		if inTurn == 0 {
@@ -39,7 +44,6 @@ func (c *conversation) takeTurnsUntilPanic() (done bool) {
 		c.endTurn(a, step)
 		inTurn = 0
 	}
-	return true
 }
 
 func (c *conversation) stepEnded() {
@@ -57,7 +61,7 @@ func (c *conversation) crash(a *agent, value any) {
 	c.queueEnd(a)
 }
 
-// step takes a step if the agent is due one, and builds its machine for the first.
+// step takes a step if the agent is due one.
 func (c *conversation) step(a *agent) machine.Step {
 	if a.service == nil || c.scope.CancelAll {
 		c.noticeCancel()
@@ -65,11 +69,7 @@ func (c *conversation) step(a *agent) machine.Step {
 	if a.status == ending {
 		c.endsDue--
 	}
-	if a.status == live && a.stop == nil && !a.built {
-		a.built = true
-		a.logic = a.machine.Build(a.service.Build)
-	}
-	if a.status != live || a.stop != nil || a.logic == nil {
+	if a.status != live || a.stop != nil || a.built && a.logic == nil {
 		return machine.Step{Activity: max(a.machine.Status().Activity, rules.Busy)}
 	}
 	return a.machine.Step()
@@ -113,7 +113,7 @@ func (c *conversation) endStep(a *agent, step machine.Step) {
 		c.ready.Rest(a.machine)
 	}
 	if len(a.pressure.holding) > 0 {
-		c.releaseSenders(a)
+		c.resumeSenders(a)
 	}
 	c.ready.Supervise(a.machine, a.status != live || a.timer.slot != 0 || len(a.pressure.holding) > 0)
 }

@@ -27,6 +27,8 @@ type Driver struct {
 	config  *driver.Config
 	refusal error // a fault in the cast or the options, for the first step to report
 	closed  bool  // OnEnd has been called
+	inStep  bool
+	stop    error // why a handler has stopped the machine, which takes effect after the step
 
 	// handlerCtx was made from parent. Callers mostly pass the same context each time, and then a step allocates nothing.
 	parent, handlerCtx context.Context
@@ -87,18 +89,21 @@ func (d *Driver) Step(ctx context.Context, now time.Time) (err error) {
 	if !hadInput {
 		d.Machine.Wake()
 	}
-	returned := false
+	d.inStep = true
 	defer func() {
-		if !returned {
+		if d.inStep {
+			d.inStep = false
 			d.Machine.Crash(recover())
 			err = d.end(nil)
 		}
 	}()
 	step := d.Machine.Step()
-	returned = true
+	d.inStep = false
 	switch {
 	case step.Activity == rules.Ended:
 		return d.end(nil)
+	case d.stop != nil:
+		return d.end(d.stop)
 	case step.Moved || hadInput:
 		d.life.Active = now
 		return nil
@@ -149,7 +154,7 @@ func (d *Driver) check(ctx context.Context) error {
 	return rules.Expired(&d.config.Limits, life, d.now)
 }
 
-// checkIdleness follows a step that has found nothing to do.
+// checkIdleness is called after a step that has found nothing to do.
 func (d *Driver) checkIdleness() error {
 	if _, timed := d.Machine.Deadline(); timed {
 		return nil
@@ -168,17 +173,20 @@ func (d *Driver) Stop(ctx context.Context, err error) {
 	if err == nil && d.Machine.Status().Activity != rules.Idle {
 		err = context.Canceled
 	}
+	if d.inStep {
+		d.stop = cmp.Or(d.stop, err)
+		d.Machine.Interrupt(d.stop)
+		return
+	}
 	d.derive(ctx)
 	d.end(err)
 }
 
-// end stops the machine and calls its OnEnd, unless a handler has had that done. It returns the machine's error.
+// end stops the machine and calls its OnEnd. It returns the machine's error.
 func (d *Driver) end(err error) error {
-	if !d.closed {
-		d.closed = true
-		d.Machine.Stop(err)
-		d.announce()
-	}
+	d.closed = true
+	d.Machine.Stop(err)
+	d.announce()
 	return d.Machine.Status().Err
 }
 
@@ -187,6 +195,7 @@ func (d *Driver) announce() {
 	defer func() {
 		if !returned {
 			d.Machine.Crash(recover())
+			d.announce()
 		}
 	}()
 	d.Machine.OnEnd(context.WithoutCancel(d.handlerCtx))

@@ -26,13 +26,13 @@ func (r *record) Taken(sender int) {
 	r.lastFrom, r.tookMessage, r.feeding, r.dirty = sender, true, true, true
 }
 
-// TimerHeld implements [machine.Interceptor].
-func (r *record) TimerHeld() { r.timerHeld = true }
+// ConditionMet implements [machine.Interceptor].
+func (r *record) ConditionMet() { r.conditionMet = true }
 
 // StateEnded implements [machine.Interceptor]. On leaving a state it forgets how often
 // that asked its goals while it waited, which differs from run to run.
 func (r *record) StateEnded(_, branch string) (pause bool) {
-	r.tookMessage, r.timerHeld = false, false
+	r.tookMessage, r.conditionMet = false, false
 	if branch != "" {
 		r.setCalls((r.calls()/callsPerState + 1) * callsPerState)
 	}
@@ -52,7 +52,7 @@ func (r *record) CallName(uint64) string {
 		return "new"
 	case r.tookMessage:
 		return fmt.Sprintf("from/%s/%d.%d", url.PathEscape(string(r.opening.IDs[r.lastFrom])), r.links[r.lastFrom].Taken, call)
-	case r.timerHeld:
+	case r.conditionMet:
 		where = "after"
 	}
 	return fmt.Sprintf("%s/%s/%d.%d.%d.%d", where, url.PathEscape(r.logic.StateName()), r.taken, r.wakes, call/callsPerState, call%callsPerState)

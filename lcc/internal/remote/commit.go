@@ -163,11 +163,16 @@ func (s *session) finish() error {
 		}
 		s.endCalled = true
 		s.show()
-		s.call(func() { s.machine.OnEnd(s.context.Lasting()) })
+		for returned := false; !returned; {
+			s.call(func() {
+				s.machine.OnEnd(s.context.WithoutCancel())
+				returned = true
+			})
+		}
 	}
 	if s.endDue {
 		if s.endDue = false; s.machine.Status().Err != nil && len(s.callers) == 0 {
-			driver.LogFailure(s.context.Lasting(), s.config, s.service(s.role), s.protocol.Name, s.machine.Status().Err)
+			driver.LogFailure(s.context.WithoutCancel(), s.config, s.service(s.role), s.protocol.Name, s.machine.Status().Err)
 		}
 		s.dirty, s.owed = s.owed == owedAlways, ""
 		if s.durable() {

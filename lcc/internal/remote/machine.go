@@ -27,7 +27,7 @@ func (r *record) call(f func()) {
 func (r *record) callFactory(factory machine.Factory) (logic machine.Logic) {
 	defer r.setCalls(r.calls()) // a factory runs at each load, and must not shift the keys of later calls
 	if r.ended() {
-		r.machine.UseContext(r.context.Lasting())
+		r.machine.UseContext(r.context.WithoutCancel())
 	}
 	r.call(func() { logic = r.machine.Build(factory) })
 	return logic
@@ -49,7 +49,7 @@ func (r *record) fail(cause error) {
 func (r *record) ended() bool { return r.hasEnded(r.self) }
 
 func (r *record) hasEnded(agent int) bool {
-	ended, _ := r.shared.End(agent)
+	ended, _ := r.shared.EndOf(agent)
 	return ended
 }
 

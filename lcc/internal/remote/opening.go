@@ -21,7 +21,7 @@ func applyTo(o *wire.Opening, base *driver.Config, isStarter bool) *driver.Confi
 	limits := o.Limits
 	limits.Conversations = base.Limits.Conversations
 	if !isStarter {
-		limits = rules.Lower(base.Limits, limits)
+		limits = rules.Min(base.Limits, limits)
 	}
 	if limits == base.Limits {
 		return base

@@ -52,13 +52,13 @@ type record struct {
 	moved       wire.Instant
 	alarm       wire.Instant // of a timer that is known to be in the network
 
-	taken       int64 // messages, in all
-	lastFrom    int
-	callBase    uint64 // what [record.calls] takes off the machine's own count
-	wakes       int64
-	tookMessage bool // in the current state
-	timerHeld   bool // the same
-	feeding     bool // the last step took a message
+	taken        int64 // messages, in all
+	lastFrom     int
+	callBase     uint64 // what [record.calls] takes off the machine's own count
+	wakes        int64
+	tookMessage  bool // in the current state
+	conditionMet bool // the same
+	feeding      bool // the last step took a message
 
 	reports    int64
 	reportedAt wire.Instant

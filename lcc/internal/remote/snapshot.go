@@ -218,7 +218,7 @@ func (s *session) storeConversation(stored *wire.Snapshot) {
 	}
 	stored.Peers = make(map[value.ID]*wire.Peer)
 	for agent, id := range s.opening.IDs {
-		ended, failed := s.shared.End(agent)
+		ended, failed := s.shared.EndOf(agent)
 		if s.links[agent] == nil && (!ended || agent == s.self) {
 			continue
 		}

@@ -120,7 +120,7 @@ type PanicError struct {
 
 func (e *PanicError) Error() string {
 	if e.Value == nil {
-		return "the handler called runtime.Goexit"
+		return "runtime.Goexit was called"
 	}
 	return fmt.Sprintf("panic: %v", e.Value)
 }

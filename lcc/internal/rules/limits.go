@@ -40,9 +40,9 @@ func Override(l, changes Limits) Limits {
 	}
 }
 
-// Lower returns the limits of a node that joins a conversation of another: it keeps to
+// Min returns the limits of a node that joins a conversation of another: it keeps to
 // what the starter has asked for, but never to more than its own.
-func Lower(own, asked Limits) Limits {
+func Min(own, asked Limits) Limits {
 	return Limits{
 		Mailbox:       min(own.Mailbox, asked.Mailbox),
 		Stack:         min(own.Stack, asked.Stack),

@@ -96,7 +96,7 @@ func TestAConversationExpiresJustAtItsExpiry(t *testing.T) {
 
 func TestLimitsCombine(t *testing.T) {
 	own := Override(DefaultLimits, Limits{Mailbox: 8, Conversations: 2})
-	got := Lower(own, Override(DefaultLimits, Limits{Mailbox: 16, Age: time.Hour, Conversations: 1}))
+	got := Min(own, Override(DefaultLimits, Limits{Mailbox: 16, Age: time.Hour, Conversations: 1}))
 	want := DefaultLimits
 	want.Mailbox, want.Conversations, want.Age = 8, 2, time.Hour
 	if got != want {
