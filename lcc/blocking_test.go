@@ -2,6 +2,7 @@ package lcc_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -128,5 +129,16 @@ func TestCallsThatBlockForLessThanTheWatchdogsPeriodAreNoticed(t *testing.T) {
 				w.Errorf("calls of %v: the second slow conversation took %v", pause, took)
 			}
 		})
+	}
+}
+
+func TestAMachineThatLoopsWithoutAHandlerLetsOthersIn(t *testing.T) {
+	// A busy goroutine stops the clock of a synctest bubble, so this runs in real time.
+	w := newWorld(t, lcc.NewNode(quiet))
+	w.serve(announcer, "bob", repeat(0, 0))
+	w.succeeds([]int{-1}, do(func() { time.Sleep(time.Millisecond) }), sleep(time.Millisecond))
+	w.node.Close()
+	if got := w.ends["bob"]; len(got) != 1 || !errors.Is(got[0], lcc.ErrClosed) {
+		t.Errorf("bob ended with %v", got)
 	}
 }

@@ -11,7 +11,7 @@
 // One handler works unchanged under each of three drivers:
 //
 //   - [NewNode] runs machines concurrently, in real time. A handler may block,
-//     which delays only its own machine. It works under [testing/synctest].
+//     and the other machines go on. It works under [testing/synctest].
 //   - [NewInline] runs a whole conversation on the calling goroutine, in
 //     virtual time and in the same order on every run.
 //   - A generated machine type embeds a [Manual]. The caller feeds it messages

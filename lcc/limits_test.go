@@ -120,9 +120,9 @@ func TestAStateThatSendsToSeveralAgentsIsHeldBackByEach(t *testing.T) {
 			send("cat", ping, 1)(m)
 			return send("cat", ping, 1)(m)
 		}
-		w.with(smallMailbox).start(toBoth, repeat(1, 500))
+		w.with(smallMailbox).start(toBoth, repeat(1, 2000))
 		time.Sleep(time.Hour)
-		if n := sentToBob.Load(); n > 4+3 {
+		if n := sentToBob.Load(); n > 200 { // the limit, and what a few steps send
 			w.Errorf("bob, who reads nothing, was sent %d messages", n)
 		}
 		w.node.Close()
@@ -142,6 +142,14 @@ func TestAReceiverThatIsCancelledBeforeItsFirstStepReleasesItsSenders(t *testing
 		})
 		_, err := w.with(smallMailbox).runIn(ctx, repeat(0, 0))
 		w.want(err, context.Canceled)
+		w.ended("bob", nil)
+	})
+}
+
+func TestWhatOneStepSendsMayPassTheMailboxLimit(t *testing.T) {
+	onBoth(t, func(w *world) {
+		w.serve(announcer, "bob", send("ann", noise, 0), repeat(1, 10), send("ann", ping, 1))
+		w.with(smallMailbox).succeeds([]int{1}, receive(ping, from("bob")))
 		w.ended("bob", nil)
 	})
 }

@@ -9,11 +9,13 @@ import (
 
 // A ReadyQueue holds the agents of a conversation that are due a turn, oldest first. None is in it twice.
 type ReadyQueue struct {
-	// Paused makes Run return after each turn. Any goroutine may set it.
+	// Paused makes Run return after each turn. Any goroutine may set it, and the driver clears it. The
+	// queue sets it now and then while a machine keeps busy, so that the driver can let others in.
 	Paused atomic.Bool
 
 	ring       []*Core // its length is a power of two
 	head, tail uint
+	requeues   uint
 	resting    [rules.Ended + 1]int
 }
 
@@ -58,6 +60,17 @@ func (q *ReadyQueue) push(c *Core) {
 	q.tail++
 }
 
+// requeuesPerPause bounds how long a machine that loops without calling a handler keeps the host's lock.
+const requeuesPerPause = 64
+
+func (q *ReadyQueue) requeue(c *Core) {
+	q.push(c)
+	q.requeues++
+	if q.requeues%requeuesPerPause == 0 {
+		q.Paused.Store(true)
+	}
+}
+
 func (q *ReadyQueue) pop() *Core {
 	q.head++
 	return *q.slot(q.head - 1)
@@ -94,8 +107,8 @@ func (q *ReadyQueue) Run(inTurn *Peer) (step Step, taken bool) {
 			return c.endStep(err), true
 		case c.activity < rules.Busy:
 			c.rest()
-		case c.activity == rules.Busy && c.overfilled == 0:
-			q.push(c)
+		case c.activity == rules.Busy:
+			q.requeue(c)
 		default:
 			return c.endStep(nil), true
 		}
@@ -115,7 +128,7 @@ func (c *Core) rest() {
 func (q *ReadyQueue) Rest(m Machine) { m.core.rest() }
 
 // Requeue ends a turn after which the machine needs another.
-func (q *ReadyQueue) Requeue(m Machine) { q.push(m.core) }
+func (q *ReadyQueue) Requeue(m Machine) { q.requeue(m.core) }
 
 // Supervise says whether Run is to leave each turn of a machine to the driver.
 func (q *ReadyQueue) Supervise(m Machine, on bool) {

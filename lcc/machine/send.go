@@ -57,13 +57,13 @@ func (c *Core) noteSend() {
 	}
 }
 
-// overfill ends the step early, so that a receiver can catch up. It notes the fullest of the mailboxes that a step takes over the limit. The sender is
-// held back only for that one, but then none can pass the limit by more than one state sends.
+// overfill notes the fullest of the mailboxes that a step takes over the limit. The sender is held
+// back only for that one, but then none can pass the limit by more than one step sends.
 func (c *Core) overfill(receiver *Core) {
 	if c.overfilled == 0 || receiver.unread >= c.agents[c.overfilled.Agent()].core.unread {
 		c.overfilled = receiver.self
 	}
-	c.yield()
+	c.slowPath |= supervised
 }
 
 // Forward sends a message whose header is complete. It is for logic that is not generated.

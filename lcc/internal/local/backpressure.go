@@ -6,7 +6,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 )
 
-// pressure is an agent's part in holding fast senders back. What a state sends is always
+// pressure is an agent's part in holding fast senders back. What a step sends is always
 // delivered, so that no message is lost. If that takes a mailbox over its limit, the sender
 // takes no further step until the receiver has caught up.
 type pressure struct {

@@ -90,6 +90,9 @@ func sameServed(a, b *machine.Cast) bool {
 
 // setCast makes an agent for each member of a cast, and keeps those that have the right role.
 func (c *conversation) setCast(cast *machine.Cast, services []*driver.Service) {
+	for _, a := range c.agents {
+		a.service = nil // or one that the new cast leaves out would keep its handler alive
+	}
 	c.agents = slices.Grow(c.agents[:0], len(cast.IDs))[:len(cast.IDs)]
 	for i, role := range cast.RoleOf {
 		if c.agents[i] == nil || c.agents[i].role != role {

@@ -106,6 +106,11 @@ func (m *realTime) work() {
 
 func (m *realTime) nextTurn() bool {
 	c := m.c
+	if c.ready.Paused.Load() {
+		c.ready.Paused.Store(false)
+		m.mu.Unlock() // for whoever waits for it
+		m.mu.Lock()
+	}
 	if c.open > 0 {
 		c.noticeCancel()
 		c.settle()

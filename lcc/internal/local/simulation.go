@@ -187,7 +187,7 @@ func (s simulatedAgent) Send(envelope machine.AnyEnvelope) (pause bool, _ error)
 	if fullest := s.a.pressure.overfilled; fullest == nil || p.to.machine.Status().Unread >= fullest.machine.Status().Unread {
 		s.a.pressure.overfilled = p.to
 	}
-	return true, nil
+	return false, nil
 }
 
 func (simulatedAgent) Taken(int)     {}

@@ -145,7 +145,7 @@ func (d *Driver) check(ctx context.Context) error {
 		return d.refusal
 	case ctx.Err() != nil:
 		return rules.ContextError(ctx)
-	case d.life.Began.IsZero():
+	case d.expiry.IsZero(): // this is the first step
 		d.life = rules.Lifetime{Began: d.now, Active: d.now}
 	}
 	// Idleness is left until after the step, which may yet find something to do.
