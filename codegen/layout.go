@@ -2,6 +2,7 @@ package codegen
 
 import (
 	"go/token"
+	"slices"
 
 	"github.com/dave/jennifer/jen"
 
@@ -79,21 +80,38 @@ func (r *roleWriter) nameFields() {
 	for _, field := range fields {
 		count[word(field)]++
 	}
+	held := heldNames(&r.m.Layout)
 	isTaken := func(name string) bool { return r.members.taken[name] || token.IsKeyword(name) }
 	for _, field := range fields {
 		name := unexported(word(field))
 		if field.Owner != "" && (field.Unnamed || count[word(field)] > 1 || isTaken(name)) {
 			name = unexported(exported(field.Owner)) + word(field)
 		}
-		r.fields[field] = r.members.claim(name, kindWords[field.Type.Kind])
-		typ := r.typ(field.Type)
+		typ, kind := r.typ(field.Type), kindWords[field.Type.Kind]
 		if field == r.m.Outcome {
 			typ = jen.Id(r.outcome)
 		} else if r.m.Layout.Peers[field] {
-			typ = runtime("Peer")
+			typ, kind = runtime("Peer"), "Peer"
 		}
-		r.variables = append(r.variables, jen.Id(r.fields[field]).Add(typ))
+		r.fields[field] = r.members.claim(name, kind)
+		declaration := jen.Id(r.fields[field]).Add(typ)
+		if names := held[field]; len(names) > 1 {
+			slices.Sort(names)
+			declaration.Comment("holds " + list(names, "or"))
+		}
+		r.variables = append(r.variables, declaration)
 	}
+}
+
+// heldNames returns, for each field, the different names of the variables that it holds.
+func heldNames(l *model.Layout) map[*model.Var][]string {
+	held := map[*model.Var][]string{}
+	for slot, field := range l.FieldOf {
+		if name := exported(slot.Name); !slot.Unnamed && !slices.Contains(held[field], name) {
+			held[field] = append(held[field], name)
+		}
+	}
+	return held
 }
 
 func (r *roleWriter) addField(name string, typ jen.Code) string {

@@ -29,7 +29,8 @@ func (r *roleWriter) declareMachine() {
 	if len(r.variables) > 0 {
 		fields = append(append(fields, jen.Line()), r.variables...)
 	}
-	r.declare(prose("%s is the state machine that every driver runs.", r.impl).above().Type().Id(r.impl).Struct(fields...))
+	r.declare(prose("%s is the state machine that every driver runs. Each call of the handler h stands between "+
+		"BeginCall and EndCall, so that other machines can run meanwhile.", r.impl).above().Type().Id(r.impl).Struct(fields...))
 	for _, frame := range frames {
 		r.declare(frame)
 	}
@@ -40,10 +41,10 @@ func (r *roleWriter) declareMachine() {
 	if m.Lanes > 1 {
 		running = self("lanes").Index(self("Lane").Call())
 	}
-	r.declare(r.method("StateName").String().Values(jen.Return(running.Dot("String").Call())))
-	r.declare(r.method("Result").Id(r.result).Values(jen.Return(self("result"))))
+	r.declare(prose("StateName names the current state.").above().Add(r.method("StateName")).String().Values(jen.Return(running.Dot("String").Call())))
+	r.declare(prose("Result returns the result of a machine that has ended.").above().Add(r.method("Result")).Id(r.result).Values(jen.Return(self("result"))))
 	r.declareVisit()
-	r.declare(r.method("End", jen.Err().Error()).BlockFunc(func(g *jen.Group) {
+	r.declare(prose("End tells the handler how the machine has ended.").above().Add(r.method("End", jen.Err().Error())).BlockFunc(func(g *jen.Group) {
 		if slices.ContainsFunc(m.States, func(s *model.State) bool { return s.Idle }) {
 			g.If(jen.Err().Op("==").Nil().Op("&&").Add(self("state")).Op("!=").Id(r.ended)).Block(
 				self("result").Dot("Outcome").Op("=").Id(r.outcomes[model.OutcomeIdle]),

@@ -97,7 +97,7 @@ func (r *roleWriter) declareStates() {
 		constants = append(constants, jen.Id(r.states[s]))
 		texts = append(texts, keyed(r.states[s], jen.Lit(s.Name)))
 	}
-	r.declare(prose("%s is a place in the role %s at which a machine can rest.", r.state, r.m.Role.Name).above().Type().Id(r.state).Int())
+	r.declare(prose("%s is a state of the role %s.", r.state, r.m.Role.Name).above().Type().Id(r.state).Int())
 	r.declare(prose("The states of the role %s.", r.m.Role.Name).above().Add(enumeration(jen.Id(r.state), append(constants, jen.Id(r.ended)))))
 	r.declare(jen.Var().Id(r.stateNames).Op("=").Index(jen.Op("...")).String().Add(rows(append(texts, keyed(r.ended, jen.Lit(model.StateEnded))))))
 	r.declare(prose("String returns the name of the state.").above().Func().Params(jen.Id("s").Id(r.state)).Id("String").Params().String().Block(

@@ -123,7 +123,11 @@ func (r *roleWriter) isIn(ranges []model.Range) jen.Code {
 		if in.Last-in.First > 1 && in.First == 0 {
 			tests = append(tests, self("state").Op("<=").Add(state(in.Last)))
 		} else if in.Last-in.First > 1 {
-			tests = append(tests, self("state").Op(">=").Add(state(in.First)).Op("&&").Add(self("state")).Op("<=").Add(state(in.Last)))
+			between := self("state").Op(">=").Add(state(in.First)).Op("&&").Add(self("state")).Op("<=").Add(state(in.Last))
+			if len(ranges) > 1 {
+				between = jen.Parens(between)
+			}
+			tests = append(tests, between)
 		} else {
 			for i := in.First; i <= in.Last; i++ {
 				tests = append(tests, self("state").Op("==").Add(state(i)))

@@ -8,7 +8,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// TalkerState is a place in the role talker at which a machine can rest.
+// TalkerState is a state of the role talker.
 type TalkerState int
 
 // The states of the role talker.
@@ -42,7 +42,8 @@ func (s *TalkerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, talkerStateNames[:], name)
 }
 
-// talkerMachine is the state machine that every driver runs.
+// talkerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type talkerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[talkerMail]
@@ -90,8 +91,10 @@ func (m *talkerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *talkerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *talkerMachine) Result() TalkerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -105,6 +108,7 @@ func (m *talkerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *talkerMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -215,7 +219,7 @@ func (m *talkerMachine) afterStop() error {
 	return m.AwaitFrom(m.l)
 }
 
-// ListenerState is a place in the role listener at which a machine can rest.
+// ListenerState is a state of the role listener.
 type ListenerState int
 
 // The states of the role listener.
@@ -247,7 +251,9 @@ func (s *ListenerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, listenerStateNames[:], name)
 }
 
-// listenerMachine is the state machine that every driver runs.
+// listenerMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type listenerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[listenerMail]
@@ -286,8 +292,10 @@ func (m *listenerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *listenerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *listenerMachine) Result() ListenerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -296,6 +304,7 @@ func (m *listenerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *listenerMachine) End(err error) {
 	if err == nil && m.state != ListenerStateEnded {
 		m.result.Outcome = ListenerOutcomeIdle

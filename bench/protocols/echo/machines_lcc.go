@@ -8,7 +8,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// ClientState is a place in the role client at which a machine can rest.
+// ClientState is a state of the role client.
 type ClientState int
 
 // The states of the role client.
@@ -40,7 +40,8 @@ func (s *ClientState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, clientStateNames[:], name)
 }
 
-// clientMachine is the state machine that every driver runs.
+// clientMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type clientMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[clientMail]
@@ -83,8 +84,10 @@ func (m *clientMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *clientMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *clientMachine) Result() ClientResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -97,6 +100,7 @@ func (m *clientMachine) Visit(visit machine.Visitor) {
 	visit("@result.Answer", &m.result.Answer)
 }
 
+// End tells the handler how the machine has ended.
 func (m *clientMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -150,7 +154,7 @@ func (m *clientMachine) afterRequest() error {
 	return m.AwaitFrom(m.s)
 }
 
-// ServerState is a place in the role server at which a machine can rest.
+// ServerState is a state of the role server.
 type ServerState int
 
 // The states of the role server.
@@ -180,7 +184,8 @@ func (s *ServerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, serverStateNames[:], name)
 }
 
-// serverMachine is the state machine that every driver runs.
+// serverMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type serverMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[serverMail]
@@ -217,8 +222,10 @@ func (m *serverMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *serverMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *serverMachine) Result() ServerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -227,6 +234,7 @@ func (m *serverMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *serverMachine) End(err error) {
 	if err == nil && m.state != ServerStateEnded {
 		m.result.Outcome = ServerOutcomeIdle

@@ -11,7 +11,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// AuctioneerState is a place in the role auctioneer at which a machine can rest.
+// AuctioneerState is a state of the role auctioneer.
 type AuctioneerState int
 
 // The states of the role auctioneer.
@@ -55,7 +55,9 @@ func (s *AuctioneerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, auctioneerStateNames[:], name)
 }
 
-// auctioneerMachine is the state machine that every driver runs.
+// auctioneerMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type auctioneerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[auctioneerMail]
@@ -64,17 +66,17 @@ type auctioneerMachine struct {
 	result AuctioneerResult
 
 	item            string
-	startNumber     int64
+	startNumber     int64 // holds Best, Standing or Start
 	step            int64
 	reserve         int64
 	patience        time.Duration
-	riseBidders     []lcc.ID
-	leader          []lcc.ID
+	riseBidders     []lcc.ID // holds Bidders or Silent
+	leader          []lcc.ID // holds Leader or Leaders
 	asking          int64
 	callEachBidders []lcc.ID
 	close           time.Time
-	accepted        []lcc.ID
-	rejected        []lcc.ID
+	accepted        []lcc.ID // holds Accepted or First
+	rejected        []lcc.ID // holds Others or Rejected
 	bidder          machine.Peer
 }
 
@@ -128,8 +130,10 @@ func (m *auctioneerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *auctioneerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *auctioneerMachine) Result() AuctioneerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -183,6 +187,7 @@ func (m *auctioneerMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "listen.Rejected", &m.rejected)
 }
 
+// End tells the handler how the machine has ended.
 func (m *auctioneerMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -411,7 +416,7 @@ func (m *auctioneerMachine) skipLateAnswerAfterPropose() error {
 	return m.goTo(AuctioneerStateListen, "reject_proposal")
 }
 
-// BidderState is a place in the role bidder at which a machine can rest.
+// BidderState is a state of the role bidder.
 type BidderState int
 
 // The states of the role bidder.
@@ -447,7 +452,8 @@ func (s *BidderState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, bidderStateNames[:], name)
 }
 
-// bidderMachine is the state machine that every driver runs.
+// bidderMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type bidderMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[bidderMail]
@@ -495,8 +501,10 @@ func (m *bidderMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *bidderMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -510,6 +518,7 @@ func (m *bidderMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle

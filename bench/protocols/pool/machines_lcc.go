@@ -10,7 +10,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// DispatcherState is a place in the role dispatcher at which a machine can rest.
+// DispatcherState is a state of the role dispatcher.
 type DispatcherState int
 
 // The states of the role dispatcher.
@@ -44,7 +44,9 @@ func (s *DispatcherState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, dispatcherStateNames[:], name)
 }
 
-// dispatcherMachine is the state machine that every driver runs.
+// dispatcherMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type dispatcherMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[dispatcherMail]
@@ -55,7 +57,7 @@ type dispatcherMachine struct {
 	jobs []string
 	free []lcc.ID
 	busy []lcc.ID
-	sum  int64
+	sum  int64 // holds Sum or Total
 }
 
 func newDispatcherMachine(core *machine.Core, h DispatcherHandler, jobs []string) *dispatcherMachine {
@@ -94,8 +96,10 @@ func (m *dispatcherMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *dispatcherMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *dispatcherMachine) Result() DispatcherResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -118,6 +122,7 @@ func (m *dispatcherMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "assign.Sum", &m.sum)
 }
 
+// End tells the handler how the machine has ended.
 func (m *dispatcherMachine) End(err error) {
 	if err == nil && m.state != DispatcherStateEnded {
 		m.result.Outcome = DispatcherOutcomeIdle
@@ -207,7 +212,7 @@ func (m *dispatcherMachine) assign() error {
 	return m.AwaitIdle()
 }
 
-// WorkerState is a place in the role worker at which a machine can rest.
+// WorkerState is a state of the role worker.
 type WorkerState int
 
 // The states of the role worker.
@@ -237,7 +242,8 @@ func (s *WorkerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, workerStateNames[:], name)
 }
 
-// workerMachine is the state machine that every driver runs.
+// workerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type workerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[workerMail]
@@ -274,8 +280,10 @@ func (m *workerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *workerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *workerMachine) Result() WorkerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -284,6 +292,7 @@ func (m *workerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *workerMachine) End(err error) {
 	if err == nil && m.state != WorkerStateEnded {
 		m.result.Outcome = WorkerOutcomeIdle

@@ -10,7 +10,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// ManagerState is a place in the role manager at which a machine can rest.
+// ManagerState is a state of the role manager.
 type ManagerState int
 
 // The states of the role manager.
@@ -48,7 +48,8 @@ func (s *ManagerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, managerStateNames[:], name)
 }
 
-// managerMachine is the state machine that every driver runs.
+// managerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type managerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[managerMail]
@@ -58,7 +59,7 @@ type managerMachine struct {
 
 	task            string
 	firstBidWaiting []lcc.ID
-	bestBidWaiting  []lcc.ID
+	bestBidWaiting  []lcc.ID // holds Rest or Waiting
 	leader          machine.Peer
 	lowest          int64
 	b               machine.Peer
@@ -105,8 +106,10 @@ func (m *managerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *managerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *managerMachine) Result() ManagerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -131,6 +134,7 @@ func (m *managerMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "best_bid.Rest", &m.bestBidWaiting)
 }
 
+// End tells the handler how the machine has ended.
 func (m *managerMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -298,7 +302,7 @@ func (m *managerMachine) bestBidAfterPropose() error {
 	return m.goTo(ManagerStateBestBid, "reject_otherwise")
 }
 
-// BidderState is a place in the role bidder at which a machine can rest.
+// BidderState is a state of the role bidder.
 type BidderState int
 
 // The states of the role bidder.
@@ -332,7 +336,8 @@ func (s *BidderState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, bidderStateNames[:], name)
 }
 
-// bidderMachine is the state machine that every driver runs.
+// bidderMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type bidderMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[bidderMail]
@@ -376,8 +381,10 @@ func (m *bidderMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *bidderMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -389,6 +396,7 @@ func (m *bidderMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle

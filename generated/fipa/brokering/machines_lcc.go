@@ -10,7 +10,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// InitiatorState is a place in the role initiator at which a machine can rest.
+// InitiatorState is a state of the role initiator.
 type InitiatorState int
 
 // The states of the role initiator.
@@ -42,7 +42,9 @@ func (s *InitiatorState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, initiatorStateNames[:], name)
 }
 
-// initiatorMachine is the state machine that every driver runs.
+// initiatorMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type initiatorMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[initiatorMail]
@@ -89,8 +91,10 @@ func (m *initiatorMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *initiatorMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -105,6 +109,7 @@ func (m *initiatorMachine) Visit(visit machine.Visitor) {
 	visit("@result.Reports", &m.result.Reports)
 }
 
+// End tells the handler how the machine has ended.
 func (m *initiatorMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -254,7 +259,7 @@ func (m *initiatorMachine) await() error {
 	return m.AwaitRetry()
 }
 
-// BrokerState is a place in the role broker at which a machine can rest.
+// BrokerState is a state of the role broker.
 type BrokerState int
 
 // The states of the role broker.
@@ -300,7 +305,8 @@ func (s *BrokerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, brokerStateNames[:], name)
 }
 
-// brokerMachine is the state machine that every driver runs.
+// brokerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type brokerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[brokerMail]
@@ -312,7 +318,7 @@ type brokerMachine struct {
 	initiator machine.Peer
 	known     []lcc.ID
 	matches   []lcc.ID
-	sent      []lcc.ID
+	sent      []lcc.ID // holds Engaged, Rest, Sent or Working
 	any       bool
 	asked     bool
 	target    machine.Peer
@@ -366,8 +372,10 @@ func (m *brokerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *brokerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *brokerMachine) Result() BrokerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -416,6 +424,7 @@ func (m *brokerMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "conclude.Asked", &m.asked)
 }
 
+// End tells the handler how the machine has ended.
 func (m *brokerMachine) End(err error) {
 	if err == nil && m.state != BrokerStateEnded {
 		m.result.Outcome = BrokerOutcomeIdle
@@ -732,7 +741,7 @@ func (m *brokerMachine) cancelEach() error {
 	return m.goTo(BrokerStateCancelEach, "cancel")
 }
 
-// TargetState is a place in the role target at which a machine can rest.
+// TargetState is a state of the role target.
 type TargetState int
 
 // The states of the role target.
@@ -766,7 +775,8 @@ func (s *TargetState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, targetStateNames[:], name)
 }
 
-// targetMachine is the state machine that every driver runs.
+// targetMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type targetMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[targetMail]
@@ -810,8 +820,10 @@ func (m *targetMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *targetMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *targetMachine) Result() TargetResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -830,6 +842,7 @@ func (m *targetMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "stop.Broker", &m.broker)
 }
 
+// End tells the handler how the machine has ended.
 func (m *targetMachine) End(err error) {
 	if err == nil && m.state != TargetStateEnded {
 		m.result.Outcome = TargetOutcomeIdle

@@ -11,7 +11,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// AuctioneerState is a place in the role auctioneer at which a machine can rest.
+// AuctioneerState is a state of the role auctioneer.
 type AuctioneerState int
 
 // The states of the role auctioneer.
@@ -51,7 +51,9 @@ func (s *AuctioneerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, auctioneerStateNames[:], name)
 }
 
-// auctioneerMachine is the state machine that every driver runs.
+// auctioneerMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type auctioneerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[auctioneerMail]
@@ -60,14 +62,14 @@ type auctioneerMachine struct {
 	result AuctioneerResult
 
 	item            lcc.Term
-	asking          int64
+	asking          int64 // holds Asking or Start
 	step            int64
 	reserve         int64
 	patience        time.Duration
-	fallBidders     []lcc.ID
+	fallBidders     []lcc.ID // holds Bidders, Others or Silent
 	close           time.Time
 	callEachBidders []lcc.ID
-	accepted        []lcc.ID
+	accepted        []lcc.ID // holds Accepted or First
 	refused         []lcc.ID
 	bidder          machine.Peer
 }
@@ -117,8 +119,10 @@ func (m *auctioneerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *auctioneerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *auctioneerMachine) Result() AuctioneerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -166,6 +170,7 @@ func (m *auctioneerMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "listen.Accepted", &m.accepted)
 }
 
+// End tells the handler how the machine has ended.
 func (m *auctioneerMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -372,7 +377,7 @@ func (m *auctioneerMachine) skipLateAnswerAfterPropose() error {
 	return m.goTo(AuctioneerStateListen, "reject_proposal")
 }
 
-// BidderState is a place in the role bidder at which a machine can rest.
+// BidderState is a state of the role bidder.
 type BidderState int
 
 // The states of the role bidder.
@@ -406,7 +411,8 @@ func (s *BidderState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, bidderStateNames[:], name)
 }
 
-// bidderMachine is the state machine that every driver runs.
+// bidderMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type bidderMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[bidderMail]
@@ -451,8 +457,10 @@ func (m *bidderMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *bidderMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -465,6 +473,7 @@ func (m *bidderMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle

@@ -9,7 +9,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// SenderState is a place in the role sender at which a machine can rest.
+// SenderState is a state of the role sender.
 type SenderState int
 
 // The states of the role sender.
@@ -41,7 +41,8 @@ func (s *SenderState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, senderStateNames[:], name)
 }
 
-// senderMachine is the state machine that every driver runs.
+// senderMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type senderMachine struct {
 	*machine.Core
 	h      SenderHandler
@@ -82,8 +83,10 @@ func (m *senderMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *senderMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *senderMachine) Result() SenderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -95,6 +98,7 @@ func (m *senderMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *senderMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -163,7 +167,7 @@ func (m *senderMachine) afterInform() error {
 	return m.finish(SenderOutcomeInformed, "note_knows")
 }
 
-// ReceiverState is a place in the role receiver at which a machine can rest.
+// ReceiverState is a state of the role receiver.
 type ReceiverState int
 
 // The states of the role receiver.
@@ -193,7 +197,9 @@ func (s *ReceiverState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, receiverStateNames[:], name)
 }
 
-// receiverMachine is the state machine that every driver runs.
+// receiverMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type receiverMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[receiverMail]
@@ -230,8 +236,10 @@ func (m *receiverMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *receiverMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *receiverMachine) Result() ReceiverResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -240,6 +248,7 @@ func (m *receiverMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *receiverMachine) End(err error) {
 	if err == nil && m.state != ReceiverStateEnded {
 		m.result.Outcome = ReceiverOutcomeIdle

@@ -11,7 +11,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// ManagerState is a place in the role manager at which a machine can rest.
+// ManagerState is a state of the role manager.
 type ManagerState int
 
 // The states of the role manager.
@@ -61,7 +61,8 @@ func (s *ManagerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, managerStateNames[:], name)
 }
 
-// managerMachine is the state machine that every driver runs.
+// managerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type managerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[managerMail]
@@ -69,9 +70,9 @@ type managerMachine struct {
 	state  ManagerState
 	result ManagerResult
 
-	task              lcc.Term
+	task              lcc.Term // holds Revised or Task
 	deadline          time.Time
-	silent            []lcc.ID
+	silent            []lcc.ID // holds Sent or Silent
 	bids              []Bid
 	reports           []Report
 	caller            string
@@ -80,8 +81,8 @@ type managerMachine struct {
 	callAgainDeadline time.Time
 	kept              []lcc.ID
 	winners           []lcc.ID
-	accepted          []lcc.ID
-	done              []Report
+	accepted          []lcc.ID // holds Accepted or Working
+	done              []Report // holds Done or Reports
 	missed            bool
 	asked             bool
 }
@@ -141,8 +142,10 @@ func (m *managerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *managerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *managerMachine) Result() ManagerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -171,7 +174,7 @@ func (m *managerMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "collect.Task", &m.task)
 
 	live = m.state == ManagerStateCollect ||
-		m.state >= ManagerStateDismiss && m.state <= ManagerStateCancelEachReturning
+		(m.state >= ManagerStateDismiss && m.state <= ManagerStateCancelEachReturning)
 	visit.When(live, "collect.Bids", &m.bids)
 
 	live = m.state == ManagerStateDecide
@@ -211,6 +214,7 @@ func (m *managerMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "cancel_bids.Bids", &m.bids)
 }
 
+// End tells the handler how the machine has ended.
 func (m *managerMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -623,7 +627,7 @@ func (m *managerMachine) cancelBids() error {
 	return m.goTo(ManagerStateCancelBids, "cancel")
 }
 
-// BidderState is a place in the role bidder at which a machine can rest.
+// BidderState is a state of the role bidder.
 type BidderState int
 
 // The states of the role bidder.
@@ -663,7 +667,8 @@ func (s *BidderState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, bidderStateNames[:], name)
 }
 
-// bidderMachine is the state machine that every driver runs.
+// bidderMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type bidderMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[bidderMail]
@@ -715,8 +720,10 @@ func (m *bidderMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *bidderMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -748,6 +755,7 @@ func (m *bidderMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "stop.Manager", &m.manager)
 }
 
+// End tells the handler how the machine has ended.
 func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle

@@ -9,7 +9,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// InitiatorState is a place in the role initiator at which a machine can rest.
+// InitiatorState is a state of the role initiator.
 type InitiatorState int
 
 // The states of the role initiator.
@@ -41,7 +41,9 @@ func (s *InitiatorState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, initiatorStateNames[:], name)
 }
 
-// initiatorMachine is the state machine that every driver runs.
+// initiatorMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type initiatorMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[initiatorMail]
@@ -87,8 +89,10 @@ func (m *initiatorMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *initiatorMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -104,6 +108,7 @@ func (m *initiatorMachine) Visit(visit machine.Visitor) {
 	visit("@result.Result", &m.result.outResult)
 }
 
+// End tells the handler how the machine has ended.
 func (m *initiatorMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -244,7 +249,7 @@ func (m *initiatorMachine) await() error {
 	return m.AwaitRetry()
 }
 
-// ParticipantState is a place in the role participant at which a machine can rest.
+// ParticipantState is a state of the role participant.
 type ParticipantState int
 
 // The states of the role participant.
@@ -280,7 +285,9 @@ func (s *ParticipantState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, participantStateNames[:], name)
 }
 
-// participantMachine is the state machine that every driver runs.
+// participantMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type participantMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[participantMail]
@@ -327,8 +334,10 @@ func (m *participantMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *participantMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *participantMachine) Result() ParticipantResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -354,6 +363,7 @@ func (m *participantMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "stop.Initiator", &m.initiator)
 }
 
+// End tells the handler how the machine has ended.
 func (m *participantMachine) End(err error) {
 	if err == nil && m.state != ParticipantStateEnded {
 		m.result.Outcome = ParticipantOutcomeIdle

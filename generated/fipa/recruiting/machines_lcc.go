@@ -10,7 +10,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// InitiatorState is a place in the role initiator at which a machine can rest.
+// InitiatorState is a state of the role initiator.
 type InitiatorState int
 
 // The states of the role initiator.
@@ -52,7 +52,9 @@ func (s *InitiatorState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, initiatorStateNames[:], name)
 }
 
-// initiatorMachine is the state machine that every driver runs.
+// initiatorMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type initiatorMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[initiatorMail]
@@ -67,7 +69,7 @@ type initiatorMachine struct {
 	caller            string
 	cancelEachTargets []lcc.ID
 	working           []lcc.ID
-	done              []Report
+	done              []Report // holds Done or Reports
 }
 
 func newInitiatorMachine(core *machine.Core, h InitiatorHandler, task lcc.Term) *initiatorMachine {
@@ -114,8 +116,10 @@ func (m *initiatorMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *initiatorMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *initiatorMachine) Result() InitiatorResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -152,6 +156,7 @@ func (m *initiatorMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "conclude.Asked", &m.asked)
 }
 
+// End tells the handler how the machine has ended.
 func (m *initiatorMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -426,7 +431,7 @@ func (m *initiatorMachine) cancelEachReturning() error {
 	return m.goTo(InitiatorStateSupervise, "return_to_supervise")
 }
 
-// BrokerState is a place in the role broker at which a machine can rest.
+// BrokerState is a state of the role broker.
 type BrokerState int
 
 // The states of the role broker.
@@ -464,7 +469,8 @@ func (s *BrokerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, brokerStateNames[:], name)
 }
 
-// brokerMachine is the state machine that every driver runs.
+// brokerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type brokerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[brokerMail]
@@ -476,7 +482,7 @@ type brokerMachine struct {
 	initiator machine.Peer
 	known     []lcc.ID
 	matches   []lcc.ID
-	sent      []lcc.ID
+	sent      []lcc.ID // holds Engaged or Sent
 }
 
 func newBrokerMachine(core *machine.Core, h BrokerHandler) *brokerMachine {
@@ -517,8 +523,10 @@ func (m *brokerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *brokerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *brokerMachine) Result() BrokerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -545,6 +553,7 @@ func (m *brokerMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "engage.Sent", &m.sent)
 }
 
+// End tells the handler how the machine has ended.
 func (m *brokerMachine) End(err error) {
 	if err == nil && m.state != BrokerStateEnded {
 		m.result.Outcome = BrokerOutcomeIdle
@@ -688,7 +697,7 @@ func (m *brokerMachine) engage() error {
 	return m.goTo(BrokerStateEngage, "engage")
 }
 
-// TargetState is a place in the role target at which a machine can rest.
+// TargetState is a state of the role target.
 type TargetState int
 
 // The states of the role target.
@@ -722,7 +731,8 @@ func (s *TargetState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, targetStateNames[:], name)
 }
 
-// targetMachine is the state machine that every driver runs.
+// targetMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type targetMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[targetMail]
@@ -766,8 +776,10 @@ func (m *targetMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *targetMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *targetMachine) Result() TargetResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -785,6 +797,7 @@ func (m *targetMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "stop.Initiator", &m.initiator)
 }
 
+// End tells the handler how the machine has ended.
 func (m *targetMachine) End(err error) {
 	if err == nil && m.state != TargetStateEnded {
 		m.result.Outcome = TargetOutcomeIdle

@@ -10,7 +10,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// ClientState is a place in the role client at which a machine can rest.
+// ClientState is a state of the role client.
 type ClientState int
 
 // The states of the role client.
@@ -48,7 +48,8 @@ func (s *ClientState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, clientStateNames[:], name)
 }
 
-// clientMachine is the state machine that every driver runs.
+// clientMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type clientMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[clientMail]
@@ -102,8 +103,10 @@ func (m *clientMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *clientMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *clientMachine) Result() ClientResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -131,6 +134,7 @@ func (m *clientMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "wind_up.Service", &m.service)
 }
 
+// End tells the handler how the machine has ended.
 func (m *clientMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -361,7 +365,7 @@ func (m *clientMachine) windUp() error {
 	return m.AwaitFrom(m.service)
 }
 
-// ServiceState is a place in the role service at which a machine can rest.
+// ServiceState is a state of the role service.
 type ServiceState int
 
 // The states of the role service.
@@ -397,7 +401,8 @@ func (s *ServiceState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, serviceStateNames[:], name)
 }
 
-// serviceMachine is the state machine that every driver runs.
+// serviceMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type serviceMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[serviceMail]
@@ -443,8 +448,10 @@ func (m *serviceMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *serviceMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *serviceMachine) Result() ServiceResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -465,6 +472,7 @@ func (m *serviceMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "work.Client", &m.client)
 }
 
+// End tells the handler how the machine has ended.
 func (m *serviceMachine) End(err error) {
 	if err == nil && m.state != ServiceStateEnded {
 		m.result.Outcome = ServiceOutcomeIdle

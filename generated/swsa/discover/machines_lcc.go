@@ -10,7 +10,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// ClientState is a place in the role client at which a machine can rest.
+// ClientState is a state of the role client.
 type ClientState int
 
 // The states of the role client.
@@ -44,7 +44,8 @@ func (s *ClientState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, clientStateNames[:], name)
 }
 
-// clientMachine is the state machine that every driver runs.
+// clientMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type clientMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[clientMail]
@@ -91,8 +92,10 @@ func (m *clientMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *clientMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *clientMachine) Result() ClientResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -108,6 +111,7 @@ func (m *clientMachine) Visit(visit machine.Visitor) {
 	visit("@result.Providers", &m.result.outProviders)
 }
 
+// End tells the handler how the machine has ended.
 func (m *clientMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -207,7 +211,7 @@ func (m *clientMachine) afterReviseRequest() error {
 	return m.finish(ClientOutcomeGaveUp, "gave_up")
 }
 
-// MatchmakerState is a place in the role matchmaker at which a machine can rest.
+// MatchmakerState is a state of the role matchmaker.
 type MatchmakerState int
 
 // The states of the role matchmaker.
@@ -241,7 +245,9 @@ func (s *MatchmakerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, matchmakerStateNames[:], name)
 }
 
-// matchmakerMachine is the state machine that every driver runs.
+// matchmakerMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type matchmakerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[matchmakerMail]
@@ -285,8 +291,10 @@ func (m *matchmakerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *matchmakerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *matchmakerMachine) Result() MatchmakerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -298,6 +306,7 @@ func (m *matchmakerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *matchmakerMachine) End(err error) {
 	if err == nil && m.state != MatchmakerStateEnded {
 		m.result.Outcome = MatchmakerOutcomeIdle

@@ -9,7 +9,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// ServiceState is a place in the role service at which a machine can rest.
+// ServiceState is a state of the role service.
 type ServiceState int
 
 // The states of the role service.
@@ -47,7 +47,8 @@ func (s *ServiceState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, serviceStateNames[:], name)
 }
 
-// serviceMachine is the state machine that every driver runs.
+// serviceMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type serviceMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[serviceMail]
@@ -98,8 +99,10 @@ func (m *serviceMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *serviceMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *serviceMachine) Result() ServiceResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -126,6 +129,7 @@ func (m *serviceMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "wind_up.Matchmaker", &m.matchmaker)
 }
 
+// End tells the handler how the machine has ended.
 func (m *serviceMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -323,7 +327,7 @@ func (m *serviceMachine) windUp() error {
 	return m.AwaitFrom(m.matchmaker)
 }
 
-// MatchmakerState is a place in the role matchmaker at which a machine can rest.
+// MatchmakerState is a state of the role matchmaker.
 type MatchmakerState int
 
 // The states of the role matchmaker.
@@ -361,7 +365,9 @@ func (s *MatchmakerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, matchmakerStateNames[:], name)
 }
 
-// matchmakerMachine is the state machine that every driver runs.
+// matchmakerMachine is the state machine that every driver runs. Each call of the
+// handler h stands between BeginCall and EndCall, so that other machines can run
+// meanwhile.
 type matchmakerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[matchmakerMail]
@@ -409,8 +415,10 @@ func (m *matchmakerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *matchmakerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *matchmakerMachine) Result() MatchmakerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -422,6 +430,7 @@ func (m *matchmakerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *matchmakerMachine) End(err error) {
 	if err == nil && m.state != MatchmakerStateEnded {
 		m.result.Outcome = MatchmakerOutcomeIdle

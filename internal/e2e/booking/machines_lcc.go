@@ -9,7 +9,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// GuestState is a place in the role guest at which a machine can rest.
+// GuestState is a state of the role guest.
 type GuestState int
 
 // The states of the role guest.
@@ -43,7 +43,8 @@ func (s *GuestState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, guestStateNames[:], name)
 }
 
-// guestMachine is the state machine that every driver runs.
+// guestMachine is the state machine that every driver runs. Each call of the handler h
+// stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type guestMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[guestMail]
@@ -52,7 +53,7 @@ type guestMachine struct {
 	result GuestResult
 
 	nights int
-	hID    machine.Peer
+	hPeer  machine.Peer
 	rate   int64
 }
 
@@ -89,8 +90,10 @@ func (m *guestMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *guestMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *guestMachine) Result() GuestResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -98,11 +101,12 @@ func (m *guestMachine) Visit(visit machine.Visitor) {
 	visit = m.ByID(visit)
 	visit("@state", &m.state)
 	visit("Nights", &m.nights)
-	visit("H", &m.hID)
+	visit("H", &m.hPeer)
 	visit("Rate", &m.rate)
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *guestMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -133,7 +137,7 @@ func (m *guestMachine) start() error {
 	if err := machine.Send(m.Core, roleHotel, h, kindEnquire, &hotelMail{enquire: NewEnquire(m.nights)}); err != nil {
 		return err
 	}
-	m.hID = h
+	m.hPeer = h
 	return m.goTo(GuestStateAfterEnquire, "enquire")
 }
 
@@ -143,7 +147,7 @@ func (m *guestMachine) start() error {
 //	full <= a(hotel, H)
 func (m *guestMachine) afterEnquire() error {
 	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindQuote, kindFull) {
-		if e.Role != roleHotel || e.From != m.hID {
+		if e.Role != roleHotel || e.From != m.hPeer {
 			continue
 		}
 		switch e.Kind {
@@ -164,7 +168,7 @@ func (m *guestMachine) afterEnquire() error {
 			return m.finish(GuestOutcomeFull, "full")
 		}
 	}
-	return m.AwaitFrom(m.hID)
+	return m.AwaitFrom(m.hPeer)
 }
 
 // afterQuote takes one of these:
@@ -172,18 +176,18 @@ func (m *guestMachine) afterEnquire() error {
 //	book => a(hotel, H)
 //	pass => a(hotel, H)
 func (m *guestMachine) afterQuote() error {
-	move, err := m.h.AfterQuote(m.BeginCall(), GuestAfterQuote{Nights: m.nights, H: m.ID(m.hID), Rate: m.rate})
+	move, err := m.h.AfterQuote(m.BeginCall(), GuestAfterQuote{Nights: m.nights, H: m.ID(m.hPeer), Rate: m.rate})
 	if err := m.EndCall(err); err != nil {
 		return err
 	}
 	switch move.name {
 	case "book":
-		if err := machine.Send(m.Core, roleHotel, m.hID, kindBook, &hotelMail{}); err != nil {
+		if err := machine.Send(m.Core, roleHotel, m.hPeer, kindBook, &hotelMail{}); err != nil {
 			return err
 		}
 		return m.finish(GuestOutcomeBook, "book")
 	case "pass":
-		if err := machine.Send(m.Core, roleHotel, m.hID, kindPass, &hotelMail{}); err != nil {
+		if err := machine.Send(m.Core, roleHotel, m.hPeer, kindPass, &hotelMail{}); err != nil {
 			return err
 		}
 		return m.finish(GuestOutcomePass, "pass")
@@ -191,7 +195,7 @@ func (m *guestMachine) afterQuote() error {
 	return lcc.ErrNoMove
 }
 
-// HotelState is a place in the role hotel at which a machine can rest.
+// HotelState is a state of the role hotel.
 type HotelState int
 
 // The states of the role hotel.
@@ -225,7 +229,8 @@ func (s *HotelState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, hotelStateNames[:], name)
 }
 
-// hotelMachine is the state machine that every driver runs.
+// hotelMachine is the state machine that every driver runs. Each call of the handler h
+// stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type hotelMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[hotelMail]
@@ -269,8 +274,10 @@ func (m *hotelMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *hotelMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *hotelMachine) Result() HotelResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -282,6 +289,7 @@ func (m *hotelMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *hotelMachine) End(err error) {
 	if err == nil && m.state != HotelStateEnded {
 		m.result.Outcome = HotelOutcomeIdle

@@ -9,7 +9,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// BuyerState is a place in the role buyer at which a machine can rest.
+// BuyerState is a state of the role buyer.
 type BuyerState int
 
 // The states of the role buyer.
@@ -53,7 +53,8 @@ func (s *BuyerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, buyerStateNames[:], name)
 }
 
-// buyerMachine is the state machine that every driver runs.
+// buyerMachine is the state machine that every driver runs. Each call of the handler h
+// stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type buyerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[buyerMail]
@@ -128,8 +129,10 @@ func (m *buyerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *buyerMachine) StateName() string { return m.lanes[m.Lane()].String() }
 
+// Result returns the result of a machine that has ended.
 func (m *buyerMachine) Result() BuyerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -152,6 +155,7 @@ func (m *buyerMachine) Visit(visit machine.Visitor) {
 	visit("@result.Total", &m.result.Total)
 }
 
+// End tells the handler how the machine has ended.
 func (m *buyerMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -305,7 +309,7 @@ func (m *buyerMachine) addUpAfterWeigh() error {
 	return m.AwaitFrom(m.scale)
 }
 
-// ScaleState is a place in the role scale at which a machine can rest.
+// ScaleState is a state of the role scale.
 type ScaleState int
 
 // The states of the role scale.
@@ -335,7 +339,8 @@ func (s *ScaleState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, scaleStateNames[:], name)
 }
 
-// scaleMachine is the state machine that every driver runs.
+// scaleMachine is the state machine that every driver runs. Each call of the handler h
+// stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type scaleMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[scaleMail]
@@ -372,8 +377,10 @@ func (m *scaleMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *scaleMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *scaleMachine) Result() ScaleResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -382,6 +389,7 @@ func (m *scaleMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *scaleMachine) End(err error) {
 	if err == nil && m.state != ScaleStateEnded {
 		m.result.Outcome = ScaleOutcomeIdle
@@ -421,7 +429,7 @@ func (m *scaleMachine) start() error {
 	return m.AwaitIdle()
 }
 
-// FriendState is a place in the role friend at which a machine can rest.
+// FriendState is a state of the role friend.
 type FriendState int
 
 // The states of the role friend.
@@ -453,7 +461,8 @@ func (s *FriendState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, friendStateNames[:], name)
 }
 
-// friendMachine is the state machine that every driver runs.
+// friendMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type friendMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[friendMail]
@@ -494,8 +503,10 @@ func (m *friendMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *friendMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *friendMachine) Result() FriendResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -506,6 +517,7 @@ func (m *friendMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *friendMachine) End(err error) {
 	if err == nil && m.state != FriendStateEnded {
 		m.result.Outcome = FriendOutcomeIdle

@@ -8,7 +8,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// PingerState is a place in the role pinger at which a machine can rest.
+// PingerState is a state of the role pinger.
 type PingerState int
 
 // The states of the role pinger.
@@ -40,7 +40,8 @@ func (s *PingerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, pingerStateNames[:], name)
 }
 
-// pingerMachine is the state machine that every driver runs.
+// pingerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type pingerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[pingerMail]
@@ -83,8 +84,10 @@ func (m *pingerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *pingerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *pingerMachine) Result() PingerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -96,6 +99,7 @@ func (m *pingerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *pingerMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -163,7 +167,7 @@ func (m *pingerMachine) afterPing() error {
 	return m.AwaitFrom(m.q)
 }
 
-// PongerState is a place in the role ponger at which a machine can rest.
+// PongerState is a state of the role ponger.
 type PongerState int
 
 // The states of the role ponger.
@@ -193,7 +197,8 @@ func (s *PongerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, pongerStateNames[:], name)
 }
 
-// pongerMachine is the state machine that every driver runs.
+// pongerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type pongerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[pongerMail]
@@ -230,8 +235,10 @@ func (m *pongerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *pongerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *pongerMachine) Result() PongerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -240,6 +247,7 @@ func (m *pongerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *pongerMachine) End(err error) {
 	if err == nil && m.state != PongerStateEnded {
 		m.result.Outcome = PongerOutcomeIdle

@@ -9,7 +9,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// ClerkState is a place in the role clerk at which a machine can rest.
+// ClerkState is a state of the role clerk.
 type ClerkState int
 
 // The states of the role clerk.
@@ -43,7 +43,8 @@ func (s *ClerkState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, clerkStateNames[:], name)
 }
 
-// clerkMachine is the state machine that every driver runs.
+// clerkMachine is the state machine that every driver runs. Each call of the handler h
+// stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type clerkMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[clerkMail]
@@ -87,8 +88,10 @@ func (m *clerkMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *clerkMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *clerkMachine) Result() ClerkResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -101,6 +104,7 @@ func (m *clerkMachine) Visit(visit machine.Visitor) {
 	visit("@result.Total", &m.result.Total)
 }
 
+// End tells the handler how the machine has ended.
 func (m *clerkMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -177,7 +181,7 @@ func (m *clerkMachine) afterClose() error {
 	return m.AwaitFrom(m.c)
 }
 
-// CounterState is a place in the role counter at which a machine can rest.
+// CounterState is a state of the role counter.
 type CounterState int
 
 // The states of the role counter.
@@ -211,7 +215,8 @@ func (s *CounterState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, counterStateNames[:], name)
 }
 
-// counterMachine is the state machine that every driver runs.
+// counterMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type counterMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[counterMail]
@@ -254,8 +259,10 @@ func (m *counterMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *counterMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *counterMachine) Result() CounterResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps. A field that holds
@@ -271,6 +278,7 @@ func (m *counterMachine) Visit(visit machine.Visitor) {
 	visit.When(live, "paused.Total", &m.total)
 }
 
+// End tells the handler how the machine has ended.
 func (m *counterMachine) End(err error) {
 	if err == nil && m.state != CounterStateEnded {
 		m.result.Outcome = CounterOutcomeIdle

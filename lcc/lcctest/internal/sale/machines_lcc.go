@@ -9,7 +9,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// SellerState is a place in the role seller at which a machine can rest.
+// SellerState is a state of the role seller.
 type SellerState int
 
 // The states of the role seller.
@@ -41,7 +41,8 @@ func (s *SellerState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, sellerStateNames[:], name)
 }
 
-// sellerMachine is the state machine that every driver runs.
+// sellerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type sellerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[sellerMail]
@@ -83,8 +84,10 @@ func (m *sellerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *sellerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *sellerMachine) Result() SellerResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -95,6 +98,7 @@ func (m *sellerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *sellerMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -160,7 +164,7 @@ func (m *sellerMachine) collector() error {
 	return m.Await(machine.FromAny(roleBidder))
 }
 
-// BidderState is a place in the role bidder at which a machine can rest.
+// BidderState is a state of the role bidder.
 type BidderState int
 
 // The states of the role bidder.
@@ -190,7 +194,8 @@ func (s *BidderState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, bidderStateNames[:], name)
 }
 
-// bidderMachine is the state machine that every driver runs.
+// bidderMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type bidderMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[bidderMail]
@@ -227,8 +232,10 @@ func (m *bidderMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *bidderMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *bidderMachine) Result() BidderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -237,6 +244,7 @@ func (m *bidderMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *bidderMachine) End(err error) {
 	if err == nil && m.state != BidderStateEnded {
 		m.result.Outcome = BidderOutcomeIdle

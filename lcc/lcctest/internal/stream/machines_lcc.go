@@ -8,7 +8,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// WriterState is a place in the role writer at which a machine can rest.
+// WriterState is a state of the role writer.
 type WriterState int
 
 // The states of the role writer.
@@ -38,7 +38,8 @@ func (s *WriterState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, writerStateNames[:], name)
 }
 
-// writerMachine is the state machine that every driver runs.
+// writerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type writerMachine struct {
 	*machine.Core
 	h      WriterHandler
@@ -76,8 +77,10 @@ func (m *writerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *writerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *writerMachine) Result() WriterResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -87,6 +90,7 @@ func (m *writerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *writerMachine) End(err error) {
 	m.h.OnEnd(m.BeginCall(), m.result, err)
 	m.EndCall(nil)
@@ -132,7 +136,7 @@ func (m *writerMachine) start() error {
 	return m.goTo(WriterStateStart, "item")
 }
 
-// ReaderState is a place in the role reader at which a machine can rest.
+// ReaderState is a state of the role reader.
 type ReaderState int
 
 // The states of the role reader.
@@ -164,7 +168,8 @@ func (s *ReaderState) UnmarshalText(name []byte) error {
 	return machine.SetState(s, readerStateNames[:], name)
 }
 
-// readerMachine is the state machine that every driver runs.
+// readerMachine is the state machine that every driver runs. Each call of the handler
+// h stands between BeginCall and EndCall, so that other machines can run meanwhile.
 type readerMachine struct {
 	*machine.Core
 	mail   *machine.Mailbox[readerMail]
@@ -205,8 +210,10 @@ func (m *readerMachine) Advance() error {
 	return nil
 }
 
+// StateName names the current state.
 func (m *readerMachine) StateName() string { return m.state.String() }
 
+// Result returns the result of a machine that has ended.
 func (m *readerMachine) Result() ReaderResult { return m.result }
 
 // Visit shows visit all that the machine keeps between steps.
@@ -217,6 +224,7 @@ func (m *readerMachine) Visit(visit machine.Visitor) {
 	visit("@result", &m.result.Outcome)
 }
 
+// End tells the handler how the machine has ended.
 func (m *readerMachine) End(err error) {
 	if err == nil && m.state != ReaderStateEnded {
 		m.result.Outcome = ReaderOutcomeIdle
