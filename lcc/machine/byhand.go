@@ -50,13 +50,17 @@ type Outbox struct {
 // keptEnvelopes is the most collected envelopes that an outbox keeps.
 const keptEnvelopes = 64
 
+// blankEnvelope returns the envelope just behind the end of an outbox, for the next message.
 func blankEnvelope[B any](o *Outbox) *Envelope[B] {
-	if n := len(o.envelopes); n < cap(o.envelopes) {
+	n := len(o.envelopes)
+	if n < cap(o.envelopes) {
 		if e, ok := o.envelopes[:n+1][n].(*Envelope[B]); ok {
 			return e
 		}
 	}
-	return new(Envelope[B])
+	e := new(Envelope[B])
+	o.envelopes = append(o.envelopes, e)[:n]
+	return e
 }
 
 // NextSent is [Outbox.Next] for the machine's outbox.

@@ -35,6 +35,8 @@ type Content interface {
 type AnyEnvelope interface {
 	Head() *Header
 	Content() Content
+	// Clone returns a shallow copy.
+	Clone() AnyEnvelope
 	copyTo(mailbox)
 }
 
@@ -43,6 +45,12 @@ func (e *Envelope[B]) Head() *Header { return &e.Header }
 
 // Content returns the body.
 func (e *Envelope[B]) Content() Content { return any(&e.Body).(Content) }
+
+// Clone returns a shallow copy.
+func (e *Envelope[B]) Clone() AnyEnvelope {
+	clone := *e
+	return &clone
+}
 
 func (e *Envelope[B]) copyTo(box mailbox) { *box.(*Mailbox[B]).add() = *e }
 

@@ -57,7 +57,7 @@ type CallWatcher interface {
 
 // An Interceptor carries the messages of a machine, and is told what each of its states does.
 type Interceptor interface {
-	// Send takes over a message. With pause set, the step ends after the current state.
+	// Send carries a message, whose envelope is valid only during the call. With pause set, the step ends after the current state.
 	Send(AnyEnvelope) (pause bool, err error)
 	// Taken says that the machine has taken a message from its mailbox.
 	Taken(sender int)

@@ -89,15 +89,14 @@ func (b *Mailbox[B]) takeSlowly(e *Envelope[B]) {
 }
 
 func (b *Mailbox[B]) takeOldest() AnyEnvelope {
-	taken := b.oldest
+	taken := b.oldest.Clone()
 	b.Take(&b.oldest)
-	return &taken
+	return taken
 }
 
 func (b *Mailbox[B]) envelopes() (all []AnyEnvelope) {
 	for e := b.Oldest(); e != nil; e = b.Next(e) {
-		copied := *e
-		all = append(all, &copied)
+		all = append(all, e.Clone())
 	}
 	return all
 }

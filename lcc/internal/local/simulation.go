@@ -177,7 +177,7 @@ type simulatedAgent struct {
 func (s simulatedAgent) Send(envelope machine.AnyEnvelope) (pause bool, _ error) {
 	m := s.m
 	p := m.linkBetween(s.a, m.c.agents[envelope.Head().To.Agent()])
-	p.messages = append(p.messages, inTransit{envelope, m.now.Add(m.scheduler.Delay())})
+	p.messages = append(p.messages, inTransit{envelope.Clone(), m.now.Add(m.scheduler.Delay())})
 	if !rules.Overfull(&m.c.config.Limits, p.to.machine.Status().Unread+len(p.messages)) {
 		return false, nil
 	}

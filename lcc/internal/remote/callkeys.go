@@ -3,6 +3,8 @@ package remote
 import (
 	"fmt"
 	"net/url"
+
+	"github.com/lccgen/lccgen/lcc/machine"
 )
 
 // A handler call is named by its cause. A count of all calls would not do, as a step
@@ -12,9 +14,9 @@ import (
 const callsPerState = 1 << 24
 
 // calls returns that count.
-func (r *record) calls() uint64 { return r.context.Calls() - r.callBase }
+func (r *record) calls() uint64 { return r.identity.context.Calls() - r.callBase }
 
-func (r *record) setCalls(n uint64) { r.callBase = r.context.Calls() - n }
+func (r *record) setCalls(n uint64) { r.callBase = r.identity.context.Calls() - n }
 
 // Taken implements [machine.Interceptor].
 func (r *record) Taken(sender int) {
@@ -39,15 +41,25 @@ func (r *record) StateEnded(_, branch string) (pause bool) {
 	return r.mustYield()
 }
 
+// An identity is what the contexts of handlers refer to. They may be kept, so unlike a record it is never used again.
+type identity struct {
+	scope        machine.Scope
+	context      machine.Context
+	conversation string
+	record       *record // nil once the machine has ended
+}
+
 // ConversationID implements [machine.Namer].
-func (r *record) ConversationID() string { return r.name }
+func (i *identity) ConversationID() string { return i.conversation }
 
 // CallName implements [machine.Namer].
-func (r *record) CallName(uint64) string {
+func (i *identity) CallName(uint64) string {
+	r := i.record
+	if r == nil {
+		return "end"
+	}
 	call, where := r.calls(), "in"
 	switch {
-	case r.endCalled:
-		return "end"
 	case r.logic == nil:
 		return "new"
 	case r.tookMessage:

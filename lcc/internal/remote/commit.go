@@ -111,7 +111,7 @@ func (s *session) cover() error {
 }
 
 func (s *session) setAlarm(due wire.Instant) error {
-	packet := s.packet(s.agent, wire.Enclose(s.name, s.began, nil, (&wire.Envelope{Timer: due}).Body()))
+	packet := s.packet(s.agent, wire.Enclose(nil, s.name, s.began, nil, (&wire.Envelope{Timer: due}).AppendBody(nil)))
 	packet.Due = due.Time()
 	if err := s.network.Publish(s.ctx, []backend.Packet{packet}); err != nil {
 		return err
@@ -125,13 +125,16 @@ func (s *session) publish(again bool) error {
 	if len(s.outbox) == 0 {
 		return nil
 	}
-	packets := make([]backend.Packet, 0, len(s.outbox))
+	b := s.buffers
+	packets := b.packets[:0]
 	for _, out := range s.outbox {
 		var opening []byte
 		if out.Opens {
 			opening = s.opening.Text
 		}
-		data := wire.Enclose(s.name, s.began, opening, out.Body)
+		start := len(b.text)
+		b.text = wire.Enclose(b.text, s.name, s.began, opening, out.Body)
+		data := b.text[start:]
 		for _, to := range out.To {
 			if agent := s.opening.Number(to); !again || agent < 0 || agent == s.opening.Starter || !s.gone(agent) {
 				packet := s.packet(to, data)
@@ -140,7 +143,7 @@ func (s *session) publish(again bool) error {
 			}
 		}
 	}
-	s.outbox, s.resend = nil, false
+	s.outbox, s.resend, b.packets = slices.Delete(s.outbox, 0, len(s.outbox)), false, packets
 	if len(packets) == 0 {
 		return nil
 	}
@@ -162,17 +165,18 @@ func (s *session) finish() error {
 			}
 		}
 		s.endCalled = true
+		s.identity.record = nil
 		s.show()
 		for returned := false; !returned; {
 			s.call(func() {
-				s.machine.OnEnd(s.context.WithoutCancel())
+				s.machine.OnEnd(s.identity.context.WithoutCancel())
 				returned = true
 			})
 		}
 	}
 	if s.endDue {
 		if s.endDue = false; s.machine.Status().Err != nil && len(s.callers) == 0 {
-			driver.LogFailure(s.context.WithoutCancel(), s.config, s.service(s.role), s.protocol.Name, s.machine.Status().Err)
+			driver.LogFailure(s.identity.context.WithoutCancel(), s.config, s.service(s.role), s.protocol.Name, s.machine.Status().Err)
 		}
 		s.dirty, s.owed = s.owed == owedAlways, ""
 		if s.durable() {
@@ -194,6 +198,7 @@ func (s *session) settleUnacked(keep int) {
 	n := max(len(s.unacked)-keep, 0)
 	for _, a := range s.unacked[:n] {
 		a.done()
+		a.recycle()
 	}
 	if s.unacked = slices.Delete(s.unacked, 0, n); len(s.unacked) == 0 {
 		s.lingering = 0

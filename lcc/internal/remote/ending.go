@@ -109,7 +109,7 @@ func (s *session) notifyEnd() {
 	c, self, how := s.opening, s.self, wire.EndFinished
 	if s.machine.Status().Err != nil {
 		how = wire.EndFailed
-		if s.isStarter && (s.asked&requestCancel != 0 || s.scope.Parent.Err() != nil || s.halted.Load()) {
+		if s.isStarter && (s.asked&requestCancel != 0 || s.identity.scope.Parent.Err() != nil || s.halted.Load()) {
 			how = wire.EndCancelled
 		}
 	}

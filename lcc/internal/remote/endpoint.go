@@ -32,6 +32,8 @@ type endpoint struct {
 
 	services []atomic.Pointer[driver.Service] // by role; a stopped one still serves its live conversations
 
+	spareRecords sync.Pool // of *record
+
 	mu       sync.Mutex
 	state    endpointState
 	unlisten func()
@@ -97,7 +99,8 @@ func (p *endpoint) open() {
 
 func (p *endpoint) receive(d backend.Delivery) {
 	packet := d.Packet()
-	a := &arrival{from: packet.From, data: packet.Data, delivery: d}
+	a := spareArrivals.Get().(*arrival)
+	a.from, a.data, a.delivery = packet.From, packet.Data, d
 	if limit := p.network.MaxPacket(); len(a.data) > limit {
 		p.setAside(a, fmt.Errorf("it has %d bytes, and the limit is %d", len(a.data), limit))
 	} else if err := a.Parse(a.data); err != nil {
@@ -154,7 +157,7 @@ func (p *endpoint) answerForClosed(a *arrival) {
 
 // reply sends an envelope that no machine accounts for.
 func (p *endpoint) reply(a *arrival, to value.ID, e wire.Envelope) error {
-	return p.network.Publish(p.ctx, []backend.Packet{p.packet(to, wire.Enclose(a.Conversation, a.Began, nil, e.Body()))})
+	return p.network.Publish(p.ctx, []backend.Packet{p.packet(to, wire.Enclose(nil, a.Conversation, a.Began, nil, e.AppendBody(nil)))})
 }
 
 func (p *endpoint) packet(to value.ID, data []byte) backend.Packet {

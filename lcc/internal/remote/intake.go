@@ -39,7 +39,7 @@ func (s *session) takeIn() error {
 			return err
 		}
 	}
-	if len(s.pending) == 0 {
+	if len(s.pending) == 0 && cap(s.pending) > keptArrivals {
 		s.pending = nil
 	}
 	return nil

@@ -27,7 +27,7 @@ func (r *record) call(f func()) {
 func (r *record) callFactory(factory machine.Factory) (logic machine.Logic) {
 	defer r.setCalls(r.calls()) // a factory runs at each load, and must not shift the keys of later calls
 	if r.ended() {
-		r.machine.UseContext(r.context.WithoutCancel())
+		r.machine.UseContext(r.identity.context.WithoutCancel())
 	}
 	r.call(func() { logic = r.machine.Build(factory) })
 	return logic

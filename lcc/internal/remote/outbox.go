@@ -18,7 +18,7 @@ type draft struct {
 func (r *record) draftTo(agent int) *draft {
 	l := r.link(agent)
 	if l.draft == nil {
-		l.draft = new(draft)
+		l.draft = r.owner.buffers.blankDraft()
 		r.drafted = append(r.drafted, agent)
 	}
 	return l.draft
@@ -37,7 +37,9 @@ func (r *record) itemTo(agent int) *draft {
 // Send implements [machine.Interceptor]. It adds a message to the draft for its receiver.
 func (r *record) Send(mail machine.AnyEnvelope) (pause bool, _ error) {
 	to := mail.Head().To.Agent()
-	text, err := wire.AppendMessage(append(make([]byte, 0, 128), '['), r.opening.Cast, mail)
+	b := r.owner.buffers
+	text, err := wire.AppendMessage(append(b.message[:0], '['), r.opening.Cast, mail)
+	b.message = text
 	switch {
 	case err != nil:
 		return false, err
@@ -53,7 +55,7 @@ func (r *record) Send(mail machine.AnyEnvelope) (pause bool, _ error) {
 	}
 	d := r.itemTo(to)
 	if len(d.Messages) == 0 {
-		d.Messages = text
+		d.Messages = append(d.Messages, text...)
 	} else {
 		d.Messages = append(append(d.Messages, ','), text[1:]...)
 	}
@@ -84,9 +86,13 @@ func (r *record) sealDraft(agent int) {
 			rest.Seq, rest.End, d.End = l.Sent, d.End, ""
 		}
 		d.Report = nil
-		defer r.pack(agent, false, rest.Body())
+		defer r.pack(agent, false, rest.AppendBody(nil))
 	}
-	r.pack(agent, opens, d.Body())
+	b := r.owner.buffers
+	start := len(b.text)
+	b.text = d.AppendBody(b.text)
+	r.pack(agent, opens, b.text[start:])
+	b.recycleDraft(d)
 }
 
 // pack adds an envelope to the outbox. A broadcast is kept once.

@@ -14,16 +14,17 @@ import (
 // A record is all that a session knows of its conversation: what a snapshot holds, and
 // what follows from that. It is dropped whole when it turns out to be out of date.
 type record struct {
+	owner *session
+
 	// These are set once the opening has come.
-	machine machine.Machine
-	logic   machine.Logic // nil until it is built
-	shared  machine.Shared
-	scope   machine.Scope
-	context machine.Context
-	config  *driver.Config
-	self    int
-	role    machine.Role
-	name    string // of the conversation
+	machine  machine.Machine
+	logic    machine.Logic // nil until it is built
+	shared   machine.Shared
+	spec     *machine.RoleSpec // for which the machine was made
+	identity *identity
+	config   *driver.Config
+	self     int
+	role     machine.Role
 
 	finished bool // the machine has reached an end of its role
 	// Other goroutines set these, to end a step after its current state.
@@ -108,9 +109,6 @@ const (
 
 func (l *link) blocked() bool { return l.Load >= halfWindow && l.Acked < l.Asked }
 
-// startAfresh gives the session an empty record, for a snapshot of the given revision.
-func (s *session) startAfresh(revision uint64) { s.record = &record{revision: revision, name: s.name} }
-
 // begin makes the agent part of a conversation.
 func (s *session) begin(c *wire.Opening, began wire.Instant, parent context.Context, cfg *driver.Config) {
 	r := s.record
@@ -119,12 +117,16 @@ func (s *session) begin(c *wire.Opening, began wire.Instant, parent context.Cont
 	r.self = c.Number(s.agent)
 	r.role = c.RoleOf[r.self]
 	r.links = make([]*link, len(c.IDs))
-	r.scope = machine.Scope{Cast: c.Cast, Names: r}
-	r.context.Init(&r.scope, r.self)
+	r.identity = &identity{conversation: s.name, record: r}
+	r.identity.scope = machine.Scope{Cast: c.Cast, Names: r.identity}
+	r.identity.context.Init(&r.identity.scope, r.self)
 	r.shared.Begin(c.Cast, nil, nil, realClock{})
 	r.adopt(parent, cfg)
-	r.machine = machine.New(c.Spec(r.self), machine.Host{Interceptor: r})
-	r.machine.Begin(&r.shared, &r.context)
+	if spec := c.Spec(r.self); r.spec != spec {
+		r.spec = spec
+		r.machine = machine.New(spec, machine.Host{Interceptor: r})
+	}
+	r.machine.Begin(&r.shared, &r.identity.context)
 	r.machine.Wake()
 	r.room = s.network.MaxPacket() - len(c.Text) - len(jsontext.PutQuoted(make([]byte, 0, 64), s.name)) - envelopeOverhead
 }
@@ -138,7 +140,7 @@ const envelopeOverhead = 256
 
 // adopt gives a machine that has not been built its context and options.
 func (r *record) adopt(parent context.Context, cfg *driver.Config) {
-	r.scope.Parent, r.config = parent, applyTo(r.opening, cfg, r.isStarter)
+	r.identity.scope.Parent, r.config = parent, applyTo(r.opening, cfg, r.isStarter)
 	r.shared.Configure(&r.config.Limits, r.config.Observers)
 }
 

@@ -33,6 +33,7 @@ type session struct {
 	timerAt   wire.Instant // zero while the timer is not set
 
 	// The rest is the worker's.
+	buffers    *buffers     // nil between turns
 	*record                 // nil until loaded
 	now        wire.Instant // as of the last thing in this turn that could take long
 	pending    []*arrival   // not looked at yet
@@ -86,7 +87,7 @@ func (s *session) interrupt(cause error) {
 	}
 	if s.view.record != nil {
 		s.view.record.interrupted.Store(true)
-		s.view.record.context.Cancel(cause)
+		s.view.record.identity.context.Cancel(cause)
 	}
 	s.request(requestLook)
 }
@@ -192,9 +193,11 @@ func (s *session) work() {
 		}
 	}()
 	for s.gather() {
+		s.buffers = spareBuffers.Get().(*buffers)
 		if err := s.turn(); err != nil {
 			s.setBack(err)
 		}
+		s.returnBuffers()
 	}
 	returned = true
 }
@@ -207,6 +210,7 @@ func (s *session) gather() bool {
 	if !news && !s.again && s.requests == 0 {
 		if s.running = false; s.disposable {
 			s.remove()
+			s.recycleRecord()
 		}
 		return false
 	}
@@ -220,7 +224,7 @@ func (s *session) gather() bool {
 	s.pending = append(s.pending, s.queue...)
 	s.applicants = append(s.applicants, s.newcomers...)
 	s.asked |= s.requests
-	s.queue, s.newcomers, s.requests, s.again, s.disposable = nil, nil, 0, false, false
+	s.queue, s.newcomers, s.requests, s.again, s.disposable = slices.Delete(s.queue, 0, len(s.queue)), nil, 0, false, false
 	return true
 }
 

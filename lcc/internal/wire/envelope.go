@@ -130,9 +130,8 @@ func (e *Envelope) Parse(data []byte) error {
 	return nil
 }
 
-// Body returns the members that follow the opening, each after a comma.
-func (e *Envelope) Body() []byte {
-	b := make([]byte, 0, len(e.Messages)+48)
+// AppendBody writes the members that follow the opening, each after a comma.
+func (e *Envelope) AppendBody(b []byte) []byte {
 	b = jsontext.PutCount(b, "seq", e.Seq)
 	b = jsontext.PutJSON(b, "messages", e.Messages)
 	b = jsontext.PutText(b, "end", e.End)
@@ -150,9 +149,8 @@ func (e *Envelope) Body() []byte {
 	return jsontext.PutText(b, "wake", e.Wake)
 }
 
-// Enclose returns the whole envelope of a body.
-func Enclose(conversation string, began Instant, opening, body []byte) []byte {
-	b := make([]byte, 0, len(conversation)+len(opening)+len(body)+72)
+// Enclose writes the whole envelope of a body.
+func Enclose(b []byte, conversation string, began Instant, opening, body []byte) []byte {
 	b = jsontext.PutCount(append(b, '{'), "format", format)
 	b = jsontext.PutText(b, "conversation", conversation)
 	b = jsontext.PutCount(b, "began", began)

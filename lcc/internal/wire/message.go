@@ -41,12 +41,13 @@ func AppendMessage(b []byte, cast *machine.Cast, envelope machine.AnyEnvelope) (
 	if h.SentTo != cast.RoleOf[h.To.Agent()] {
 		b = jsontext.PutText(b, "to", roleTag(p, h.SentTo))
 	}
-	w := &valueWriter{text: append(jsontext.PutKey(b, "args"), '{')}
-	envelope.Content().Visit(h.Kind, w.write)
-	if w.err != nil {
-		return nil, fmt.Errorf("cannot send %s: %w", p.Messages[h.Kind], w.err)
+	w := newValueWriter(jsontext.PutKey(b, "args"))
+	envelope.Content().Visit(h.Kind, w.visit)
+	b, err := w.finish()
+	if err != nil {
+		return nil, fmt.Errorf("cannot send %s: %w", p.Messages[h.Kind], err)
 	}
-	return append(w.text, '}', '}'), nil
+	return append(b, '}'), nil
 }
 
 // ScanMessage reads a message between two agents of a cast, and checks it against the protocol.
@@ -82,7 +83,7 @@ func ScanMessage(s *jsontext.Scanner, cast *machine.Cast, from, to int) (machine
 	}
 	*envelope.Head() = h
 	r := newValueReader(args, true)
-	envelope.Content().Visit(h.Kind, r.read)
+	envelope.Content().Visit(h.Kind, r.visit)
 	if err := r.finish(); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -57,7 +57,7 @@ type Outgoing struct {
 	Body  Body       `json:"body"`
 }
 
-// A Body is the result of [Envelope.Body]. It is stored as an object.
+// A Body is the result of [Envelope.AppendBody]. It is stored as an object.
 type Body []byte
 
 // UnmarshalJSON reads that object.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/lccgen/lccgen/lcc/internal/jsontext"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
@@ -14,8 +15,31 @@ import (
 
 // A valueWriter writes what a visitor is shown as members of an object.
 type valueWriter struct {
-	text []byte
-	err  error
+	visit machine.Visitor // write, bound once
+	text  []byte
+	err   error
+}
+
+// Writers and readers escape to the heap by way of their visitors, so they are used again.
+var spareWriters, spareReaders sync.Pool
+
+// newValueWriter begins an object at the end of b.
+func newValueWriter(b []byte) *valueWriter {
+	w, ok := spareWriters.Get().(*valueWriter)
+	if !ok {
+		w = new(valueWriter)
+		w.visit = w.write
+	}
+	w.text = append(b, '{')
+	return w
+}
+
+// finish closes the object, and ends the use of w.
+func (w *valueWriter) finish() ([]byte, error) {
+	defer spareWriters.Put(w)
+	text, err := append(w.text, '}'), w.err
+	*w = valueWriter{visit: w.visit}
+	return text, err
 }
 
 func (w *valueWriter) write(name string, pointer any) {
@@ -31,6 +55,7 @@ func (w *valueWriter) write(name string, pointer any) {
 
 // A valueReader sets what a visitor is shown from the members of an object.
 type valueReader struct {
+	visit    machine.Visitor // read, bound once
 	unread   []namedValue
 	required bool // else a missing value is zero
 	err      error
@@ -42,7 +67,12 @@ type namedValue struct{ name, text []byte }
 const maxValues = 1 << 14
 
 func newValueReader(object []byte, required bool) *valueReader {
-	r := &valueReader{required: required}
+	r, ok := spareReaders.Get().(*valueReader)
+	if !ok {
+		r = new(valueReader)
+		r.visit = r.read
+	}
+	r.required, r.err = required, nil
 	if object == nil {
 		return r
 	}
@@ -77,16 +107,21 @@ func (r *valueReader) read(name string, pointer any) {
 	}
 }
 
+// finish ends the use of r.
 func (r *valueReader) finish() error {
 	if r.err == nil && len(r.unread) > 0 {
 		return fmt.Errorf("unknown key %.40q", r.unread[0].name)
 	}
-	return r.err
+	err := r.err
+	if len(r.unread) == 0 {
+		spareReaders.Put(r)
+	}
+	return err
 }
 
 // Variables returns the variables of a machine, or only those that outlast its end.
 func Variables(logic machine.Logic, ended bool) ([]byte, error) {
-	w := &valueWriter{text: append(make([]byte, 0, 256), '{')}
+	w := newValueWriter(make([]byte, 0, 256))
 	logic.Visit(func(name string, pointer any) {
 		_, unused := pointer.(machine.Unused)
 		lasting := strings.HasPrefix(name, "@result") || strings.HasPrefix(name, "@bound")
@@ -94,13 +129,13 @@ func Variables(logic machine.Logic, ended bool) ([]byte, error) {
 			w.write(name, pointer)
 		}
 	})
-	return append(w.text, '}'), w.err
+	return w.finish()
 }
 
 // RestoreVariables gives a machine the result of [Variables].
 func RestoreVariables(logic machine.Logic, variables []byte) error {
 	r := newValueReader(variables, false)
-	logic.Visit(r.read)
+	logic.Visit(r.visit)
 	return r.finish()
 }
 
