@@ -142,3 +142,25 @@ func TestAMachineThatLoopsWithoutAHandlerLetsOthersIn(t *testing.T) {
 		t.Errorf("bob ended with %v", got)
 	}
 }
+
+func TestABurstOfConversationsDoesNotWinTrustForARoleThatBlocks(t *testing.T) {
+	onNode(t, func(w *world) {
+		var steps []step
+		for _, id := range []lcc.ID{"bob", "cat", "dan"} {
+			w.serve(server, id, receiveIdly(ping), do(func() {}), do(func() { time.Sleep(time.Second) }), reply)
+			steps = append(steps, send(id, ping, 1))
+		}
+		steps = append(steps, slices.Repeat([]step{receive(pong, fromAny(server))}, 3)...)
+		began := time.Now()
+		var handles []*lcc.Handle[[]int]
+		for range 700 {
+			handles = append(handles, w.start(steps...))
+		}
+		for _, h := range handles {
+			w.want(w.wait(h), nil)
+		}
+		if took := time.Since(began); took != time.Second {
+			w.Errorf("they took %v", took)
+		}
+	})
+}

@@ -86,7 +86,10 @@ func New(role *RoleSpec, host Host) Machine {
 // has begun. It is idle until it is woken or sent a message.
 func (m Machine) Begin(shared *Shared, ctx *Context) {
 	c := m.core
-	c.progress = progress{soleRole: UnknownRole, awaitedPeer: noAwaitedPeer, queued: c.host.Ready == nil}
+	c.progress = progress{}
+	c.soleRole = UnknownRole
+	c.awaitedPeer = noAwaitedPeer
+	c.queued = c.host.Ready == nil
 	c.shared = shared
 	c.agents = shared.agents
 	c.ctx = ctx

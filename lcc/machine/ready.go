@@ -94,7 +94,10 @@ func (q *ReadyQueue) Run(inTurn *Peer) (step Step, taken bool) {
 	for {
 		c := q.pop()
 		*inTurn = c.self
-		if c.slowPath != 0 || c.activity != rules.Busy || c.parent != nil && c.parent.Err() != nil {
+		if c.slowPath != 0 {
+			return Step{}, false
+		}
+		if c.parent != nil && c.parent.Err() != nil {
 			return Step{}, false
 		}
 		c.beginStep()

@@ -19,10 +19,18 @@ const (
 	slowCall       = 100 * time.Microsecond // more than quickCall, since the watchdog's visit delays the call
 	callsToTrust   = 1000
 	watchdogPeriod = time.Millisecond
+	// untimedCalls is how many calls of an agent are not timed after a slow one. The clock would
+	// otherwise take a tenth of the time of a conversation whose handlers always block.
+	untimedCalls = 50
 )
 
-// roleStats counts how many calls of a role have been quick in a row, up to callsToTrust.
-type roleStats struct{ quickCalls atomic.Int32 }
+// roleStats is what a node knows of the calls of one role.
+type roleStats struct {
+	quickCalls atomic.Int32 // in a row
+	// running counts the calls that are being timed. A quick call counts only if there is no other,
+	// or a burst of new conversations could win trust before the first of their slow calls has ended.
+	running atomic.Int32
+}
 
 // blocking is what one conversation knows of calls that may block. The conversation's lock guards it.
 type blocking struct {
@@ -37,10 +45,11 @@ type blocking struct {
 
 // A callWatcher watches the calls of one agent.
 type callWatcher struct {
-	m     *realTime
-	role  machine.Role
-	timed bool // from the beginning of the call, and not only since a visit
-	began time.Duration
+	m       *realTime
+	role    machine.Role
+	timed   bool // from the beginning of the call, and not only since a visit
+	began   time.Duration
+	untimed int // calls left
 }
 
 // CallBegins implements [machine.CallWatcher].
@@ -48,6 +57,11 @@ func (w *callWatcher) CallBegins() (timed bool) {
 	b := &w.m.blocking
 	if b.stats[w.role].quickCalls.Load() < callsToTrust {
 		w.m.callWorker()
+		if w.untimed > 0 {
+			w.untimed--
+			return false
+		}
+		b.stats[w.role].running.Add(1)
 		w.timed = true
 		w.began = b.watchdog.elapsed()
 		return true
@@ -63,14 +77,19 @@ func (w *callWatcher) CallBegins() (timed bool) {
 // CallEnded implements [machine.CallWatcher].
 func (w *callWatcher) CallEnded() {
 	b := &w.m.blocking
-	quickCalls := &b.stats[w.role].quickCalls
-	switch now := b.watchdog.elapsed(); {
-	case w.timed && now-w.began < quickCall:
-		quickCalls.Add(1)
-	case w.timed || now-b.visitedAt > slowCall:
-		quickCalls.Store(0)
+	stats, now := &b.stats[w.role], b.watchdog.elapsed()
+	slow, alone := now-b.visitedAt > slowCall, false
+	if w.timed {
+		w.timed = false
+		slow = now-w.began >= quickCall
+		alone = stats.running.Add(-1) == 0
 	}
-	w.timed = false
+	if slow {
+		stats.quickCalls.Store(0)
+		w.untimed = untimedCalls
+	} else if alone {
+		stats.quickCalls.Add(1)
+	}
 }
 
 // inspect times the rest of a call that holds others up, and starts a worker if that call has

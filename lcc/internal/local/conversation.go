@@ -28,16 +28,17 @@ type conversation struct {
 	timers timerHeap
 	ready  machine.ReadyQueue
 
-	scope     *scope
-	config    *driver.Config
-	starter   machine.Logic
-	busy      int            // steps that are being taken, and links of a simulation
-	endsDue   int            // agents that are in the queue for their OnEnd
-	open      int            // agents that have not been closed, and links of a simulation
-	cancelled bool           // the end of the starter's context has been acted on
-	moved     bool           // a turn has ended since the sweeper last looked
-	turnsSeen uint           // by the sweeper
-	life      rules.Lifetime // as the sweeper has seen it
+	scope      *scope
+	config     *driver.Config
+	starter    machine.Logic
+	starterErr error          // set when the starter is closed
+	busy       int            // steps that are being taken, and links of a simulation
+	endsDue    int            // agents that are in the queue for their OnEnd
+	open       int            // agents that have not been closed, and links of a simulation
+	cancelled  bool           // the end of the starter's context has been acted on
+	moved      bool           // a turn has ended since the sweeper last looked
+	turnsSeen  uint           // by the sweeper
+	life       rules.Lifetime // as the sweeper has seen it
 }
 
 // An agent is a machine with its place in the conversation.
@@ -152,7 +153,7 @@ func (c *conversation) begin(r driver.Request, h *handle) {
 
 // Result implements [driver.Outcome].
 func (c *conversation) Result() (machine.Logic, error) {
-	return c.starter, c.agents[c.cast.Starter].machine.Status().Err
+	return c.starter, c.starterErr
 }
 
 // Release gives up one use of the memory. The last user returns it to the pool.
@@ -165,6 +166,6 @@ func (c *conversation) Release() {
 		a.ctx, a.logic = nil, nil
 		a.stop, a.logged = nil, nil
 	}
-	c.scope, c.config, c.starter = nil, nil, nil
+	c.scope, c.config, c.starter, c.starterErr = nil, nil, nil, nil
 	c.pool.Put(c)
 }

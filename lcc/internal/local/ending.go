@@ -160,11 +160,14 @@ func (c *conversation) logFailure(a *agent, err error) {
 func (c *conversation) close(a *agent) {
 	a.status = closed
 	c.closeOne()
-	c.mode.closed(a)
-	if h := c.scope.handle; h != nil && a.service == nil {
-		h.err = a.machine.Status().Err
-		close(h.done)
+	if a.service == nil {
+		c.starterErr = a.machine.Status().Err
+		if h := c.scope.handle; h != nil {
+			h.err = c.starterErr
+			close(h.done)
+		}
 	}
+	c.mode.closed(a)
 }
 
 // closeOne notes that one thing less keeps the conversation open. With the last, the node forgets it.
