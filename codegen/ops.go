@@ -262,7 +262,7 @@ func (w *stateWriter) stackOp(op *model.Op) {
 			}
 		}
 		w.add(jen.Add(frames).Op("=").Append(frames, jen.Id(w.frames[stack]).Add(literal(fields))))
-		w.add(try(self("CheckDepth").Call(depth())))
+		w.add(try(self("CheckStack").Call(depth())))
 	case model.Pop:
 		w.require(cond{holds: depth().Op(">").Lit(0), fails: depth().Op("==").Lit(0)})
 		if tagged {

@@ -66,7 +66,7 @@ func TestSizeAndStackLimits(t *testing.T) {
 			return true, machine.Send(m.Core, client, m.Peer("ann"), noise, &body{text: strings.Repeat("x", size)})
 		}
 	}
-	nest := func(depth int) step { return func(m *script) (bool, error) { return true, m.CheckDepth(depth) } }
+	nest := func(depth int) step { return func(m *script) (bool, error) { return true, m.CheckStack(depth) } }
 	limits := lcc.WithLimits(lcc.Limits{MessageSize: 10, Stack: 5})
 	onBoth(t, func(w *world) {
 		w.succeeds(nil, sendText(1<<20), nest(100_000))

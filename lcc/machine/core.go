@@ -175,5 +175,5 @@ func (c *Core) Buffers() *Buffers { return &c.buffers }
 // Unmet returns the error for a step of the spec whose constraint is false.
 func (c *Core) Unmet(step string) error { return fmt.Errorf("%w: %s", rules.ErrUnmet, step) }
 
-// CheckDepth returns an error if a stack of n role calls is over the limit.
-func (c *Core) CheckDepth(n int) error { return rules.CheckStack(c.shared.limits, n) }
+// CheckStack returns an error if a stack of n role calls is over the limit.
+func (c *Core) CheckStack(n int) error { return rules.CheckStack(c.shared.limits, n) }

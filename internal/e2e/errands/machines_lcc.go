@@ -300,7 +300,7 @@ func (m *buyerMachine) addUpAfterWeigh() error {
 			return err
 		}
 		m.addUpStack = append(m.addUpStack, buyerAddUpFrame{SavedGrams: msg.Grams})
-		if err := m.CheckDepth(len(m.addUpStack)); err != nil {
+		if err := m.CheckStack(len(m.addUpStack)); err != nil {
 			return err
 		}
 		m.addUpList = m.rest
