@@ -167,12 +167,12 @@ func (s *session) snapshot() ([]byte, error) {
 		}
 		s.storeConversation(stored)
 	}
-	text := stored.Text()
+	text, err := stored.Text()
 	if limit := s.store.MaxSnapshot(); len(text) > limit {
 		return nil, fmt.Errorf("%w: the machine, its mailbox and its output take %d bytes, and the limit is %d",
 			rules.ErrSnapshotSize, len(text), limit)
 	}
-	return text, nil
+	return text, err
 }
 
 func (r *record) storeMachine(stored *wire.Snapshot) (err error) {

@@ -186,6 +186,9 @@ func (r *Report) Append(b []byte) []byte {
 	return append(b, '}', '}')
 }
 
+// MarshalJSON writes a report for a snapshot.
+func (r *Report) MarshalJSON() ([]byte, error) { return r.Append(nil), nil }
+
 // UnmarshalJSON reads a report that a snapshot holds.
 func (r *Report) UnmarshalJSON(data []byte) error {
 	s := jsontext.Scan(data)
