@@ -1,5 +1,7 @@
 package machine
 
+import "slices"
+
 // A queue holds values, oldest first, in one slice that it uses again and again.
 // A push moves no item within that slice, so a reader's pointer stays good until it removes one.
 type queue[T any] struct {
@@ -18,8 +20,7 @@ func (q *queue[T]) at(i int) *T { return &q.items[q.head+i] }
 func (q *queue[T]) push() *T {
 	n := len(q.items)
 	if n == cap(q.items) {
-		var zero T
-		q.items = append(q.items, zero)
+		q.items = slices.Grow(q.items, n+1) // append would grow a long slice by only a quarter
 	}
 	q.items = q.items[:n+1]
 	return &q.items[n]
