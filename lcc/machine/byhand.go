@@ -75,7 +75,8 @@ func (o *Outbox) Next() AnyEnvelope {
 		o.head++
 		return o.envelopes[o.head-1]
 	}
-	o.envelopes, o.head = o.envelopes[:0], 0
+	o.envelopes = o.envelopes[:0]
+	o.head = 0
 	if cap(o.envelopes) > keptEnvelopes {
 		o.envelopes = nil
 	}

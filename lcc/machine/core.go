@@ -46,7 +46,7 @@ type Core struct {
 
 // progress is the part of a Core that starts afresh in each conversation.
 type progress struct {
-	// Of the current step.
+	// These are of the current step.
 	waitFlags waitFlags
 	sent      bool  // it has sent a message
 	moved     bool  // it has taken a branch
@@ -110,7 +110,10 @@ func (c *Core) Ready() bool {
 }
 
 // yield ends the step after the current state.
-func (c *Core) yield() { c.budget, c.yields = 0, true }
+func (c *Core) yield() {
+	c.budget = 0
+	c.yields = true
+}
 
 // Flush ends the step if it has sent a message, and reports whether it did. A state
 // that would call a handler must then return, and is run again in the next step.
@@ -124,7 +127,8 @@ func (c *Core) Flush() bool {
 
 // Took notes that the running state has run one of its branches to the end. It returns nil.
 func (c *Core) Took(branch string) error {
-	c.waitFlags, c.moved = 0, true
+	c.waitFlags = 0
+	c.moved = true
 	if c.slowPath&traced != 0 {
 		c.branch = branch
 	}
@@ -132,7 +136,10 @@ func (c *Core) Took(branch string) error {
 }
 
 // Finish ends the machine without an error.
-func (c *Core) Finish() { c.budget, c.activity = 0, rules.Ended }
+func (c *Core) Finish() {
+	c.budget = 0
+	c.activity = rules.Ended
+}
 
 // BeginCall comes before each call of a handler, and returns the context for it.
 // Until EndCall the state may use nothing but its own variables and the cast.

@@ -55,8 +55,13 @@ func (e *Envelope[B]) Clone() AnyEnvelope {
 func (e *Envelope[B]) copyTo(box mailbox) { *box.(*Mailbox[B]).add() = *e }
 
 func (e *Envelope[B]) fill(kind Kind, role, sentAs, sentTo Role, from, to Peer, body *B) {
-	e.Kind, e.Role, e.SentAs, e.SentTo = kind, role, sentAs, sentTo
-	e.From, e.To, e.Body = from, to, *body
+	e.Kind = kind
+	e.Role = role
+	e.SentAs = sentAs
+	e.SentTo = sentTo
+	e.From = from
+	e.To = to
+	e.Body = *body
 }
 
 // Mail describes the messages that can reach a role. *B must implement [Content].

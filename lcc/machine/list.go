@@ -156,7 +156,8 @@ func (b *buffer[T]) holdsAt(list []T, i int) bool {
 // restart takes new memory that holds list, with free room before and after it.
 func (b *buffer[T]) restart(list []T, before, after int) {
 	b.items = make([]T, before+len(list)+after)
-	b.lo, b.hi = before, before+len(list)
+	b.lo = before
+	b.hi = before + len(list)
 	copy(b.items[b.lo:], list)
 }
 

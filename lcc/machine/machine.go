@@ -98,8 +98,10 @@ func (m Machine) Begin(shared *Shared, ctx *Context) {
 		c.parent = ctx.scope.Parent
 	}
 	state := &c.agents[ctx.agent]
-	c.self, c.role = PeerOf(ctx.agent), state.role
-	state.core, state.mailbox = c, nil
+	c.self = PeerOf(ctx.agent)
+	c.role = state.role
+	state.core = c
+	state.mailbox = nil
 	if len(shared.observers) > 0 || c.host.Interceptor != nil {
 		c.slowPath |= traced
 		c.stateName = ""
@@ -164,7 +166,8 @@ func (c *Core) fail(cause error) {
 	// A handler mostly reports only that its context has ended, and not why.
 	cause = rules.WithCause(cause, context.Cause(c.handlerCtx))
 	if c.phase == running {
-		c.activity, c.err = rules.Ended, c.locate(cause)
+		c.activity = rules.Ended
+		c.err = c.locate(cause)
 	}
 }
 
@@ -265,5 +268,9 @@ func (m Machine) Release(keepLogic bool) {
 		c.spare = c.logic
 	}
 	c.buffers.reset()
-	c.logic, c.ctx, c.parent, c.handlerCtx, c.err = nil, nil, nil, nil, nil
+	c.logic = nil
+	c.ctx = nil
+	c.parent = nil
+	c.handlerCtx = nil
+	c.err = nil
 }

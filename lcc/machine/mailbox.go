@@ -68,7 +68,8 @@ func (b *Mailbox[B]) Take(e *Envelope[B]) {
 		return
 	}
 	var blank B
-	c.unread, e.Body = 0, blank
+	c.unread = 0
+	e.Body = blank
 }
 
 func (b *Mailbox[B]) takeSlowly(e *Envelope[B]) {

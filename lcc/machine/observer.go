@@ -106,8 +106,11 @@ func (c *Core) observe(e Event) {
 	if len(observers) == 0 {
 		return
 	}
-	e.Protocol, e.Conversation = cast.Protocol.Name, c.ctx.scope.Names.ConversationID()
-	e.Agent, e.Role, e.State = c.Self(), c.spec.Name, c.currentState()
+	e.Protocol = cast.Protocol.Name
+	e.Conversation = c.ctx.scope.Names.ConversationID()
+	e.Agent = c.Self()
+	e.Role = c.spec.Name
+	e.State = c.currentState()
 	c.call(func() {
 		for _, o := range observers {
 			o.Observe(e)

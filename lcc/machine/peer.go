@@ -101,11 +101,13 @@ func (c *Core) Other(role Role) (_ Peer, err error) {
 func (c *Core) findOther(role Role) error {
 	others := c.Others(role)
 	if len(others) != 1 {
-		c.sole, c.soleRole = 0, UnknownRole
+		c.sole = 0
+		c.soleRole = UnknownRole
 		return fmt.Errorf("%w: exactly one other agent must play %s, and %d do",
 			rules.ErrCast, c.shared.cast.Protocol.roleName(role), len(others))
 	}
-	c.sole, c.soleRole = others[0], role
+	c.sole = others[0]
+	c.soleRole = role
 	return nil
 }
 
@@ -116,7 +118,8 @@ func (c *Core) othersIn(role Role) *players {
 		return all
 	}
 	if c.othersCast != cast {
-		c.others, c.othersCast = make([]*players, len(cast.players)), cast
+		c.others = make([]*players, len(cast.players))
+		c.othersCast = cast
 	}
 	others := &c.others[role-AnyRole]
 	if *others == nil {

@@ -38,10 +38,12 @@ func (q *queue[T]) remove(i int) {
 	case left == 0 && cap(q.items) > keptItems:
 		*q = queue[T]{}
 	case left == 0:
-		q.items, q.head = q.items[:0], 0
+		q.items = q.items[:0]
+		q.head = 0
 	case q.head > left+64:
 		copy(q.items, q.items[q.head:])
 		clear(q.items[left:])
-		q.items, q.head = q.items[:left], 0
+		q.items = q.items[:left]
+		q.head = 0
 	}
 }

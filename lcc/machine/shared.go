@@ -53,11 +53,13 @@ func (s *Shared) Begin(cast *Cast, limits *rules.Limits, observers []Observer, c
 		s.setCast(cast)
 	}
 	s.Configure(limits, observers)
-	s.clock, s.ended = clock, 0
+	s.clock = clock
+	s.ended = 0
 	s.endWatchers.clear()
 	for i := range s.agents {
 		a := &s.agents[i]
-		a.endOrder, a.failed = 0, false
+		a.endOrder = 0
+		a.failed = false
 		a.watchers.clear()
 	}
 	for i := range s.roles {
@@ -72,13 +74,16 @@ func (s *Shared) setCast(cast *Cast) {
 	s.roles = resized(s.roles, len(cast.Protocol.Roles))
 	for i, role := range cast.RoleOf {
 		a := &s.agents[i]
-		a.id, a.role, a.mail = cast.IDs[i], role, cast.Spec(i).Mail
+		a.id = cast.IDs[i]
+		a.role = role
+		a.mail = cast.Spec(i).Mail
 	}
 }
 
 // Configure replaces the limits and the observers, before any machine has been built.
 func (s *Shared) Configure(limits *rules.Limits, observers []Observer) {
-	s.limits, s.observers = limits, observers
+	s.limits = limits
+	s.observers = observers
 }
 
 // resized returns a slice of length n that keeps what s holds up to its capacity.
@@ -93,7 +98,8 @@ func (s *Shared) RecordEnd(agent int, failed bool) {
 		return
 	}
 	s.ended++
-	a.endOrder, a.failed = s.ended, failed
+	a.endOrder = s.ended
+	a.failed = failed
 	role.alive--
 	s.wake(&a.watchers)
 	s.wake(&s.endWatchers)

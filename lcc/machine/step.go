@@ -34,8 +34,13 @@ func (m Machine) Step() Step {
 }
 
 func (c *Core) beginStep() {
-	c.waitFlags, c.sent, c.moved, c.yields = 0, false, false, false
-	c.budget, c.endsSeen, c.overfilled = stepBudget, c.shared.ended, 0
+	c.waitFlags = 0
+	c.sent = false
+	c.moved = false
+	c.yields = false
+	c.budget = stepBudget
+	c.endsSeen = c.shared.ended
+	c.overfilled = 0
 }
 
 func (c *Core) endStep(err error) Step {
@@ -55,7 +60,9 @@ func (c *Core) advanceByStates() error {
 	for left := stepBudget; left > 0 && c.activity == rules.Busy && !c.yields; left-- {
 		c.lanes.pick()
 		c.traceState()
-		c.budget, c.waitFlags, c.branch = 1, 0, ""
+		c.budget = 1
+		c.waitFlags = 0
+		c.branch = ""
 		if err := c.logic.Advance(); err != nil {
 			return err
 		}
@@ -75,7 +82,8 @@ func (c *Core) applyWaitFlags() {
 	case c.waitFlags&mustRerun != 0:
 		c.activity = rules.Busy
 	case c.waitFlags&awaitsTime != 0 && (!c.timed || c.wakeTime.Before(c.until)):
-		c.timed, c.until = true, c.wakeTime
+		c.timed = true
+		c.until = c.wakeTime
 	}
 	c.waitFlags = 0
 }
@@ -83,7 +91,9 @@ func (c *Core) applyWaitFlags() {
 // wake makes every lane run its state again, the one that is running too.
 func (c *Core) wake() {
 	c.waitFlags |= mustRerun
-	c.activity, c.timed, c.lanes.parked = max(c.activity, rules.Busy), false, 0
+	c.activity = max(c.activity, rules.Busy)
+	c.timed = false
+	c.lanes.parked = 0
 	if !c.queued {
 		c.queued = true
 		c.host.Ready.push(c)

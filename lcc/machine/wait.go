@@ -141,7 +141,8 @@ func (c *Core) AwaitRetry() error {
 func (c *Core) AwaitIdle() error { return c.park(rules.Idle) }
 
 func (c *Core) park(kind rules.Activity) error {
-	c.activity, c.budget = kind, 0
+	c.activity = kind
+	c.budget = 0
 	return nil
 }
 

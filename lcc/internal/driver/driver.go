@@ -110,7 +110,8 @@ func UniqueID() string { return processID() + "-" + strconv.FormatUint(idsMade.A
 func LogFailure(ctx context.Context, cfg *Config, service *Service, protocol string, err error) {
 	what, logger := "lcc: a served machine failed", cfg.Logger
 	if service != nil {
-		what, logger = cmp.Or(service.FailureText, what), cmp.Or(service.Config.Logger, logger)
+		what = cmp.Or(service.FailureText, what)
+		logger = cmp.Or(service.Config.Logger, logger)
 	}
 	attrs := []slog.Attr{slog.String("protocol", protocol), slog.Any("error", err)}
 	if crash, ok := errors.AsType[*rules.PanicError](err); ok {

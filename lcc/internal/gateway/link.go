@@ -102,5 +102,6 @@ func (l *Link) take() ([]machine.AnyEnvelope, error) {
 func (l *Link) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.closed, l.offered = true, nil
+	l.closed = true
+	l.offered = nil
 }

@@ -52,7 +52,8 @@ func (c *conversation) holdBack(sender *agent) bool {
 	}
 	sender.status = held
 	c.ready.Rest(sender.machine)
-	sender.pressure.heldBy, sender.pressure.wasHeld = receiver, true
+	sender.pressure.heldBy = receiver
+	sender.pressure.wasHeld = true
 	c.ready.Supervise(receiver.machine, true)
 	receiver.pressure.holding = append(receiver.pressure.holding, sender)
 	return true
@@ -79,6 +80,7 @@ func (c *conversation) resumeSenders(receiver *agent) {
 
 // resume gives a sender that is held back another turn.
 func (c *conversation) resume(sender *agent) {
-	sender.status, sender.pressure.heldBy = live, nil
+	sender.status = live
+	sender.pressure.heldBy = nil
 	sender.machine.Wake()
 }

@@ -118,8 +118,11 @@ func (a *agent) build(core *machine.Core) (logic machine.Logic, err error) {
 func (c *conversation) begin(r driver.Request, h *handle) {
 	s := &scope{conversation: c, handle: h, contexts: make([]machine.Context, len(c.agents))}
 	s.Scope = machine.Scope{Parent: r.Ctx, Cast: r.Cast, Names: s}
-	c.scope, c.cast, c.config = s, r.Cast, r.Config
-	c.cancelled, c.open = false, len(c.agents)
+	c.scope = s
+	c.cast = r.Cast
+	c.config = r.Config
+	c.cancelled = false
+	c.open = len(c.agents)
 	c.mode.begin()
 	c.ready.Reset(len(c.agents))
 	c.shared.Begin(r.Cast, &r.Config.Limits, r.Config.Observers, c.mode)
@@ -138,7 +141,8 @@ func (c *conversation) begin(r driver.Request, h *handle) {
 		c.users.Store(2)
 	} else {
 		c.users.Store(1)
-		h.scope, h.logic = s, starter.logic
+		h.scope = s
+		h.logic = starter.logic
 	}
 	starter.machine.Wake()
 	if r.Ctx.Err() != nil {
@@ -163,9 +167,14 @@ func (c *conversation) Release() {
 	}
 	for _, a := range c.agents {
 		a.machine.Release(a.service == nil && c.scope.handle != nil)
-		a.ctx, a.logic = nil, nil
-		a.stop, a.logged = nil, nil
+		a.ctx = nil
+		a.logic = nil
+		a.stop = nil
+		a.logged = nil
 	}
-	c.scope, c.config, c.starter, c.starterErr = nil, nil, nil, nil
+	c.scope = nil
+	c.config = nil
+	c.starter = nil
+	c.starterErr = nil
 	c.pool.Put(c)
 }

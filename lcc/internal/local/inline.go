@@ -44,7 +44,8 @@ func (m *inline) host(*agent) machine.Host { return machine.Host{Ready: &m.c.rea
 
 func (m *inline) begin() {
 	m.c.scope.CancelAll = true // every handler holds up the starter's caller
-	m.began, m.now = m.c.config.StartTime, m.c.config.StartTime
+	m.began = m.c.config.StartTime
+	m.now = m.c.config.StartTime
 }
 
 func (m *inline) run()   { m.c.takeTurns() }
@@ -134,7 +135,8 @@ func (m *inline) advanceTo(at time.Time) {
 func (m *inline) retire() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.c.scope.retired, m.requests = true, nil
+	m.c.scope.retired = true
+	m.requests = nil
 }
 
 func (m *inline) wakeable() bool { return false }

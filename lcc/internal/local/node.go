@@ -147,8 +147,11 @@ func (n *Node) remove(s *scope) {
 	defer n.mu.Unlock()
 	last := len(n.live) - 1
 	moved := n.live[last]
-	n.live[s.slot-1], moved.slot = moved, s.slot
-	n.live[last], n.live, s.slot = nil, n.live[:last], 0
+	n.live[s.slot-1] = moved
+	moved.slot = s.slot
+	n.live[last] = nil
+	n.live = n.live[:last]
+	s.slot = 0
 	if id := s.id.Load(); id != nil {
 		delete(n.byID, *id)
 	}

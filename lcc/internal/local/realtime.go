@@ -13,7 +13,8 @@ import (
 // NewRealTime returns a node that runs machines concurrently. If foreign is not nil, it supplies the agents that are not served.
 func NewRealTime(opts []driver.Option, foreign Foreign) *driver.Node {
 	node, n := newNode(opts)
-	n.foreign, n.sweeper = foreign, &sweeper{node: n}
+	n.foreign = foreign
+	n.sweeper = &sweeper{node: n}
 	watchdog := newWatchdog()
 	n.newMode = func(c *conversation) mode {
 		m := &realTime{c: c, starterClosed: make(chan struct{}, 1)}
@@ -163,7 +164,8 @@ func (m *realTime) retire() {
 	m.c.scope.retired = true
 	if m.alarm != nil {
 		m.alarm.Stop()
-		m.alarm, m.alarmAt = nil, time.Time{}
+		m.alarm = nil
+		m.alarmAt = time.Time{}
 	}
 }
 

@@ -23,7 +23,8 @@ func (h timerHeap) Less(i, j int) bool {
 
 func (h timerHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].timer.slot, h[j].timer.slot = i+1, j+1
+	h[i].timer.slot = i + 1
+	h[j].timer.slot = j + 1
 }
 
 func (h *timerHeap) Push(x any) {
@@ -35,7 +36,8 @@ func (h *timerHeap) Push(x any) {
 func (h *timerHeap) Pop() any {
 	last := len(*h) - 1
 	a := (*h)[last]
-	*h, a.timer.slot = (*h)[:last], 0
+	*h = (*h)[:last]
+	a.timer.slot = 0
 	return a
 }
 

@@ -24,7 +24,7 @@ func (c *conversation) takeTurns() {
 func (c *conversation) takeTurnsUntilCrash(crashed *bool) {
 	var inTurn machine.Peer
 	defer func() {
-		if inTurn != 0 {
+		if inTurn != 0 && c.agents[inTurn.Agent()].status != closed {
 			c.crash(c.agents[inTurn.Agent()], recover())
 			*crashed = true
 		}

@@ -131,7 +131,8 @@ func (d *Driver) Sent(yield func(value.ID, value.Message) bool) {
 }
 
 func (d *Driver) derive(ctx context.Context) {
-	d.handlerCtx, d.parent = d.context.Within(ctx), nil
+	d.handlerCtx = d.context.Within(ctx)
+	d.parent = nil
 	d.Machine.UseContext(d.handlerCtx)
 	if reflect.ValueOf(ctx).Comparable() {
 		d.parent = ctx
