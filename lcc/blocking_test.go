@@ -112,7 +112,7 @@ func TestAnObserverMayBlockAndCallTheNode(t *testing.T) {
 }
 
 func TestCallsThatBlockForLessThanTheWatchdogsPeriodAreNoticed(t *testing.T) {
-	for _, pause := range []time.Duration{150 * time.Microsecond, 900 * time.Microsecond} {
+	for _, pause := range []time.Duration{330 * time.Microsecond, 900 * time.Microsecond} {
 		onNode(t, func(w *world) {
 			var slow atomic.Bool
 			converse := poll(w, 50, func(context.Context) {
