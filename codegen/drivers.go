@@ -119,21 +119,21 @@ func (r *roleWriter) declareSent() {
 	if len(sent) == 0 {
 		return
 	}
-	e, more := jen.Id("e"), jen.Id("more")
-	var cases []jen.Code
+	e, next := jen.Id("e"), self("logic").Dot("NextSent").Call()
+	var yields []jen.Code
 	for _, t := range r.mailTypes {
 		if sent[t] {
 			to, message := self("logic").Dot("ID").Call(e.Clone().Dot("To")), e.Clone().Dot("Body").Dot("Message").Call(e.Clone().Dot("Kind"))
-			cases = append(cases, jen.Case(jen.Op("*").Add(runtime("Envelope")).Types(jen.Id(t.name))).Block(more.Clone().Op("=").Id("yield").Call(to, message)))
+			yields = append(yields, jen.If(
+				jen.List(e, jen.Id("ok")).Op(":=").Id("sent").Assert(jen.Op("*").Add(runtime("Envelope")).Types(jen.Id(t.name))),
+				jen.Id("ok").Op("&&").Op("!").Id("yield").Call(to, message),
+			).Block(jen.Return()))
 		}
 	}
 	r.declare(prose("Sent yields each message that the machine has sent, with its receiver, oldest first. A message is yielded only once.").above().
 		Add(r.manualMethod("Sent")).Qual("iter", "Seq2").Types(lcc("ID"), lcc("Message")).Block(
 		jen.Return(jen.Func().Params(jen.Id("yield").Func().Params(lcc("ID"), lcc("Message")).Bool()).Block(
-			jen.For(more.Clone().Op(":=").True(), more, jen.Empty()).Block(
-				jen.Switch(e.Clone().Op(":=").Add(self("logic")).Dot("NextSent").Call().Assert(jen.Type())).Block(
-					append(cases, jen.Default().Block(more.Clone().Op("=").False()))...),
-			),
+			jen.For(jen.Id("sent").Op(":=").Add(next), jen.Id("sent").Op("!=").Nil(), jen.Id("sent").Op("=").Add(next)).Block(yields...),
 		)),
 	))
 }

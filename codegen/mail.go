@@ -153,7 +153,7 @@ func (p *Package) declareMail(f *jen.File, t *mailType) {
 		}
 	}))
 	// method declares one whose work depends on the kind. It has no case for a message of which each returns nothing.
-	method := func(name string, params []jen.Code, result, otherwise jen.Code, each func(*model.Message) []jen.Code) {
+	method := func(name, job string, params []jen.Code, result, otherwise jen.Code, each func(*model.Message) []jen.Code) {
 		var cases, body []jen.Code
 		for _, m := range t.messages {
 			if code := each(m); len(code) > 0 {
@@ -167,12 +167,12 @@ func (p *Package) declareMail(f *jen.File, t *mailType) {
 			body = append(body, jen.Return(otherwise))
 		}
 		params = append([]jen.Code{jen.Id("kind").Add(runtime("Kind"))}, params...)
-		declare(f, jen.Func().Params(jen.Id("m").Op("*").Id(t.name)).Id(name).Params(params...).Add(result).Block(body...))
+		declare(f, prose("%s %s.", name, job).above().Func().Params(jen.Id("m").Op("*").Id(t.name)).Id(name).Params(params...).Add(result).Block(body...))
 	}
-	method("Message", nil, lcc("Message"), jen.Nil(), func(m *model.Message) []jen.Code {
+	method("Message", "returns the message that m holds", nil, lcc("Message"), jen.Nil(), func(m *model.Message) []jen.Code {
 		return []jen.Code{jen.Return(p.body(m, jen.Id("m")))}
 	})
-	method("Visit", []jen.Code{jen.Id("visit").Add(runtime("Visitor"))}, nil, nil, func(m *model.Message) (visits []jen.Code) {
+	method("Visit", "shows visit the arguments of the message", []jen.Code{jen.Id("visit").Add(runtime("Visitor"))}, nil, nil, func(m *model.Message) (visits []jen.Code) {
 		fields := p.arguments(m)
 		for i, key := range fieldKeys(m) {
 			visits = append(visits, visitCall(key, fields[i]))
@@ -180,7 +180,7 @@ func (p *Package) declareMail(f *jen.File, t *mailType) {
 		return visits
 	})
 	if p.hasVariableSize(t) {
-		method("Size", nil, jen.Int(), jen.Lit(0), func(m *model.Message) []jen.Code {
+		method("Size", "returns the bytes in the arguments that have no fixed size", nil, jen.Int(), jen.Lit(0), func(m *model.Message) []jen.Code {
 			if sizes := p.sizes(m); sizes != nil {
 				return []jen.Code{jen.Return(joined("+", sizes))}
 			}

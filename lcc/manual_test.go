@@ -181,3 +181,29 @@ func TestAHandlerMayStopItsOwnMachine(t *testing.T) {
 		t.Errorf("got %v and %v", events, m.Status())
 	}
 }
+
+func TestByHandAHandlersContextEndsWithItsStepsContextOrItsMachine(t *testing.T) {
+	type key int
+	var kept []context.Context
+	m, _ := byHand(server, "bob", retryUntil(func(ctx context.Context) bool {
+		kept = append(kept, ctx)
+		return false
+	}))
+	brief, cancel := context.WithCancelCause(t.Context())
+	for i, parent := range []context.Context{t.Context(), t.Context(), context.Background(), brief} {
+		wantError(t, m.Step(context.WithValue(parent, key(i), "set"), noon), nil)
+	}
+	cancel(errBoom)
+	wantError(t, context.Cause(kept[3]), errBoom)
+	for i, ctx := range kept[:3] {
+		if ctx.Err() != nil || ctx.Value(key(i)) != "set" || ctx.Value(key(i-1)) != nil || lcc.Info(ctx).Agent != "bob" {
+			t.Errorf("context %d has ended, or has the wrong values", i)
+		}
+	}
+	child, cancelChild := context.WithCancel(kept[1])
+	defer cancelChild()
+	m.Stop(t.Context(), nil)
+	for _, ctx := range append(kept, child) {
+		wantError(t, ctx.Err(), context.Canceled)
+	}
+}

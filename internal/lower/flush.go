@@ -17,7 +17,7 @@ func placeFlushes(m *model.Machine) {
 		}
 		reached[s] = true
 		s.Code.Flushes = len(s.Moves) > 0 || slices.ContainsFunc(s.Tries, func(b *model.Branch) bool {
-			// The runtime shows no mail while a message is unsent, so a receive needs no care.
+			// A send ends the step by itself if the machine has mail, so a receive needs no flush.
 			return model.HasOp(b.Guard, model.OfKind(model.Ask)) || b.Receive == nil && model.HasOp(b.Body, model.OfKind(model.Ask))
 		})
 		for _, b := range s.Tries {

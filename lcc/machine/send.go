@@ -81,15 +81,16 @@ func (c *Core) post(p AnyEnvelope, h *Header, size int) error {
 			return err
 		}
 	}
-	switch peer := c.agentOf(h.To); {
+	peer := c.agentOf(h.To)
+	switch {
 	case c.host.Interceptor != nil || peer.endOrder != 0:
 	case c.host.Ready == nil:
 		c.outbox.envelopes = append(c.outbox.envelopes, p)
 	default:
 		peer.core.deliver(p)
-		if rules.Overfull(c.shared.limits, peer.core.unread) {
-			c.overfill(peer.core)
-		}
+	}
+	if peer.core != nil && rules.Overfull(c.shared.limits, peer.core.unread) {
+		c.overfill(peer.core)
 	}
 	c.noteSend()
 	return nil

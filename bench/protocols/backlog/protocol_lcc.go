@@ -101,6 +101,7 @@ type talkerMail struct {
 	pong Pong
 }
 
+// Message returns the message that m holds.
 func (m *talkerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCaughtUp:
@@ -111,6 +112,7 @@ func (m *talkerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *talkerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindPong:
@@ -124,6 +126,7 @@ type listenerMail struct {
 	ping Ping
 }
 
+// Message returns the message that m holds.
 func (m *listenerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCatchUp:
@@ -138,6 +141,7 @@ func (m *listenerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *listenerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindNote:

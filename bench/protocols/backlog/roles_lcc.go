@@ -137,12 +137,9 @@ func (m *TalkerMachine) Receive(from lcc.ID, msg TalkerInput) error {
 // A message is yielded only once.
 func (m *TalkerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[listenerMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[listenerMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}
@@ -294,12 +291,9 @@ func (m *ListenerMachine) Receive(from lcc.ID, msg ListenerInput) error {
 // A message is yielded only once.
 func (m *ListenerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[talkerMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[talkerMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}

@@ -93,6 +93,7 @@ type clientMail struct {
 	reply Reply
 }
 
+// Message returns the message that m holds.
 func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindReply:
@@ -101,6 +102,7 @@ func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindReply:
@@ -108,6 +110,7 @@ func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *clientMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindReply:
@@ -121,6 +124,7 @@ type serverMail struct {
 	request Request
 }
 
+// Message returns the message that m holds.
 func (m *serverMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindRequest:
@@ -129,6 +133,7 @@ func (m *serverMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *serverMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindRequest:
@@ -136,6 +141,7 @@ func (m *serverMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *serverMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindRequest:

@@ -127,12 +127,9 @@ func (m *ClientMachine) Receive(from lcc.ID, msg ClientInput) error {
 // A message is yielded only once.
 func (m *ClientMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[serverMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[serverMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}
@@ -255,12 +252,9 @@ func (m *ServerMachine) Receive(from lcc.ID, msg ServerInput) error {
 // A message is yielded only once.
 func (m *ServerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[clientMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[clientMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}

@@ -118,6 +118,7 @@ var protocol = &machine.Protocol{
 // it.
 type auctioneerMail struct{}
 
+// Message returns the message that m holds.
 func (m *auctioneerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindPropose:
@@ -128,6 +129,7 @@ func (m *auctioneerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *auctioneerMail) Visit(kind machine.Kind, visit machine.Visitor) {}
 
 // bidderMail holds one message for the role bidder. Its kind travels beside it.
@@ -139,6 +141,7 @@ type bidderMail struct {
 	sold           Sold
 }
 
+// Message returns the message that m holds.
 func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptProposal:
@@ -159,6 +162,7 @@ func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAcceptProposal:
@@ -176,6 +180,7 @@ func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *bidderMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAnnounce:

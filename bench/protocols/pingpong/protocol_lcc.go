@@ -91,6 +91,7 @@ type pingerMail struct {
 	pong Pong
 }
 
+// Message returns the message that m holds.
 func (m *pingerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindPong:
@@ -99,6 +100,7 @@ func (m *pingerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *pingerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindPong:
@@ -111,6 +113,7 @@ type pongerMail struct {
 	ping Ping
 }
 
+// Message returns the message that m holds.
 func (m *pongerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindPing:
@@ -119,6 +122,7 @@ func (m *pongerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *pongerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindPing:

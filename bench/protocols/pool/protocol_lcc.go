@@ -97,6 +97,7 @@ type dispatcherMail struct {
 	done Done
 }
 
+// Message returns the message that m holds.
 func (m *dispatcherMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindDone:
@@ -105,6 +106,7 @@ func (m *dispatcherMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *dispatcherMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindDone:
@@ -117,6 +119,7 @@ type workerMail struct {
 	job Job
 }
 
+// Message returns the message that m holds.
 func (m *workerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindJob:
@@ -127,6 +130,7 @@ func (m *workerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *workerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindJob:
@@ -134,6 +138,7 @@ func (m *workerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *workerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindJob:

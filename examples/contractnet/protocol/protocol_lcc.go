@@ -109,6 +109,7 @@ type managerMail struct {
 	propose Propose
 }
 
+// Message returns the message that m holds.
 func (m *managerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindDone:
@@ -121,6 +122,7 @@ func (m *managerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *managerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindDone:
@@ -130,6 +132,7 @@ func (m *managerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *managerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindDone:
@@ -143,6 +146,7 @@ type bidderMail struct {
 	cfp CFP
 }
 
+// Message returns the message that m holds.
 func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAccept:
@@ -155,6 +159,7 @@ func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindCFP:
@@ -162,6 +167,7 @@ func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *bidderMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindCFP:

@@ -152,6 +152,7 @@ type initiatorMail struct {
 	setback Setback
 }
 
+// Message returns the message that m holds.
 func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
@@ -176,6 +177,7 @@ func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindRefuse:
@@ -189,6 +191,7 @@ func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindRefuse:
@@ -209,6 +212,7 @@ type brokerMail struct {
 	refuse  Refuse
 }
 
+// Message returns the message that m holds.
 func (m *brokerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancel:
@@ -229,6 +233,7 @@ func (m *brokerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *brokerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
@@ -242,6 +247,7 @@ func (m *brokerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *brokerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
@@ -261,6 +267,7 @@ type targetMail struct {
 	request Request
 }
 
+// Message returns the message that m holds.
 func (m *targetMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancel:
@@ -271,6 +278,7 @@ func (m *targetMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *targetMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindRequest:
@@ -278,6 +286,7 @@ func (m *targetMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *targetMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindRequest:

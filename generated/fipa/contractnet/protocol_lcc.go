@@ -137,6 +137,7 @@ type managerMail struct {
 	refuse        Refuse
 }
 
+// Message returns the message that m holds.
 func (m *managerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancelled:
@@ -157,6 +158,7 @@ func (m *managerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *managerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
@@ -172,6 +174,7 @@ func (m *managerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *managerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
@@ -195,6 +198,7 @@ type bidderMail struct {
 	rejectProposal RejectProposal
 }
 
+// Message returns the message that m holds.
 func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptProposal:
@@ -209,6 +213,7 @@ func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAcceptProposal:
@@ -221,6 +226,7 @@ func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *bidderMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAcceptProposal:

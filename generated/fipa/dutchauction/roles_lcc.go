@@ -173,12 +173,9 @@ func (m *AuctioneerMachine) Receive(from lcc.ID, msg AuctioneerInput) error {
 // A message is yielded only once.
 func (m *AuctioneerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[bidderMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[bidderMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}
@@ -365,12 +362,9 @@ func (m *BidderMachine) Receive(from lcc.ID, msg BidderInput) error {
 // A message is yielded only once.
 func (m *BidderMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[auctioneerMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[auctioneerMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}

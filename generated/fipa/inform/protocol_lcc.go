@@ -89,6 +89,7 @@ type receiverMail struct {
 	inform Inform
 }
 
+// Message returns the message that m holds.
 func (m *receiverMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindInform:
@@ -97,6 +98,7 @@ func (m *receiverMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *receiverMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindInform:
@@ -104,6 +106,7 @@ func (m *receiverMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *receiverMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindInform:

@@ -132,12 +132,9 @@ func (m *SenderMachine) State() SenderState { return m.logic.state }
 // A message is yielded only once.
 func (m *SenderMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[receiverMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[receiverMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}

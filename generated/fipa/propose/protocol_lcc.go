@@ -107,6 +107,7 @@ type initiatorMail struct {
 	rejectProposal RejectProposal
 }
 
+// Message returns the message that m holds.
 func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptProposal:
@@ -121,6 +122,7 @@ func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAcceptProposal:
@@ -132,6 +134,7 @@ func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAcceptProposal:
@@ -150,6 +153,7 @@ type participantMail struct {
 	propose Propose
 }
 
+// Message returns the message that m holds.
 func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancel:
@@ -160,6 +164,7 @@ func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindPropose:
@@ -167,6 +172,7 @@ func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *participantMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindPropose:

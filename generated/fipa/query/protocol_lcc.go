@@ -120,6 +120,7 @@ type initiatorMail struct {
 	refuse        Refuse
 }
 
+// Message returns the message that m holds.
 func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
@@ -140,6 +141,7 @@ func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
@@ -153,6 +155,7 @@ func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
@@ -174,6 +177,7 @@ type participantMail struct {
 	queryRef QueryRef
 }
 
+// Message returns the message that m holds.
 func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancel:
@@ -186,6 +190,7 @@ func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindQueryIf:
@@ -195,6 +200,7 @@ func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *participantMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindQueryIf:

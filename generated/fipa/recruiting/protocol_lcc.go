@@ -150,6 +150,7 @@ type initiatorMail struct {
 	refuse    Refuse
 }
 
+// Message returns the message that m holds.
 func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
@@ -172,6 +173,7 @@ func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
@@ -185,6 +187,7 @@ func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
@@ -204,6 +207,7 @@ type brokerMail struct {
 	proxy Proxy
 }
 
+// Message returns the message that m holds.
 func (m *brokerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancel:
@@ -214,6 +218,7 @@ func (m *brokerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *brokerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindProxy:
@@ -221,6 +226,7 @@ func (m *brokerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *brokerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindProxy:
@@ -234,6 +240,7 @@ type targetMail struct {
 	request Request
 }
 
+// Message returns the message that m holds.
 func (m *targetMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancel:
@@ -244,6 +251,7 @@ func (m *targetMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *targetMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindRequest:
@@ -252,6 +260,7 @@ func (m *targetMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *targetMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindRequest:

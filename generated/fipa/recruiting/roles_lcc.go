@@ -228,14 +228,12 @@ func (m *InitiatorMachine) Receive(from lcc.ID, msg InitiatorInput) error {
 // A message is yielded only once.
 func (m *InitiatorMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[brokerMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			case *machine.Envelope[targetMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[brokerMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
+			}
+			if e, ok := sent.(*machine.Envelope[targetMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}
@@ -427,14 +425,12 @@ func (m *BrokerMachine) Receive(from lcc.ID, msg BrokerInput) error {
 // A message is yielded only once.
 func (m *BrokerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[initiatorMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			case *machine.Envelope[targetMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[initiatorMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
+			}
+			if e, ok := sent.(*machine.Envelope[targetMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}
@@ -630,12 +626,9 @@ func (m *TargetMachine) Receive(from lcc.ID, msg TargetInput) error {
 // A message is yielded only once.
 func (m *TargetMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[initiatorMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[initiatorMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}

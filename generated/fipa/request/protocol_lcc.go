@@ -118,6 +118,7 @@ type initiatorMail struct {
 	refuse        Refuse
 }
 
+// Message returns the message that m holds.
 func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
@@ -138,6 +139,7 @@ func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
@@ -151,6 +153,7 @@ func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
@@ -171,6 +174,7 @@ type participantMail struct {
 	request Request
 }
 
+// Message returns the message that m holds.
 func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancel:
@@ -181,6 +185,7 @@ func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindRequest:
@@ -188,6 +193,7 @@ func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *participantMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindRequest:

@@ -120,6 +120,7 @@ type initiatorMail struct {
 	refuse        Refuse
 }
 
+// Message returns the message that m holds.
 func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
@@ -140,6 +141,7 @@ func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
@@ -153,6 +155,7 @@ func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
@@ -173,6 +176,7 @@ type participantMail struct {
 	requestWhen RequestWhen
 }
 
+// Message returns the message that m holds.
 func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancel:
@@ -183,6 +187,7 @@ func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindRequestWhen:
@@ -191,6 +196,7 @@ func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *participantMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindRequestWhen:

@@ -115,6 +115,7 @@ type initiatorMail struct {
 	refuse        Refuse
 }
 
+// Message returns the message that m holds.
 func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgree:
@@ -133,6 +134,7 @@ func (m *initiatorMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFailure:
@@ -146,6 +148,7 @@ func (m *initiatorMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *initiatorMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFailure:
@@ -166,6 +169,7 @@ type participantMail struct {
 	subscribe Subscribe
 }
 
+// Message returns the message that m holds.
 func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancel:
@@ -176,6 +180,7 @@ func (m *participantMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindSubscribe:
@@ -183,6 +188,7 @@ func (m *participantMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *participantMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindSubscribe:

@@ -123,6 +123,7 @@ type clientMail struct {
 	reviseRequest    ReviseRequest
 }
 
+// Message returns the message that m holds.
 func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptRequest:
@@ -139,6 +140,7 @@ func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindCompletedRequest:
@@ -153,6 +155,7 @@ func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *clientMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindCompletedRequest:
@@ -173,6 +176,7 @@ type serviceMail struct {
 	requestActivity RequestActivity
 }
 
+// Message returns the message that m holds.
 func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancelForTimeout:
@@ -187,6 +191,7 @@ func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindModifyRequest:
@@ -196,6 +201,7 @@ func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *serviceMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindModifyRequest:

@@ -108,6 +108,7 @@ type clientMail struct {
 	reviseRequest     ReviseRequest
 }
 
+// Message returns the message that m holds.
 func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindFoundProviders:
@@ -122,6 +123,7 @@ func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFoundProviders:
@@ -136,6 +138,7 @@ func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *clientMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFoundProviders:
@@ -156,6 +159,7 @@ type matchmakerMail struct {
 	findService FindService
 }
 
+// Message returns the message that m holds.
 func (m *matchmakerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindFindService:
@@ -164,6 +168,7 @@ func (m *matchmakerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *matchmakerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindFindService:
@@ -171,6 +176,7 @@ func (m *matchmakerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *matchmakerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindFindService:

@@ -105,6 +105,7 @@ type clientMail struct {
 	refuseServiceRequest  RefuseServiceRequest
 }
 
+// Message returns the message that m holds.
 func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAgreeToServiceRequest:
@@ -115,6 +116,7 @@ func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAgreeToServiceRequest:
@@ -124,6 +126,7 @@ func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *clientMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAgreeToServiceRequest:
@@ -140,6 +143,7 @@ type serviceMail struct {
 	requestForService    RequestForService
 }
 
+// Message returns the message that m holds.
 func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCancelServiceRequest:
@@ -150,6 +154,7 @@ func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindCancelServiceRequest:
@@ -160,6 +165,7 @@ func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *serviceMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindCancelServiceRequest:

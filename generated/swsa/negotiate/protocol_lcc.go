@@ -119,6 +119,7 @@ type clientMail struct {
 	refuseProposal       RefuseProposal
 }
 
+// Message returns the message that m holds.
 func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptProposal:
@@ -133,6 +134,7 @@ func (m *clientMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAcceptProposal:
@@ -147,6 +149,7 @@ func (m *clientMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *clientMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAcceptProposal:
@@ -166,6 +169,7 @@ type serviceMail struct {
 	proposeActivity ProposeActivity
 }
 
+// Message returns the message that m holds.
 func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptOffer:
@@ -178,6 +182,7 @@ func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindProposeActivity:
@@ -185,6 +190,7 @@ func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *serviceMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindProposeActivity:

@@ -115,6 +115,7 @@ type serviceMail struct {
 	reviseAdvertise ReviseAdvertise
 }
 
+// Message returns the message that m holds.
 func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAcceptAdvert:
@@ -129,6 +130,7 @@ func (m *serviceMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAcceptAdvert:
@@ -144,6 +146,7 @@ func (m *serviceMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *serviceMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAcceptAdvert:
@@ -165,6 +168,7 @@ type matchmakerMail struct {
 	cancelAdvertise CancelAdvertise
 }
 
+// Message returns the message that m holds.
 func (m *matchmakerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAdvertise:
@@ -175,6 +179,7 @@ func (m *matchmakerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *matchmakerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAdvertise:
@@ -184,6 +189,7 @@ func (m *matchmakerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *matchmakerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindAdvertise:

@@ -100,6 +100,7 @@ type guestMail struct {
 	quote Quote
 }
 
+// Message returns the message that m holds.
 func (m *guestMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindFull:
@@ -110,6 +111,7 @@ func (m *guestMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *guestMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindQuote:
@@ -122,6 +124,7 @@ type hotelMail struct {
 	enquire Enquire
 }
 
+// Message returns the message that m holds.
 func (m *hotelMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindBook:
@@ -134,6 +137,7 @@ func (m *hotelMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *hotelMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindEnquire:

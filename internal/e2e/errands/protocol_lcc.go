@@ -127,6 +127,7 @@ type buyerMail struct {
 	weight Weight
 }
 
+// Message returns the message that m holds.
 func (m *buyerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindTip:
@@ -137,6 +138,7 @@ func (m *buyerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *buyerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindTip:
@@ -146,6 +148,7 @@ func (m *buyerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *buyerMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindTip:
@@ -159,6 +162,7 @@ type scaleMail struct {
 	weigh Weigh
 }
 
+// Message returns the message that m holds.
 func (m *scaleMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindWeigh:
@@ -167,6 +171,7 @@ func (m *scaleMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *scaleMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindWeigh:
@@ -174,6 +179,7 @@ func (m *scaleMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	}
 }
 
+// Size returns the bytes in the arguments that have no fixed size.
 func (m *scaleMail) Size(kind machine.Kind) int {
 	switch kind {
 	case kindWeigh:
@@ -185,6 +191,7 @@ func (m *scaleMail) Size(kind machine.Kind) int {
 // friendMail holds one message for the role friend. Its kind travels beside it.
 type friendMail struct{}
 
+// Message returns the message that m holds.
 func (m *friendMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindHello:
@@ -193,6 +200,7 @@ func (m *friendMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *friendMail) Visit(kind machine.Kind, visit machine.Visitor) {}
 
 // copyItem returns a copy of v that shares nothing changeable with it.

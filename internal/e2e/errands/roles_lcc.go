@@ -144,14 +144,12 @@ func (m *BuyerMachine) Receive(from lcc.ID, msg BuyerInput) error {
 // A message is yielded only once.
 func (m *BuyerMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[scaleMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			case *machine.Envelope[friendMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[scaleMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
+			}
+			if e, ok := sent.(*machine.Envelope[friendMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}
@@ -279,12 +277,9 @@ func (m *ScaleMachine) Receive(from lcc.ID, msg ScaleInput) error {
 // A message is yielded only once.
 func (m *ScaleMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[buyerMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[buyerMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}
@@ -414,12 +409,9 @@ func (m *FriendMachine) Receive(from lcc.ID, msg FriendInput) error {
 // A message is yielded only once.
 func (m *FriendMachine) Sent() iter.Seq2[lcc.ID, lcc.Message] {
 	return func(yield func(lcc.ID, lcc.Message) bool) {
-		for more := true; more; {
-			switch e := m.logic.NextSent().(type) {
-			case *machine.Envelope[buyerMail]:
-				more = yield(m.logic.ID(e.To), e.Body.Message(e.Kind))
-			default:
-				more = false
+		for sent := m.logic.NextSent(); sent != nil; sent = m.logic.NextSent() {
+			if e, ok := sent.(*machine.Envelope[buyerMail]); ok && !yield(m.logic.ID(e.To), e.Body.Message(e.Kind)) {
+				return
 			}
 		}
 	}

@@ -100,6 +100,7 @@ type clerkMail struct {
 	total Total
 }
 
+// Message returns the message that m holds.
 func (m *clerkMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindTotal:
@@ -108,6 +109,7 @@ func (m *clerkMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *clerkMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindTotal:
@@ -120,6 +122,7 @@ type counterMail struct {
 	add Add
 }
 
+// Message returns the message that m holds.
 func (m *counterMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindAdd:
@@ -134,6 +137,7 @@ func (m *counterMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *counterMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindAdd:

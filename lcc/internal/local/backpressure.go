@@ -10,10 +10,9 @@ import (
 // delivered, so that no message is lost. If that takes a mailbox over its limit, the sender
 // takes no further step until the receiver has caught up.
 type pressure struct {
-	overfilled *agent // a receiver that its last step has taken over the limit
-	heldBy     *agent
-	wasHeld    bool // since its last step; if that step ended the machine, it can still fail
-	holding    []*agent
+	heldBy  *agent
+	wasHeld bool // since its last step; if that step ended the machine, it can still fail
+	holding []*agent
 }
 
 // backPressure returns what becomes of the senders to an agent.
@@ -34,9 +33,7 @@ func (c *conversation) mailboxFull(receiver *agent) error {
 }
 
 // holdBack deals with a sender that has overfilled a mailbox. It returns false if the sender can go on as usual.
-func (c *conversation) holdBack(sender *agent) bool {
-	receiver := sender.pressure.overfilled
-	sender.pressure.overfilled = nil
+func (c *conversation) holdBack(sender, receiver *agent) bool {
 	switch c.backPressure(receiver) {
 	case rules.Proceed:
 		return false

@@ -120,7 +120,6 @@ func (c *conversation) stopMachine(a *agent, err error) {
 	}
 	a.machine.Stop(err)
 	a.failed = a.machine.Status().Err != nil
-	a.pressure.overfilled = nil
 	a.pressure.wasHeld = false
 	a.status = ending
 	c.clearTimer(a)

@@ -178,14 +178,10 @@ func (s simulatedAgent) Send(envelope machine.AnyEnvelope) (pause bool, _ error)
 	m := s.m
 	p := m.linkBetween(s.a, m.c.agents[envelope.Head().To.Agent()])
 	p.messages = append(p.messages, inTransit{envelope.Clone(), m.now.Add(m.scheduler.Delay())})
-	if !rules.Overfull(&m.c.config.Limits, p.to.machine.Status().Unread+len(p.messages)) {
-		return false, nil
-	}
-	for len(p.messages) > 0 {
-		m.deliverOldest(p)
-	}
-	if fullest := s.a.pressure.overfilled; fullest == nil || p.to.machine.Status().Unread >= fullest.machine.Status().Unread {
-		s.a.pressure.overfilled = p.to
+	if rules.Overfull(&m.c.config.Limits, p.to.machine.Status().Unread+len(p.messages)) {
+		for len(p.messages) > 0 {
+			m.deliverOldest(p)
+		}
 	}
 	return false, nil
 }

@@ -93,16 +93,13 @@ func (c *conversation) endTurn(a *agent, step machine.Step) {
 }
 
 func (c *conversation) endStep(a *agent, step machine.Step) {
-	if step.Overfilled != 0 {
-		a.pressure.overfilled = c.agents[step.Overfilled.Agent()]
-	}
 	switch {
 	case a.machine.Status().Err != nil:
 		c.noticeCancel() // which may be the reason, and may be meant for the peers too
 		c.end(a, nil)
 	case a.stop != nil && (step.Activity != rules.Ended || a.pressure.wasHeld):
 		c.end(a, a.stop)
-	case a.pressure.overfilled != nil && a.stop == nil && c.holdBack(a):
+	case step.Overfilled != 0 && a.stop == nil && c.holdBack(a, c.agents[step.Overfilled.Agent()]):
 	case step.Activity == rules.Ended:
 		c.end(a, nil)
 	case step.Activity == rules.Busy:

@@ -32,6 +32,7 @@ type Driver struct {
 
 	// handlerCtx was made from parent. Callers mostly pass the same context each time, and then a step allocates nothing.
 	parent, handlerCtx context.Context
+	contexts           handlerContexts
 
 	now    time.Time
 	life   rules.Lifetime
@@ -43,6 +44,7 @@ func New(p *machine.Protocol, role machine.Role, id value.ID, parts []machine.Pa
 	cast, castErr := p.Cast(role, id, parts)
 	cfg, optionErr := driver.Defaults.With(opts, driver.OnManual)
 	d := &Driver{Machine: machine.New(&p.Roles[role], machine.Host{}), config: cfg, refusal: cmp.Or(castErr, optionErr)}
+	d.contexts = handlerContexts{}
 	d.scope = machine.Scope{Parent: context.Background(), Cast: cast, Names: &names{id: cfg.Conversation}}
 	d.context.Init(&d.scope, cast.Starter)
 	d.shared.Begin(cast, &cfg.Limits, cfg.Observers, d)
@@ -131,7 +133,7 @@ func (d *Driver) Sent(yield func(value.ID, value.Message) bool) {
 }
 
 func (d *Driver) derive(ctx context.Context) {
-	d.handlerCtx = d.context.Within(ctx)
+	d.handlerCtx = d.context.Within(d.contexts.derive(ctx))
 	d.parent = nil
 	d.Machine.UseContext(d.handlerCtx)
 	if reflect.ValueOf(ctx).Comparable() {
@@ -177,6 +179,7 @@ func (d *Driver) Stop(ctx context.Context, err error) {
 	if d.inStep {
 		d.stop = cmp.Or(d.stop, err)
 		d.Machine.Interrupt(d.stop)
+		d.contexts.cancel(d.stop)
 		return
 	}
 	d.derive(ctx)
@@ -187,16 +190,18 @@ func (d *Driver) Stop(ctx context.Context, err error) {
 func (d *Driver) end(err error) error {
 	d.closed = true
 	d.Machine.Stop(err)
-	d.announce()
+	d.contexts.cancel(nil)
+	d.callOnEnd()
 	return d.Machine.Status().Err
 }
 
-func (d *Driver) announce() {
+// callOnEnd starts again after a crash, since OnEnd is still due if it was an observer that crashed.
+func (d *Driver) callOnEnd() {
 	returned := false
 	defer func() {
 		if !returned {
 			d.Machine.Crash(recover())
-			d.announce()
+			d.callOnEnd()
 		}
 	}()
 	d.Machine.OnEnd(context.WithoutCancel(d.handlerCtx))

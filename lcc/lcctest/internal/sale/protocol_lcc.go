@@ -91,6 +91,7 @@ type sellerMail struct {
 	bid Bid
 }
 
+// Message returns the message that m holds.
 func (m *sellerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindBid:
@@ -99,6 +100,7 @@ func (m *sellerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *sellerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindBid:
@@ -109,6 +111,7 @@ func (m *sellerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 // bidderMail holds one message for the role bidder. Its kind travels beside it.
 type bidderMail struct{}
 
+// Message returns the message that m holds.
 func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindCall:
@@ -117,4 +120,5 @@ func (m *bidderMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *bidderMail) Visit(kind machine.Kind, visit machine.Visitor) {}

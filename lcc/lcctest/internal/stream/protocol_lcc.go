@@ -84,6 +84,7 @@ type readerMail struct {
 	item Item
 }
 
+// Message returns the message that m holds.
 func (m *readerMail) Message(kind machine.Kind) lcc.Message {
 	switch kind {
 	case kindItem:
@@ -92,6 +93,7 @@ func (m *readerMail) Message(kind machine.Kind) lcc.Message {
 	return nil
 }
 
+// Visit shows visit the arguments of the message.
 func (m *readerMail) Visit(kind machine.Kind, visit machine.Visitor) {
 	switch kind {
 	case kindItem:
