@@ -2,9 +2,7 @@ package lccnats
 
 import (
 	"errors"
-	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,24 +10,8 @@ import (
 
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/frames"
 )
-
-func TestPacketsForOneReceiverShareAFrame(t *testing.T) {
-	f := newFramer()
-	defer f.release()
-	for _, p := range []backend.Packet{
-		packet("a", "b", "one"), packet("a", "c", "other"), packet("a", "b", "two"), packet("a", "b", "three"), packet("a", "b", "four"),
-	} {
-		f.add(&p, false, 12)
-	}
-	var got []string
-	for _, frame := range f.frames {
-		got = append(got, frame.message("lcc.", nil).Subject+" "+strings.ReplaceAll(string(frame.data), "\x1e", "|"))
-	}
-	if want := []string{"lcc.p.b.a one|two", "lcc.p.c.a other", "lcc.p.b.a three|four"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
 
 func TestOnlyTheFirstDeliveryOfAFirstPublicationIsFirst(t *testing.T) {
 	t.Parallel()
@@ -68,7 +50,7 @@ func TestABurstArrivesWholeAndInOrder(t *testing.T) {
 	eachNetwork(t, func(t *testing.T, open func(*nats.Conn) backend.Network) {
 		server := natstest.Start(t)
 		in, sender := listen(t, open(server.Connect(t)), "b"), open(server.Connect(t))
-		packets := make([]backend.Packet, 10*maxShared)
+		packets := make([]backend.Packet, 10*frames.MaxPackets)
 		for i := range packets {
 			packets[i] = packet("a", "b", strconv.Itoa(i))
 		}
@@ -85,7 +67,7 @@ func TestOnlyTheUnfinishedPacketsOfAMessageComeAgain(t *testing.T) {
 	server := natstest.Start(t)
 	first := openDurable(t, server.Connect(t))
 	in := listen(t, first, "b")
-	must(first.js.Publish(t.Context(), "lcc.msg.p.b.a", []byte("done\x1ebad\x1esoon\x1elast")))
+	must(first.Client.JS.Publish(t.Context(), "lcc.msg.p.b.a", []byte("done\x1ebad\x1esoon\x1elast")))
 	in.Expect(t, "a", "done").Done()
 	in.Expect(t, "a", "bad").Reject(errors.New("no good"))
 	in.Expect(t, "a", "soon").Retry(0)
@@ -101,31 +83,19 @@ func TestOnlyTheUnfinishedPacketsOfAMessageComeAgain(t *testing.T) {
 	})
 }
 
-func TestAMessageHoldsALimitedNumberOfPackets(t *testing.T) {
-	if got := len(split([]byte(strings.Repeat("\x1e", 1<<20)))); got != maxShared {
-		t.Errorf("got %d packets, want %d", got, maxShared)
-	}
-}
-
 func TestWhatWasSettledBesideASlowPacketDoesNotComeAgain(t *testing.T) {
 	t.Parallel()
 	server := natstest.Start(t)
 	doomed, successor := server.Connect(t), openDurable(t, server.Connect(t))
 	first := openDurable(t, doomed)
 	in := listen(t, first, "b")
-	must(first.js.Publish(t.Context(), "lcc.msg.p.b.a", []byte("quick\x1eslow\x1ebrisk")))
+	must(first.Client.JS.Publish(t.Context(), "lcc.msg.p.b.a", []byte("quick\x1eslow\x1ebrisk")))
 	quick, _, brisk := in.Next(t), in.Next(t), in.Next(t)
 	quick.Done()
 	brisk.Done()
-	w := first.allListeners()[0].window
-	w.mu.Lock()
-	if w.held != 1 || w.fresh > 1 {
-		t.Errorf("the window counts %d packets, %d of them fresh, want one", w.held, w.fresh)
-	}
-	w.mu.Unlock()
 	eventually(t, "there is a note of both", func() bool {
-		h := must(successor.ensureHome(t.Context(), "b"))
-		return string(must(successor.read(t.Context(), h, h.root+"settled.*", 0)).Data) == "101"
+		h := must(successor.Client.EnsureHome(t.Context(), "b"))
+		return string(must(h.Read(t.Context(), h.Root+"settled.*", 0)).Data) == "101"
 	})
 	doomed.Close()
 

@@ -18,6 +18,7 @@ import (
 	"github.com/lccgen/lccgen/internal/e2e/errands"
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/link"
 )
 
 const streamIsFull = "maximum bytes exceeded"
@@ -146,7 +147,7 @@ func TestDrainNeedsNoRoom(t *testing.T) {
 	t.Parallel()
 	server := natstest.Start(t)
 	first, second := openDurable(t, server.Connect(t), WithMaxBytes(64<<10)), openDurable(t, server.Connect(t))
-	drain := func(m *member, limit time.Duration) error {
+	drain := func(m member, limit time.Duration) error {
 		ctx, cancel := context.WithTimeout(t.Context(), limit)
 		defer cancel()
 		return m.Drain(ctx)
@@ -155,7 +156,7 @@ func TestDrainNeedsNoRoom(t *testing.T) {
 	for range letters {
 		publish(t, first, packet("a", "b", "early"))
 	}
-	fill(t, first.conn)
+	fill(t, first.Client.Conn)
 	holder := join(t, first, "b")
 	in := listen(t, first, "b")
 	if err := drain(holder, patience); err != nil || len(in) != letters {
@@ -171,9 +172,10 @@ func TestDrainNeedsNoRoom(t *testing.T) {
 		in.Next(t).Done()
 	}
 	eventually(t, "all are acknowledged", func() bool {
-		return len(must(holder.listener.Load().readStream(t.Context())).State.Subjects) == 0
+		messages := must(first.Client.JS.Stream(t.Context(), "lcc~messages"))
+		return len(must(messages.Info(t.Context(), jetstream.WithSubjectFilter("lcc.msg.p.b.*"))).State.Subjects) == 0
 	})
-	fill(t, first.conn)
+	fill(t, first.Client.Conn)
 	if err := drain(other, patience); err != nil {
 		t.Error(err)
 	}
@@ -203,7 +205,7 @@ type lonelyManager struct {
 }
 
 func (m lonelyManager) Choose(context.Context, lcc.Term, []contractnet.Bid) ([]lcc.ID, error) {
-	signal(m.chose)
+	link.Signal(m.chose)
 	return nil, nil
 }
 

@@ -1,6 +1,7 @@
 package lccnats
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,6 +11,8 @@ import (
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/frames"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/volatile"
 )
 
 // costliestHeaders are as many as a node allows, with the shortest names.
@@ -37,14 +40,14 @@ func TestPacketsWithTheirOwnHeadersShareAMessage(t *testing.T) {
 		in := listen(t, network, "bob")
 		seen := must(conn.SubscribeSync("lcc.*.p.bob.ann"))
 		packets := []backend.Packet{withHeaders(packet("ann", "bob", "awkward"), awkwardHeaders), packet("ann", "bob", "bare")}
-		for i := len(packets); i < maxShared; i++ {
+		for i := len(packets); i < frames.MaxPackets; i++ {
 			packets = append(packets, withHeaders(packet("ann", "bob", fmt.Sprint(i)), map[string]string{"trace": fmt.Sprint(i)}))
 		}
 		publish(t, network, packets...)
 		for _, p := range packets {
 			in.ExpectPacket(t, p).Done()
 		}
-		n := len(split(must(seen.NextMsg(patience)).Data))
+		n := len(frames.Split(must(seen.NextMsg(patience)).Data))
 		if n != len(packets) {
 			t.Errorf("the first message has %d packets, want %d", n, len(packets))
 		}
@@ -59,7 +62,7 @@ func TestHeadersKeepWithinMaxPayload(t *testing.T) {
 			in := listen(t, network, "bob")
 			largest := strings.Repeat("x", network.MaxPacket())
 			packets := []backend.Packet{withHeaders(packet("ann", "bob", largest), costliestHeaders())}
-			for i := range maxShared {
+			for i := range frames.MaxPackets {
 				packets = append(packets, withHeaders(packet("ann", "bob", fmt.Sprint(i)), costliestHeaders()))
 			}
 			publish(t, network, packets...)
@@ -82,14 +85,14 @@ func TestMalformedHeadersLoseNoMessage(t *testing.T) {
 		network := open(conn)
 		in := listen(t, network, "bob")
 		root := "lcc.msg."
-		_, ok := network.(*volatile)
+		_, ok := network.(*volatile.Network)
 		if ok {
 			root = "lcc.live."
 		}
 		good := map[string]string{"a": "b"}
-		huge := map[string]string{"a": strings.Repeat("b", maxEncodedHeaders)}
-		for _, bad := range []string{"", "0", "x y", "0 !", "0 AWE=", "0 /w==", "-1 AWEBYg==", "99 AWEBYg==", headerValue(0, encodeHeaders(huge))} {
-			header := nats.Header{conversationHeader: {bad, headerValue(1, encodeHeaders(good))}}
+		huge := base64.StdEncoding.EncodeToString(frames.JoinFields([][]byte{[]byte("a"), make([]byte, 3000)}))
+		for _, bad := range []string{"", "0", "x y", "0 !", "0 AWE=", "0 /w==", "-1 AWEBYg==", "99 AWEBYg==", "0 " + huge} {
+			header := nats.Header{"Lcc-Headers": {bad, "1 AWEBYg=="}}
 			if err := conn.PublishMsg(&nats.Msg{Subject: root + "p.bob.ann", Header: header, Data: []byte("first\x1esecond")}); err != nil {
 				t.Fatal(err)
 			}
@@ -97,17 +100,4 @@ func TestMalformedHeadersLoseNoMessage(t *testing.T) {
 			in.ExpectPacket(t, withHeaders(packet("ann", "bob", "second"), good)).Done()
 		}
 	})
-}
-
-func TestAPacketWithoutHeadersAllocatesNothingForThem(t *testing.T) {
-	f := newFramer()
-	p := packet("ann", "bob", "bare")
-	allocations := testing.AllocsPerRun(maxShared-2, func() {
-		f.add(&p, false, maxSharedBytes)
-		_ = readHeaders(firstOnly)
-	})
-	header := f.frames[0].natsMsg("lcc.").Header
-	if allocations != 0 || header != nil {
-		t.Errorf("got %v allocations and the headers %v, want none", allocations, header)
-	}
 }

@@ -11,6 +11,11 @@ import (
 	"github.com/lccgen/lccgen/internal/backendtest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/durable"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/link"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/names"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/streams"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/volatile"
 )
 
 // These tests make the same calls as the suite that all backends share.
@@ -41,9 +46,10 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func openDurable(t testing.TB, conn *nats.Conn, opts ...Option) *durable {
+func openDurable(t testing.TB, conn *nats.Conn, opts ...Option) *durable.Backend {
 	t.Helper()
-	d, err := newDurable(t.Context(), must(borrow(conn, append([]Option{quiet}, opts...))))
+	c := must(configure(append([]Option{quiet}, opts...)))
+	d, err := durable.Open(t.Context(), must(link.Borrow(conn, c.link)), c.streams)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,9 +57,10 @@ func openDurable(t testing.TB, conn *nats.Conn, opts ...Option) *durable {
 	return d
 }
 
-func openVolatile(t testing.TB, conn *nats.Conn, opts ...Option) *volatile {
+func openVolatile(t testing.TB, conn *nats.Conn, opts ...Option) *volatile.Network {
 	t.Helper()
-	v, err := newVolatile(t.Context(), must(borrow(conn, append([]Option{quiet}, opts...))))
+	c := must(configure(append([]Option{quiet}, opts...)))
+	v, err := volatile.Open(t.Context(), must(link.Borrow(conn, c.link)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,26 +78,42 @@ func eachNetwork(t *testing.T, test func(t *testing.T, open func(*nats.Conn) bac
 	})
 }
 
-func stored(t testing.TB, d *durable, stream string) uint64 {
+func stored(t testing.TB, d *durable.Backend, stream string) uint64 {
 	t.Helper()
-	return must(d.js.Stream(t.Context(), stream)).CachedInfo().State.Msgs
+	return must(d.Client.JS.Stream(t.Context(), stream)).CachedInfo().State.Msgs
 }
 
-func join(t testing.TB, d *durable, agent lcc.ID) *member {
+// A member is of the protocol p.
+type member struct {
+	backend.Member
+	backend *durable.Backend
+	agent   lcc.ID
+}
+
+func (m member) home(t testing.TB) *streams.Home {
+	return must(m.backend.Client.Home(t.Context(), m.agent))
+}
+
+// headOf returns the subject of a machine's head, as the documentation gives it.
+func headOf(h *streams.Home, protocol, conversation string) string {
+	return h.Root + "state." + names.Token(protocol) + "." + names.Token(conversation)
+}
+
+func join(t testing.TB, d *durable.Backend, agent lcc.ID) member {
 	t.Helper()
 	m, _ := joinWatching(t, d, agent)
 	return m
 }
 
 // joinWatching also returns a channel that is signalled whenever the member is told of a change.
-func joinWatching(t testing.TB, d *durable, agent lcc.ID) (*member, chan struct{}) {
+func joinWatching(t testing.TB, d *durable.Backend, agent lcc.ID) (member, chan struct{}) {
 	t.Helper()
 	changes := make(chan struct{}, 1)
-	m, err := d.Join("p", agent, func() { signal(changes) })
+	m, err := d.Join("p", agent, func() { link.Signal(changes) })
 	if err != nil {
 		t.Fatal(err)
 	}
-	return m.(*member), changes
+	return member{m, d, agent}, changes
 }
 
 func wantError(t testing.TB, err error, text string) {

@@ -15,6 +15,10 @@ import (
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/frames"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/mail"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/names"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/volatile"
 )
 
 func TestAnyIDStaysOneIDWithoutJetStream(t *testing.T) {
@@ -50,11 +54,11 @@ func TestRejectedPacketsAreSetAside(t *testing.T) {
 		eventually(t, "it is moved", func() bool {
 			return stored(t, operator, "lcc~rejected") == 1 && stored(t, operator, "lcc~messages") == 0
 		})
-		msg := must(must(operator.js.Stream(t.Context(), "lcc~rejected")).GetLastMsgForSubject(t.Context(), "lcc.rejected.p.b.a"))
+		msg := must(must(operator.Client.JS.Stream(t.Context(), "lcc~rejected")).GetLastMsgForSubject(t.Context(), "lcc.rejected.p.b.a"))
 		if got := msg.Header.Get("Lcc-Reason"); got != `"no\r\ngood"` {
 			t.Errorf("got the reason %s", got)
 		}
-		if !bytes.Equal(msg.Data, bytes.Repeat([]byte("x"), rejectedData)) || msg.Header.Get("Lcc-Size") != strconv.Itoa(network.MaxPacket()) {
+		if !bytes.Equal(msg.Data, bytes.Repeat([]byte("x"), frames.RejectedData)) || msg.Header.Get("Lcc-Size") != strconv.Itoa(network.MaxPacket()) {
 			t.Errorf("kept %d of %s bytes", len(msg.Data), msg.Header.Get("Lcc-Size"))
 		}
 	})
@@ -65,9 +69,9 @@ func TestASubjectThatNamesNoSenderIsNotDelivered(t *testing.T) {
 	conn := natstest.Start(t).Connect(t)
 	d := openDurable(t, conn)
 	in := listen(t, d, "b")
-	bad := []string{"=61", "=zz", "A", token(strings.Repeat("x", 200))}
+	bad := []string{"=61", "=zz", "A", names.Token(strings.Repeat("x", 200))}
 	for _, from := range bad {
-		must(d.js.PublishMsg(t.Context(), &nats.Msg{Subject: "lcc.msg.p.b." + from, Header: nats.Header{fromHeader: {"a"}}}))
+		must(d.Client.JS.PublishMsg(t.Context(), &nats.Msg{Subject: "lcc.msg.p.b." + from, Header: nats.Header{names.FromHeader: {"a"}}}))
 	}
 	publish(t, d, packet("a", "b", "good"))
 	in.Expect(t, "a", "good").Done()
@@ -124,7 +128,7 @@ func TestATimerIsStoredOnceAndUntilItIsDone(t *testing.T) {
 	far := timer("a", "far", time.Now().Add(72*time.Hour))
 	publish(t, d, far)
 	publish(t, d, far)
-	for _, wait := range []time.Duration{timerLead / 5, 2 * timerLead} {
+	for _, wait := range []time.Duration{mail.TimerLead / 5, 2 * mail.TimerLead} {
 		publish(t, d, timer("a", "near", time.Now().Add(wait)))
 		in.Expect(t, "a", "near").Done()
 	}
@@ -160,35 +164,18 @@ func TestAnOutageHoldsTheSenderUntilItsContextEnds(t *testing.T) {
 	})
 }
 
-func TestTheServersClockCountsOnlyBeyondTheRoundTrip(t *testing.T) {
-	var clock serverClock
-	now := time.Now()
-	for _, step := range []struct{ roundTrip, ahead, want time.Duration }{
-		{10 * time.Millisecond, 4 * time.Millisecond, 0},
-		{10 * time.Millisecond, time.Second, time.Second},
-		{4 * time.Second, 0, time.Second},
-		{10 * time.Millisecond, -time.Hour, -time.Hour},
-		{10 * time.Millisecond, time.Millisecond, 0},
-	} {
-		clock.observe(now, now.Add(step.roundTrip), now.Add(step.roundTrip/2+step.ahead))
-		if got := clock.toServer(now).Sub(now); got != step.want || !clock.toLocal(now.Add(got)).Equal(now) {
-			t.Errorf("%+v: got %v", step, got)
-		}
-	}
-}
-
 func TestOnlyOneVolatileProcessServesAnID(t *testing.T) {
 	t.Parallel()
 	var log logBuffer
 	server := natstest.StartCore(t)
-	doomed := server.Connect(t)
-	oldest, second, third := openVolatile(t, doomed), openVolatile(t, server.Connect(t)), openVolatile(t, server.Connect(t), log.option())
+	doomed, secondConn, thirdConn := server.Connect(t), server.Connect(t), server.Connect(t)
+	oldest, second, third := openVolatile(t, doomed), openVolatile(t, secondConn), openVolatile(t, thirdConn, log.option())
 	sender := openVolatile(t, server.Connect(t))
 	answer := []backend.Packet{packet("b", "a", "answer")}
-	servedBy := func(v *volatile, in inbox) {
+	servedBy := func(v *volatile.Network, conn *nats.Conn, in inbox) {
 		t.Helper()
 		eventually(t, "it is active", func() bool { return v.Publish(t.Context(), answer) == nil })
-		if err := v.roundTrip(t.Context()); err != nil {
+		if err := conn.Flush(); err != nil {
 			t.Fatal(err)
 		}
 		for range 20 {
@@ -200,12 +187,12 @@ func TestOnlyOneVolatileProcessServesAnID(t *testing.T) {
 	if err := second.Publish(t.Context(), answer); !errors.Is(err, lcc.ErrDuplicate) {
 		t.Errorf("got %v, want %v", err, lcc.ErrDuplicate)
 	}
-	servedBy(oldest, first)
+	servedBy(oldest, doomed, first)
 	doomed.Close()
-	servedBy(second, next)
+	servedBy(second, secondConn, next)
 	last := listen(t, third, "b")
 	second.Close()
-	servedBy(third, last)
+	servedBy(third, thirdConn, last)
 	if n := log.count("stands by"); n != 1 || len(first)+len(next)+len(last) > 0 {
 		t.Errorf("the standby was logged %d times, and %d requests came twice", n, len(first)+len(next)+len(last))
 	}

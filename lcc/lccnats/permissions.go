@@ -2,6 +2,7 @@ package lccnats
 
 import (
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/names"
 )
 
 // A Grant is what a NATS user must be allowed in order to act as one agent.
@@ -18,28 +19,28 @@ func Permissions(agent lcc.ID, protocols []string, opts ...Option) (Grant, error
 	if err != nil {
 		return Grant{}, err
 	}
-	n, self := c.names, token(agent)
-	inbox, peers := n.prefix+".inbox."+self, n.peers(agent)+">"
-	g := Grant{InboxPrefix: inbox, Subscribe: []string{inbox + ".>", peers}, Publish: []string{n.own(agent) + ">", peers}}
+	n, self := c.link.Names, names.Token(agent)
+	inbox, peers := string(n)+".inbox."+self, n.Peers(agent)+">"
+	g := Grant{InboxPrefix: inbox, Subscribe: []string{inbox + ".>", peers}, Publish: []string{n.Own(agent) + ">", peers}}
 	allowAPI := func(requests ...string) {
 		for _, request := range requests {
 			// A server in the domain takes the domain out of a subject before it checks permissions.
 			g.Publish = append(g.Publish, "$JS.API."+request)
-			if c.domain != "" {
-				g.Publish = append(g.Publish, "$JS."+c.domain+".API."+request)
+			if c.streams.Domain != "" {
+				g.Publish = append(g.Publish, "$JS."+c.streams.Domain+".API."+request)
 			}
 		}
 	}
-	allowAPI("STREAM.INFO."+n.messageStream(), "STREAM.INFO."+n.rejectedStream(),
-		"STREAM.INFO."+n.agentStream(agent), "STREAM.MSG.GET."+n.agentStream(agent))
+	allowAPI("STREAM.INFO."+n.MessageStream(), "STREAM.INFO."+n.RejectedStream(),
+		"STREAM.INFO."+n.AgentStream(agent), "STREAM.MSG.GET."+n.AgentStream(agent))
 	for _, protocol := range protocols {
-		g.Subscribe = append(g.Subscribe, route(n.live(), protocol, agent)+"*")
+		g.Subscribe = append(g.Subscribe, names.Route(n.Live(), protocol, agent)+"*")
 		g.Publish = append(g.Publish,
-			n.messages()+token(protocol)+".*."+self,
-			n.live()+token(protocol)+".*."+self,
-			route(n.rejected(), protocol, agent)+"*")
-		for _, stream := range []string{n.messageStream(), n.agentStream(agent)} {
-			consumer := stream + "." + n.consumer(protocol, agent)
+			n.Messages()+names.Token(protocol)+".*."+self,
+			n.Live()+names.Token(protocol)+".*."+self,
+			names.Route(n.Rejected(), protocol, agent)+"*")
+		for _, stream := range []string{n.MessageStream(), n.AgentStream(agent)} {
+			consumer := stream + "." + names.Consumer(protocol, agent)
 			allowAPI("CONSUMER.INFO."+consumer, "CONSUMER.MSG.NEXT."+consumer)
 			// Servers may put their domain and account before the consumer.
 			g.Publish = append(g.Publish, "$JS.ACK."+consumer+".>", "$JS.ACK.*.*."+consumer+".>")

@@ -16,6 +16,9 @@ import (
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/durable"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/link"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/mail"
 )
 
 // A guarded is a server on which the users ann, bob and eve are each held to one agent.
@@ -54,14 +57,14 @@ func TestAGrantIsEnough(t *testing.T) {
 		g := startGuarded(t)
 		conn := g.as(t, "bob")
 		ann, bob := open(g.as(t, "ann")), open(conn)
-		var m *member
-		if d, ok := bob.(*durable); ok {
+		var m member
+		if d, ok := bob.(*durable.Backend); ok {
 			m = join(t, d, "bob")
 		}
 		in := listen(t, bob, "bob")
 		publish(t, ann, packet("ann", "bob", "hello"))
 		in.Expect(t, "ann", "hello").Reject(errors.New("unwanted"))
-		if m != nil {
+		if m.Member != nil {
 			useEverything(t, m, in)
 		}
 		if err := errors.Join(conn.Flush(), conn.LastError()); err != nil {
@@ -71,14 +74,14 @@ func TestAGrantIsEnough(t *testing.T) {
 }
 
 // useEverything makes each kind of request that a member makes.
-func useEverything(t *testing.T, m *member, in inbox) {
+func useEverything(t *testing.T, m member, in inbox) {
 	t.Helper()
 	revision := commit(t, m, backend.Change{Conversation: "c", State: backend.Active, Append: [][]byte{[]byte("mail")}})
 	if got := list(t, m, backend.Active); len(got) != 1 || len(load(t, m, "c").Journal) != 1 {
 		t.Errorf("listed %v", got)
 	}
 	commit(t, m, backend.Change{Conversation: "c", Revision: revision, State: backend.Ended, Keep: time.Hour})
-	publish(t, m.store, timer(m.agent, "tick", time.Now().Add(2*timerLead)))
+	publish(t, m.backend, timer(m.agent, "tick", time.Now().Add(2*mail.TimerLead)))
 	m.Forward(in.Expect(t, m.agent, "tick"), m.ID())
 	in.Expect(t, m.agent, "tick").Done()
 	if err := m.Drain(t.Context()); err != nil {
@@ -118,7 +121,7 @@ func TestAGrantAllowsNothingOfAnotherAgent(t *testing.T) {
 		if err := errors.Join(err, eve.Flush()); err != nil {
 			t.Fatal(err)
 		}
-		if (&link{conn: eve}).refusal(subject) == nil {
+		if (&link.Link{Conn: eve}).Refusal(subject) == nil {
 			t.Errorf("eve may use %s", subject)
 		}
 	}
@@ -155,36 +158,36 @@ func TestHeadersAndRepliesReachNoOtherAgent(t *testing.T) {
 	t.Parallel()
 	g := startGuarded(t)
 	ann, bob, eve := openDurable(t, g.as(t, "ann")), openDurable(t, g.as(t, "bob")), openDurable(t, g.as(t, "eve"))
-	live := listen(t, openVolatile(t, bob.conn), "bob")
+	live := listen(t, openVolatile(t, bob.Client.Conn), "bob")
 	m := join(t, bob, "bob")
 	commit(t, m, backend.Change{Conversation: "c", Snapshot: []byte("mine")})
 	publish(t, ann, packet("ann", "bob", "first"))
 
-	own := must(eve.ensureHome(t.Context(), "eve"))
+	own := must(eve.Client.EnsureHome(t.Context(), "eve"))
 	schedule := nats.Header{"Nats-Schedule": {"@at 2000-01-01T00:00:00Z"}, "Nats-Schedule-Target": {"lcc.msg.p.bob.ann"}}
 	for _, msg := range []*nats.Msg{
 		{Subject: "lcc.msg.p.bob.eve", Header: nats.Header{"Nats-Rollup": {"all"}}},
 		{Subject: "lcc.msg.p.bob.eve", Header: schedule},
-		{Subject: own.waitingTimers("p") + "x", Header: schedule},
+		{Subject: own.WaitingTimers("p") + "x", Header: schedule},
 	} {
-		if _, err := eve.js.PublishMsg(t.Context(), msg); err == nil {
+		if _, err := eve.Client.JS.PublishMsg(t.Context(), msg); err == nil {
 			t.Errorf("stored %v on %s", msg.Header, msg.Subject)
 		}
 	}
 
 	// Eve has her own messages delivered to subjects that she may not publish on.
 	pull := "$JS.API.CONSUMER.MSG.NEXT.lcc~messages.p~eve"
-	consumer := must(eve.js.Consumer(t.Context(), "lcc~messages", "p~eve"))
-	for _, reply := range []string{"lcc.msg.p.bob.ann", "lcc.live.p.bob.ann", m.group.root + "all.forged"} {
-		forged := &nats.Msg{Subject: "lcc.msg.p.eve.eve", Header: nats.Header{peerHeader: {kindBeat}}, Data: []byte(`{"id":"forged","offers":["x"]}`)}
-		must(eve.js.PublishMsg(t.Context(), forged))
+	consumer := must(eve.Client.JS.Consumer(t.Context(), "lcc~messages", "p~eve"))
+	for _, reply := range []string{"lcc.msg.p.bob.ann", "lcc.live.p.bob.ann", "lcc.peer.bob.durable.p.all.forged"} {
+		forged := &nats.Msg{Subject: "lcc.msg.p.eve.eve", Header: nats.Header{"Lcc-Peer": {"beat"}}, Data: []byte(`{"id":"forged","offers":["x"]}`)}
+		must(eve.Client.JS.PublishMsg(t.Context(), forged))
 		before := must(consumer.Info(t.Context())).Delivered.Consumer
-		if err := eve.conn.PublishRequest(pull, reply, nil); err != nil {
+		if err := eve.Client.Conn.PublishRequest(pull, reply, nil); err != nil {
 			t.Fatal(err)
 		}
 		eventually(t, "the pull is served", func() bool { return must(consumer.Info(t.Context())).Delivered.Consumer > before })
 	}
-	if err := eve.conn.PublishRequest("$JS.API.STREAM.INFO.lcc~messages", "lcc.agent.bob.state.p.c", nil); err != nil {
+	if err := eve.Client.Conn.PublishRequest("$JS.API.STREAM.INFO.lcc~messages", "lcc.agent.bob.state.p.c", nil); err != nil {
 		t.Fatal(err)
 	}
 	must(consumer.Info(t.Context()))
@@ -193,12 +196,12 @@ func TestHeadersAndRepliesReachNoOtherAgent(t *testing.T) {
 	in := listen(t, bob, "bob")
 	in.Expect(t, "ann", "first").Done()
 	in.Expect(t, "ann", "last").Done()
-	publish(t, openVolatile(t, ann.conn), packet("ann", "bob", "last"))
+	publish(t, openVolatile(t, ann.Client.Conn), packet("ann", "bob", "last"))
 	live.Expect(t, "ann", "last")
 	if data := load(t, m, "c").Snapshot; string(data) != "mine" {
 		t.Errorf("bob's snapshot is %q", data)
 	}
-	join(t, openDurable(t, bob.conn), "bob").Offer([]string{"later"})
+	join(t, openDurable(t, bob.Client.Conn), "bob").Offer([]string{"later"})
 	eventually(t, "a later heartbeat has come", func() bool { return m.Find("later") != "" })
 	if id := m.Find("x"); id != "" {
 		t.Errorf("%s is a member", id)

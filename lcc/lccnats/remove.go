@@ -9,7 +9,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/lccgen/lccgen/lcc"
-	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/frames"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/names"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/store"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/streams"
 )
 
 // ErrInUse means that [Remove] has left an agent id alone, because it is still needed.
@@ -21,30 +24,23 @@ var ErrInUse = errors.New("the agent is in use")
 //
 // It needs an operator's rights, and nothing may start to use the id meanwhile.
 func Remove(ctx context.Context, conn *nats.Conn, agent lcc.ID, opts ...Option) error {
-	d, err := openAsOperator(ctx, conn, opts)
+	client, err := openAsOperator(ctx, conn, opts)
 	if err != nil {
 		return err
 	}
-	defer d.Close()
-	if err := d.remove(ctx, agent); err != nil {
+	defer client.Close()
+	if err := remove(ctx, client, agent); err != nil {
 		return fmt.Errorf("lccnats: remove %q: %w", agent, err)
 	}
 	return nil
 }
 
-func (d *durable) remove(ctx context.Context, agent lcc.ID) error {
-	stream, err := d.js.Stream(ctx, d.names.agentStream(agent))
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil
-	}
-	if err != nil {
+func remove(ctx context.Context, client *streams.Client, agent lcc.ID) error {
+	h, err := client.Visit(ctx, client.Names.AgentStream(agent))
+	if err != nil || h == nil {
 		return err
 	}
-	h, err := newHome(stream, agent)
-	if err != nil {
-		return err
-	}
-	messages, err := d.js.Stream(ctx, d.names.messageStream())
+	messages, err := client.JS.Stream(ctx, client.Names.MessageStream())
 	if err != nil {
 		return err
 	}
@@ -52,10 +48,14 @@ func (d *durable) remove(ctx context.Context, agent lcc.ID) error {
 	if err != nil {
 		return err
 	}
-	if err := d.checkAllEnded(ctx, h); err != nil {
+	live, err := store.FindLive(ctx, h)
+	if err != nil {
 		return err
 	}
-	if err := d.checkNoMail(ctx, messages, agent); err != nil {
+	if live != "" {
+		return fmt.Errorf("%w: its machine in the conversation %s has not ended", ErrInUse, live)
+	}
+	if err := checkNoMail(ctx, client, messages, agent); err != nil {
 		return err
 	}
 	// The agent's stream goes last, since a second try finds the consumers' names there.
@@ -64,41 +64,29 @@ func (d *durable) remove(ctx context.Context, agent lcc.ID) error {
 			return err
 		}
 	}
-	return d.js.DeleteStream(ctx, h.name())
+	return client.JS.DeleteStream(ctx, h.Name())
 }
 
 // idleConsumers returns the names of an agent's consumers, which are the same on both of its streams.
-func idleConsumers(ctx context.Context, h *home) (names []string, err error) {
-	list := h.ListConsumers(ctx)
+func idleConsumers(ctx context.Context, h *streams.Home) (idle []string, err error) {
+	list := h.Consumers(ctx)
 	for info := range list.Info() {
-		names = append(names, info.Name)
+		idle = append(idle, info.Name)
 		if info.NumWaiting > 0 {
 			err = fmt.Errorf("%w: a process serves it", ErrInUse)
 		}
 	}
-	return names, errors.Join(err, list.Err())
-}
-
-func (d *durable) checkAllEnded(ctx context.Context, h *home) error {
-	var live error
-	err := d.scan(ctx, h, h.root+headsToken+"*.*", 0, func(msg *jetstream.RawStreamMsg) bool {
-		stored, err := parseHead(msg)
-		if err != nil || stored.state != backend.Ended {
-			live = fmt.Errorf("%w: its machine in the conversation %s has not ended", ErrInUse, lastToken(msg.Subject))
-		}
-		return live == nil
-	})
-	return errors.Join(err, live)
+	return idle, errors.Join(err, list.Err())
 }
 
 // checkNoMail deletes the markers that it meets, which are no mail and which nobody else would take.
-func (d *durable) checkNoMail(ctx context.Context, messages jetstream.Stream, agent lcc.ID) error {
+func checkNoMail(ctx context.Context, client *streams.Client, messages jetstream.Stream, agent lcc.ID) error {
 	for {
-		msg, err := d.getFrom(ctx, messages, d.names.messages()+"*."+token(agent)+".*", 1)
+		msg, err := client.GetFrom(ctx, messages, client.Names.Messages()+"*."+names.Token(agent)+".*", 1)
 		if err != nil || msg.Sequence == 0 {
 			return err
 		}
-		if !isMarker(msg.Header, msg.Data) {
+		if !frames.IsMarker(msg.Header, msg.Data) {
 			return fmt.Errorf("%w: a message waits for it on %s", ErrInUse, msg.Subject)
 		}
 		if err := messages.DeleteMsg(ctx, msg.Sequence); err != nil {

@@ -10,6 +10,8 @@ import (
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/durable"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/streams"
 )
 
 var storedConversations = flag.Int("conversations", 0, "measure listing and inspecting among so many stored conversations")
@@ -87,7 +89,7 @@ func conversationNumber(i int) string { return fmt.Sprint("c", i) }
 // mixedStates has about a third each of waiting, active and ended machines, and five parked ones far apart.
 // The first two fill half of their last page, so that pages are as long for any n.
 func mixedStates(n int) []backend.State {
-	each := (n/3-pageSize/2)/pageSize*pageSize + pageSize/2
+	each := (n/3-streams.PageSize/2)/streams.PageSize*streams.PageSize + streams.PageSize/2
 	states := slices.Repeat([]backend.State{backend.Ended}, n)
 	for i := range each {
 		states[3*i] = backend.Waiting
@@ -100,7 +102,7 @@ func mixedStates(n int) []backend.State {
 }
 
 // storeCopies stores copies of a submitted machine. Each waits first, so that the index has the gaps that use leaves.
-func storeCopies(t *testing.T, node *lcc.Node, d *durable, states []backend.State) {
+func storeCopies(t *testing.T, node *lcc.Node, d *durable.Backend, states []backend.State) {
 	first := conversationNumber(0)
 	if err := submit(t, node, "ann", first); err != nil {
 		t.Fatal(err)

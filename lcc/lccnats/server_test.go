@@ -91,14 +91,6 @@ func startAccount(t *testing.T, limits string) *nats.Conn {
 	return natstest.StartWith(t, config).Connect(t, nats.UserInfo("ann", "secret"))
 }
 
-func TestServersWithoutSchedulesAreRefused(t *testing.T) {
-	for version, good := range map[string]bool{"1.4.1": false, "2.9.10": false, "2.11.17": false, "2.12.0-RC.1": true, "2.15.3": true, "3.0.0": true} {
-		if err := checkVersion(version); (err == nil) != good {
-			t.Errorf("%s: got %v", version, err)
-		}
-	}
-}
-
 func TestProvisionMendsOldStreams(t *testing.T) {
 	t.Parallel()
 	conn := natstest.Start(t).Connect(t)
@@ -120,7 +112,7 @@ func TestProvisionMendsOldStreams(t *testing.T) {
 	useEverything(t, m, listen(t, d, "a"))
 	commit(t, m, backend.Change{Conversation: "short", Keep: time.Second})
 	eventually(t, "a record expires", func() bool { return load(t, m, "short").Revision == "" })
-	if got := must(messages.Info(t.Context())).Config; got.MaxConsumers != maxConsumers || got.MaxBytes <= 0 {
+	if got := must(messages.Info(t.Context())).Config; got.MaxConsumers != 1<<30 || got.MaxBytes <= 0 {
 		t.Errorf("the stream takes %d consumers and %d bytes", got.MaxConsumers, got.MaxBytes)
 	}
 }
@@ -129,7 +121,7 @@ func TestMoreThanAThousandIDsCanBeServed(t *testing.T) {
 	t.Parallel()
 	var log logBuffer
 	d := openDurable(t, natstest.Start(t).Connect(t), WithStorage(jetstream.MemoryStorage), log.option())
-	for i := range manyConsumers + 1 {
+	for i := range 1001 {
 		agent := lcc.ID(fmt.Sprint("agent", i))
 		m := join(t, d, agent)
 		must(d.Listen("p", agent, func(backend.Delivery) {}))()
@@ -161,15 +153,15 @@ func TestOnlyARetiredIDIsRemoved(t *testing.T) {
 	commit(t, join(t, operator, "a"), backend.Change{Conversation: "c", Revision: revision, State: backend.Ended, Keep: time.Hour})
 	refusedFor("a message waits")
 
-	messages := must(operator.js.Stream(t.Context(), "lcc~messages"))
+	messages := must(operator.Client.JS.Stream(t.Context(), "lcc~messages"))
 	if err := messages.Purge(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	must(operator.js.PublishMsg(t.Context(), &nats.Msg{Subject: "lcc.msg.p.a.a", Header: nats.Header{markerHeader: {"1"}}}))
+	must(operator.Client.JS.PublishMsg(t.Context(), &nats.Msg{Subject: "lcc.msg.p.a.a", Header: nats.Header{"Lcc-Marker": {"1"}}}))
 	if err := errors.Join(Remove(t.Context(), conn, "a"), Remove(t.Context(), conn, "a")); err != nil {
 		t.Fatal(err)
 	}
-	_, err := operator.js.Stream(t.Context(), "lcc~agent~a")
+	_, err := operator.Client.JS.Stream(t.Context(), "lcc~agent~a")
 	if state := must(messages.Info(t.Context())).State; !errors.Is(err, jetstream.ErrStreamNotFound) || state.Consumers > 0 || state.Msgs > 0 {
 		t.Errorf("got %v and %+v, want nothing left", err, state)
 	}
@@ -179,7 +171,7 @@ func TestASilentConnectionIsReplaced(t *testing.T) {
 	t.Parallel()
 	var dialer faultyDialer
 	conn := natstest.StartCore(t).Connect(t, nats.SetCustomDialer(&dialer))
-	openVolatile(t, conn, func(c *config) { c.pingGap = 50 * time.Millisecond })
+	openVolatile(t, conn, func(c *config) { c.link.PingGap = 50 * time.Millisecond })
 	dialer.silent.Store(true)
 	eventually(t, "it has reconnected", func() bool { return conn.Stats().Reconnects > 0 })
 }
@@ -188,12 +180,15 @@ func TestRefusedCredentialsAreTriedAgain(t *testing.T) {
 	t.Parallel()
 	var dialer faultyDialer
 	server := natstest.StartWith(t, "authorization { user: ann, password: secret }")
-	l := must(dial(server.URL(), []Option{quiet, WithConnectOptions(
-		nats.UserInfo("ann", "secret"), nats.SetCustomDialer(&dialer), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))}))
-	defer l.release()
+	l, _, err := dial(server.URL(), []Option{quiet, WithConnectOptions(
+		nats.UserInfo("ann", "secret"), nats.SetCustomDialer(&dialer), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Release()
 	dialer.refusals.Store(3)
 	server.Restart(t)
-	eventually(t, "it has reconnected", func() bool { return dialer.refusals.Load() < 0 && l.conn.IsConnected() })
+	eventually(t, "it has reconnected", func() bool { return dialer.refusals.Load() < 0 && l.Conn.IsConnected() })
 }
 
 func TestAListenerOutlivesChangesToItsConsumer(t *testing.T) {
@@ -208,17 +203,17 @@ func TestAListenerOutlivesChangesToItsConsumer(t *testing.T) {
 			in.Expect(t, "a", data).Done()
 		}
 		useEverything(t, m, in)
-		h := must(d.home(t.Context(), "b"))
-		if err := h.Purge(t.Context(), jetstream.WithPurgeSubject(m.place(h, "c").head())); err != nil {
+		stream := must(d.Client.JS.Stream(t.Context(), "lcc~agent~b"))
+		if err := stream.Purge(t.Context(), jetstream.WithPurgeSubject(headOf(m.home(t), "p", "c"))); err != nil {
 			t.Fatal(err)
 		}
 	}
 	works("limited by the server")
-	config := must(d.js.Consumer(t.Context(), "lcc~messages", "p~b")).CachedInfo().Config
+	config := must(d.Client.JS.Consumer(t.Context(), "lcc~messages", "p~b")).CachedInfo().Config
 	config.MaxRequestBatch = 2
-	must(d.js.UpdateConsumer(t.Context(), "lcc~messages", config))
+	must(d.Client.JS.UpdateConsumer(t.Context(), "lcc~messages", config))
 	works("limited by the consumer")
-	if err := errors.Join(d.js.DeleteConsumer(t.Context(), "lcc~messages", "p~b"), d.js.DeleteConsumer(t.Context(), "lcc~agent~b", "p~b")); err != nil {
+	if err := errors.Join(d.Client.JS.DeleteConsumer(t.Context(), "lcc~messages", "p~b"), d.Client.JS.DeleteConsumer(t.Context(), "lcc~agent~b", "p~b")); err != nil {
 		t.Fatal(err)
 	}
 	works("deleted")
@@ -237,7 +232,7 @@ func TestLostStreamsAreMadeAgain(t *testing.T) {
 			revision := commit(t, m, backend.Change{Conversation: "c"})
 			if loss == "restart" {
 				server.Restart(t)
-			} else if err := errors.Join(d.js.DeleteStream(t.Context(), "lcc~messages"), d.js.DeleteStream(t.Context(), "lcc~agent~b")); err != nil {
+			} else if err := errors.Join(d.Client.JS.DeleteStream(t.Context(), "lcc~messages"), d.Client.JS.DeleteStream(t.Context(), "lcc~agent~b")); err != nil {
 				t.Fatal(err)
 			}
 			if err := m.Commit(t.Context(), []backend.Change{{Conversation: "c", Revision: revision}})[0].Err; !errors.Is(err, backend.ErrConflict) {
@@ -280,9 +275,9 @@ func TestBoundsOnAnAgentsStreamAreRefused(t *testing.T) {
 	wantError(t, err, "max_bytes_required")
 
 	d := openDurable(t, natstest.Start(t).Connect(t))
-	config := must(d.home(t.Context(), "a")).CachedInfo().Config
+	config := must(d.Client.JS.Stream(t.Context(), must(d.Client.Home(t.Context(), "a")).Name())).CachedInfo().Config
 	config.MaxBytes = 1 << 20
-	must(d.js.UpdateStream(t.Context(), config))
+	must(d.Client.JS.UpdateStream(t.Context(), config))
 	_, err = d.Join("p", "a", func() {})
 	wantError(t, err, "max_bytes")
 }

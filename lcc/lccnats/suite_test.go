@@ -11,6 +11,7 @@ import (
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/durable"
 )
 
 var crashCluster = flag.Bool("crash.cluster", false, "use three servers and kill the leader, in place of restarting a single server")
@@ -21,11 +22,11 @@ var suiteDriver = backendtest.Driver{
 		return server.URL(), server
 	},
 	Open: func(ctx context.Context, c backendtest.Config) (backend.Network, backend.Store, error) {
-		l, err := dial(c.Address, suiteOptions(c))
+		l, config, err := dial(c.Address, suiteOptions(c))
 		if err != nil {
 			return nil, nil, err
 		}
-		d, err := newDurable(ctx, l)
+		d, err := durable.Open(ctx, l, config.streams)
 		return d, d, err
 	},
 	NewNode: func(ctx context.Context, c backendtest.Config, opts ...lcc.Option) (*lcc.Node, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/lccgen/lccgen/internal/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/lccnats/internal/streams"
 )
 
 func TestAVisitorCreatesNoStreamAndFindsANewOne(t *testing.T) {
@@ -22,19 +23,20 @@ func TestAVisitorCreatesNoStreamAndFindsANewOne(t *testing.T) {
 			t.Errorf("found %+v, or listed something", r)
 		}
 		wantEndpoints(t, d, "a")
-		streams := must(d.agentStreams(t.Context()))
-		if len(streams) > 0 {
-			t.Errorf("there are the streams %q", streams)
+		for name := range d.Client.JS.StreamNames(t.Context()).Name() {
+			if strings.HasPrefix(name, "lcc~agent~") {
+				t.Errorf("there is the stream %s", name)
+			}
 		}
 	}
 	create := func(snapshot string) {
 		t.Helper()
-		commit(t, openDurable(t, d.conn).Open("p", "a"), backend.Change{Conversation: "c", State: backend.Active, Snapshot: []byte(snapshot)})
+		commit(t, openDurable(t, d.Client.Conn).Open("p", "a"), backend.Change{Conversation: "c", State: backend.Active, Snapshot: []byte(snapshot)})
 		r := load(t, v, "c")
 		if string(r.Snapshot) != snapshot {
 			t.Errorf("got %+v, want the snapshot %s", r, snapshot)
 		}
-		if err := d.js.DeleteStream(t.Context(), "lcc~agent~a"); err != nil {
+		if err := d.Client.JS.DeleteStream(t.Context(), "lcc~agent~a"); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -51,7 +53,7 @@ func TestEndpointsComeFromNoOtherPrefixOrAgent(t *testing.T) {
 	join(t, openDurable(t, conn, WithPrefix("lcc.agent")), "elsewhere")
 	join(t, d, "ann")
 	// An agent cannot pass itself off as another.
-	must(d.js.Publish(t.Context(), must(d.home(t.Context(), "ann")).root+endpointsToken+"q", []byte("q.bob")))
+	must(d.Client.JS.Publish(t.Context(), must(d.Client.Home(t.Context(), "ann")).Root+"endpoint.q", []byte("q.bob")))
 	wantEndpoints(t, d, "", backend.Endpoint{Protocol: "p", Agent: "ann"})
 }
 
@@ -59,21 +61,21 @@ func TestEndpointsOfAnEarlierReleaseAreFound(t *testing.T) {
 	t.Parallel()
 	d := openDurable(t, natstest.Start(t).Connect(t))
 	agent := lcc.ID(strings.Repeat("long", 50))
-	h := must(d.home(t.Context(), agent))
+	h := must(d.Client.Home(t.Context(), agent))
 	snapshot := fmt.Appendf(nil, `{"opening":{"cast":{"x":["other"],"y":[%q]}}}`, agent)
-	must(d.js.Publish(t.Context(), place{h.root, token("Old"), "c"}.head(), snapshot))
-	for i := range pageSize + 1 {
-		must(d.js.Publish(t.Context(), place{h.root, "p", conversationNumber(i)}.head(), snapshot))
+	must(d.Client.JS.Publish(t.Context(), headOf(h, "Old", "c"), snapshot))
+	for i := range streams.PageSize + 1 {
+		must(d.Client.JS.Publish(t.Context(), headOf(h, "p", conversationNumber(i)), snapshot))
 	}
 	want := []backend.Endpoint{{Protocol: "Old", Agent: agent}, {Protocol: "p", Agent: agent}}
 	wantEndpoints(t, d, "", want...)
 	got := list(t, d.Open("p", agent), backend.Active)
-	if len(got) != pageSize+1 {
-		t.Errorf("listed %d machines, want %d", len(got), pageSize+1)
+	if len(got) != streams.PageSize+1 {
+		t.Errorf("listed %d machines, want %d", len(got), streams.PageSize+1)
 	}
-	n := stored(t, d, h.name())
-	if n != pageSize+2 {
-		t.Errorf("reading has left %d messages, want %d", n, pageSize+2)
+	n := stored(t, d, h.Name())
+	if n != streams.PageSize+2 {
+		t.Errorf("reading has left %d messages, want %d", n, streams.PageSize+2)
 	}
 	// Serving one protocol does not hide the other.
 	join(t, d, agent)
@@ -90,15 +92,15 @@ func TestMachinesThatLieFarApartAreListedOnce(t *testing.T) {
 		commit(t, m, backend.Change{Conversation: conversation, State: backend.Parked})
 		want = append(want, backend.Entry{Conversation: conversation})
 	}
-	for range mostWideGaps + 1 {
+	for range streams.MostWideGaps + 1 {
 		park()
-		others := make([]backend.Change, wideGap)
+		others := make([]backend.Change, streams.WideGap)
 		for i := range others {
 			others[i].Conversation = fmt.Sprint(len(want), "-", i)
 		}
 		m.Commit(t.Context(), others)
 	}
-	for _, more := range []int{10, pageSize} {
+	for _, more := range []int{10, streams.PageSize} {
 		for range more {
 			park()
 		}
