@@ -8,7 +8,7 @@ import (
 )
 
 // mayImport lists the packages of the runtime, each with those that it may import. Every generated
-// package imports all but sqlstore, and would inherit any dependency beyond the standard library.
+// package imports all but sqlstore and sqlnode, and would inherit any dependency beyond the standard library.
 var mayImport = map[string]string{
 	"internal/jsontext": "",
 	"value":             "internal/jsontext",
@@ -23,6 +23,7 @@ var mayImport = map[string]string{
 	"internal/stored":   "value internal/rules machine internal/driver internal/wire backend",
 	"internal/remote":   "value internal/rules machine internal/driver internal/wire internal/jsontext backend internal/stored",
 	"internal/sqlstore": "value backend",
+	"internal/sqlnode":  "github.com/lccgen/lccgen/lcc internal/sqlstore",
 	".":                 "value internal/rules machine internal/driver internal/manual internal/local internal/remote backend",
 }
 

@@ -20,20 +20,20 @@ import (
 // It creates the tables if they are missing, and migrates older ones. ctx bounds only that.
 func Dial(ctx context.Context, url string, opts ...Option) (*lcc.Node, error) {
 	c := configure(opts)
-	b, err := postgresdb.Dial(ctx, url, c.store)
+	b, err := postgresdb.Dial(ctx, url, c.Store)
 	if err != nil {
 		return nil, err
 	}
-	return lcc.NewRemote(b, b, c.node...), nil
+	return c.NewNode(b), nil
 }
 
 // NewNode is like [Dial], with the settings and hooks of a pool that the caller has. The node opens up to
 // seven connections of its own with them, so handlers that keep that pool busy cannot hold it up.
 func NewNode(ctx context.Context, pool *pgxpool.Pool, opts ...Option) (*lcc.Node, error) {
 	c := configure(opts)
-	b, err := postgresdb.Borrow(ctx, pool, c.store)
+	b, err := postgresdb.Borrow(ctx, pool, c.Store)
 	if err != nil {
 		return nil, err
 	}
-	return lcc.NewRemote(b, b, c.node...), nil
+	return c.NewNode(b), nil
 }

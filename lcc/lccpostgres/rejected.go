@@ -24,8 +24,8 @@ type (
 // Of the options, only [WithPrefix] and [WithLogger] matter.
 func Rejected(ctx context.Context, pool *pgxpool.Pool, filter RejectedFilter, opts ...Option) (RejectedPage, error) {
 	c := configure(opts)
-	c.store.CreatesNothing = true
-	b, err := postgresdb.Borrow(ctx, pool, c.store)
+	c.Store.CreatesNothing = true
+	b, err := postgresdb.Borrow(ctx, pool, c.Store)
 	if err != nil {
 		return RejectedPage{}, err
 	}

@@ -46,7 +46,7 @@ func run(t *testing.T, pool *pgxpool.Pool, sql string) {
 }
 
 func borrow(t *testing.T, pool *pgxpool.Pool) *sqlstore.Backend {
-	config := postgresdb.DefaultConfig()
+	config := sqlstore.DefaultConfig("lccpostgres")
 	config.Logger = slog.New(slog.DiscardHandler)
 	b, err := postgresdb.Borrow(t.Context(), pool, config)
 	check(t, err)

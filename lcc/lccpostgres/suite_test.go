@@ -10,6 +10,7 @@ import (
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/postgresdb"
+	"github.com/lccgen/lccgen/lcc/internal/sqlstore"
 	"github.com/lccgen/lccgen/lcc/lccpostgres"
 )
 
@@ -19,7 +20,7 @@ var suiteDriver = backendtest.Driver{
 		return server.URL(), server
 	},
 	Open: func(ctx context.Context, c backendtest.Config) (backend.Network, backend.Store, error) {
-		config := postgresdb.DefaultConfig()
+		config := sqlstore.DefaultConfig("lccpostgres")
 		config.Prefix = c.Prefix
 		config.Logger = c.Logger
 		b, err := postgresdb.Dial(ctx, c.Address, config)

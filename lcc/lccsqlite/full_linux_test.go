@@ -16,7 +16,7 @@ import (
 
 // A limit on the size of files stands for the full disk. It holds for the whole process, so the test is not parallel.
 func TestAFullDiskWaitsAndLosesNothing(t *testing.T) {
-	config := sqlitedb.DefaultConfig()
+	config := sqlstore.DefaultConfig("lccsqlite")
 	config.Logger = slog.New(slog.DiscardHandler)
 	b, err := sqlitedb.Open(t.Context(), filepath.Join(t.TempDir(), "a.db"), config)
 	check(t, err)

@@ -20,11 +20,11 @@ import (
 // migrates older ones. ctx bounds only that. The path is taken as it is, and is not a URI.
 func Open(ctx context.Context, path string, opts ...Option) (*lcc.Node, error) {
 	c := configure(opts)
-	b, err := sqlitedb.Open(ctx, path, c.store)
+	b, err := sqlitedb.Open(ctx, path, c.Store)
 	if err != nil {
 		return nil, err
 	}
-	return lcc.NewRemote(b, b, c.node...), nil
+	return c.NewNode(b), nil
 }
 
 // NewNode is like [Open], on the file that db has open with the driver of modernc.org/sqlite. The node makes
@@ -33,7 +33,7 @@ func Open(ctx context.Context, path string, opts ...Option) (*lcc.Node, error) {
 func NewNode(ctx context.Context, db *sql.DB, opts ...Option) (*lcc.Node, error) {
 	path, err := sqlitedb.PathOf(ctx, db)
 	if err != nil {
-		return nil, configure(opts).store.Wrap(err)
+		return nil, configure(opts).Store.Wrap(err)
 	}
 	return Open(ctx, path, opts...)
 }

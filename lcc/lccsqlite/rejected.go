@@ -22,8 +22,8 @@ type (
 // Of the options, only [WithPrefix] and [WithLogger] matter.
 func Rejected(ctx context.Context, path string, filter RejectedFilter, opts ...Option) (RejectedPage, error) {
 	c := configure(opts)
-	c.store.CreatesNothing = true
-	b, err := sqlitedb.Open(ctx, path, c.store)
+	c.Store.CreatesNothing = true
+	b, err := sqlitedb.Open(ctx, path, c.Store)
 	if err != nil {
 		return RejectedPage{}, err
 	}

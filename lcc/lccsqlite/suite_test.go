@@ -10,6 +10,7 @@ import (
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/sqlitedb"
+	"github.com/lccgen/lccgen/lcc/internal/sqlstore"
 	"github.com/lccgen/lccgen/lcc/lccsqlite"
 )
 
@@ -18,7 +19,7 @@ var suiteDriver = backendtest.Driver{
 		return filepath.Join(t.TempDir(), "lcc.db"), nil
 	},
 	Open: func(ctx context.Context, c backendtest.Config) (backend.Network, backend.Store, error) {
-		config := sqlitedb.DefaultConfig()
+		config := sqlstore.DefaultConfig("lccsqlite")
 		config.Prefix = c.Prefix
 		config.Logger = c.Logger
 		b, err := sqlitedb.Open(ctx, c.Address, config)

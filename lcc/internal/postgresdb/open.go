@@ -12,9 +12,6 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/sqlstore"
 )
 
-// DefaultConfig returns the options of a node that has been given none.
-func DefaultConfig() sqlstore.Config { return sqlstore.DefaultConfig("lccpostgres") }
-
 // Dial returns the network and store in a database, on a pool of its own.
 func Dial(ctx context.Context, url string, config sqlstore.Config) (*sqlstore.Backend, error) {
 	db, err := DialDatabase(ctx, url, config)

@@ -52,7 +52,7 @@ func connect(uri, prefix string) (*conn, error) {
 	}, nil
 }
 
-func (c *conn) setUpWriter(ctx context.Context, config Config) error {
+func (c *conn) setUpWriter(ctx context.Context, config sqlstore.Config) error {
 	// A connection that cannot write would leave files beside the database that its owner could not write either.
 	readOnly, err := c.driver.(interface{ IsReadOnly(string) (bool, error) }).IsReadOnly("main")
 	if readOnly || err != nil {

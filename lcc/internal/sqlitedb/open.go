@@ -16,23 +16,13 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/sqlstore"
 )
 
-// A Config holds the options of package lccsqlite.
-type Config struct {
-	sqlstore.Config
-	// SynchronousNormal has no commit wait for the disk.
-	SynchronousNormal bool
-}
-
-// DefaultConfig returns the options of a node that has been given none.
-func DefaultConfig() Config { return Config{Config: sqlstore.DefaultConfig("lccsqlite")} }
-
 // Open returns the network and store in a file.
-func Open(ctx context.Context, path string, config Config) (*sqlstore.Backend, error) {
+func Open(ctx context.Context, path string, config sqlstore.Config) (*sqlstore.Backend, error) {
 	db, err := OpenDatabase(ctx, path, config)
 	if err != nil {
 		return nil, err
 	}
-	b, err := sqlstore.Open(ctx, db, config.Config)
+	b, err := sqlstore.Open(ctx, db, config)
 	if err != nil {
 		return nil, fmt.Errorf("%w (in %s)", err, path)
 	}
@@ -40,7 +30,7 @@ func Open(ctx context.Context, path string, config Config) (*sqlstore.Backend, e
 }
 
 // OpenDatabase returns the connections to a file, and does not look at its tables.
-func OpenDatabase(ctx context.Context, path string, config Config) (sqlstore.Database, error) {
+func OpenDatabase(ctx context.Context, path string, config sqlstore.Config) (sqlstore.Database, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
@@ -51,7 +41,7 @@ func OpenDatabase(ctx context.Context, path string, config Config) (sqlstore.Dat
 	return db, nil
 }
 
-func openDatabase(ctx context.Context, path string, config Config) (*database, error) {
+func openDatabase(ctx context.Context, path string, config sqlstore.Config) (*database, error) {
 	path, err := absolute(path)
 	if err != nil {
 		return nil, err

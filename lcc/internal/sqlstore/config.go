@@ -7,7 +7,7 @@ import (
 	"regexp"
 )
 
-// A Config holds the options that both databases have.
+// A Config holds the options of a backend.
 type Config struct {
 	// Name is that of the public package, with which errors and log messages begin.
 	Name   string
@@ -15,6 +15,8 @@ type Config struct {
 	Logger *slog.Logger
 	// CreatesNothing makes it an error if the tables are missing or of an older version.
 	CreatesNothing bool
+	// SynchronousNormal has no commit wait for the disk. Only SQLite offers it.
+	SynchronousNormal bool
 }
 
 // DefaultConfig returns the options of a package that has been given none.

@@ -91,7 +91,7 @@ func (p process) die() {
 func (s site) tryOpen() (p process, err error) {
 	p.db = new(faultyDatabase)
 	if s.kind == "sqlite" {
-		p.db.Database, err = sqlitedb.OpenDatabase(s.Context(), s.address, sqlitedb.Config{Config: s.config})
+		p.db.Database, err = sqlitedb.OpenDatabase(s.Context(), s.address, s.config)
 	} else {
 		p.db.Database, err = postgresdb.DialDatabase(s.Context(), s.address, s.config)
 	}
