@@ -24,12 +24,15 @@ func Open(ctx context.Context, path string, opts ...Option) (*lcc.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.NewNode(b), nil
+	node := c.NewNode(b.Backend)
+	guardCalls(node, b, c.Store.Logger)
+	return node, nil
 }
 
 // NewNode is like [Open], on the file that db has open with the driver of modernc.org/sqlite. The node makes
 // two connections of its own, so the pool and the pragmas of db stay as they are, and closing
 // the node leaves db open. The file is put in WAL mode. Give db a busy timeout if it writes too.
+// A call of the node cannot join a transaction of db: inside one that writes, it fails with [ErrLocked].
 func NewNode(ctx context.Context, db *sql.DB, opts ...Option) (*lcc.Node, error) {
 	path, err := sqlitedb.PathOf(ctx, db)
 	if err != nil {

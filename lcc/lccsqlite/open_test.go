@@ -74,6 +74,32 @@ func TestWhatIsNoDatabaseIsRefusedAndKept(t *testing.T) {
 	}
 }
 
+func TestADatabaseThatIsRefusedKeepsItsBytes(t *testing.T) {
+	t.Parallel()
+	for reason, schema := range map[string]string{
+		"lcc_nodes already exists": "create table lcc_nodes (name text)",
+		"upgrade the program":      "create table lcc_schema (version integer); insert into lcc_schema values (99)",
+		"no such table":            "create table lcc_schema (version integer); insert into lcc_schema values (1)",
+	} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, "a.db")
+		db, err := sql.Open("sqlite", path)
+		check(t, err)
+		_, err = db.Exec(schema)
+		check(t, errors.Join(err, db.Close()))
+		before, err := os.ReadFile(path)
+		check(t, err)
+
+		wantError(t, openAndClose(t, path), reason)
+		after, err := os.ReadFile(path)
+		check(t, err)
+		files, err := os.ReadDir(dir)
+		if err != nil || len(files) != 1 || !bytes.Equal(before, after) {
+			t.Errorf("%s: the file has changed, or has others beside it: %v, %v", reason, files, err)
+		}
+	}
+}
+
 func TestWithoutCreatingTablesLeavesNoTrace(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "a.db")
@@ -134,6 +160,11 @@ func TestAUsersDatabaseKeepsItsPoolAndPragmas(t *testing.T) {
 	check(t, db.QueryRow("select synchronous, version from pragma_synchronous, lcc_schema").Scan(&synchronous, &version))
 	if synchronous != 0 || version != 1 {
 		t.Errorf("got synchronous=%d and version %d, want 0 and 1", synchronous, version)
+	}
+	var mode string
+	check(t, db.QueryRow("pragma journal_mode").Scan(&mode))
+	if mode != "wal" {
+		t.Errorf("got journal_mode=%s, want wal", mode)
 	}
 	check(t, node.Close())
 	check(t, db.Ping())

@@ -145,6 +145,9 @@ func (db *database) text(sql string) text {
 // closeTime bounds the wait for the pool, which would go on for half a minute if the server is silent.
 const closeTime = time.Second
 
+// Adopt does nothing, since all the node's settings last for one transaction.
+func (db *database) Adopt(context.Context) error { return nil }
+
 func (db *database) Close() error {
 	closed := make(chan struct{})
 	go func() {

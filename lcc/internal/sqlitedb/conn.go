@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/sqlite"
@@ -28,6 +29,10 @@ type conn struct {
 	prepared map[string]*prepared
 	args     []driver.NamedValue
 	syncs    bool // the pragma synchronous is FULL
+
+	// writing is set only while the connection has the file's write lock, and writes counts the times that it has got it.
+	writing atomic.Bool
+	writes  atomic.Uint64
 }
 
 type prepared struct {
@@ -52,13 +57,13 @@ func connect(uri, prefix string) (*conn, error) {
 	}, nil
 }
 
-func (c *conn) setUpWriter(ctx context.Context, config sqlstore.Config) error {
+func (c *conn) setUpWriter(ctx context.Context) error {
 	// A connection that cannot write would leave files beside the database that its owner could not write either.
 	readOnly, err := c.driver.(interface{ IsReadOnly(string) (bool, error) }).IsReadOnly("main")
 	if readOnly || err != nil {
 		return cmp.Or(err, fmt.Errorf("%w: the file is readonly for this user, and even reading it needs the right to write", sqlstore.ErrNoRights))
 	}
-	pragmas := []string{
+	return c.setPragmas(ctx,
 		"foreign_keys = on",
 		"synchronous = normal",
 		// On macOS a plain fsync leaves the data in the drive's cache.
@@ -69,12 +74,16 @@ func (c *conn) setUpWriter(ctx context.Context, config sqlstore.Config) error {
 		// A reader that stays keeps the log growing. This gives the space back afterwards.
 		"journal_size_limit = 67108864",
 		"temp_store = memory",
-	}
-	if !config.CreatesNothing {
-		pragmas = append(pragmas, "journal_mode = wal")
-	}
+	)
+}
+
+func (c *conn) setPragmas(ctx context.Context, pragmas ...string) error {
 	for _, pragma := range pragmas {
-		if err := whileBusy(ctx, time.Minute, func() error { return c.execOnce("pragma " + pragma) }); err != nil {
+		err := whileBusy(ctx, lockPatience, func() error { return c.execOnce("pragma " + pragma) })
+		if code(err) == sqlite3.SQLITE_BUSY {
+			return lockedError(ctx)
+		}
+		if err != nil {
 			return classify(err)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/sqlstore"
 )
 
-// A database implements [sqlstore.Database]. Reads have a connection of their own, so that they never wait for the disk to sync.
-type database struct {
+// A Database implements [sqlstore.Database]. Reads have a connection of their own, so that they never wait for the disk to sync.
+type Database struct {
 	writer, reader *conn
 	neverSyncs     bool
 	path           string
@@ -20,7 +20,7 @@ type database struct {
 // busyTime is how long one attempt waits for another process's transaction.
 const busyTime = time.Second
 
-func (db *database) Transact(ctx context.Context, tx *sqlstore.Tx) error {
+func (db *Database) Transact(ctx context.Context, tx *sqlstore.Tx) error {
 	c := db.writer
 	if tx.Mode == sqlstore.ReadOnly {
 		c = db.reader
@@ -64,7 +64,11 @@ func (c *conn) write(ctx context.Context, tx *sqlstore.Tx) error {
 	if err != nil {
 		return err
 	}
+	c.writes.Add(1)
+	c.writing.Store(true)
 	err = c.run(tx)
+	// The commit gives up the lock some time before it returns.
+	c.writing.Store(false)
 	if err == nil {
 		_, err = c.exec("commit")
 	}
@@ -147,8 +151,17 @@ func (c *conn) addFrame(f *sqlstore.Frame, now int64) error {
 	return err
 }
 
+// Adopt puts the file in WAL mode, which lasts and which other programs would notice.
+func (db *Database) Adopt(ctx context.Context) error {
+	if err := db.writer.lock(ctx); err != nil {
+		return err
+	}
+	defer db.writer.unlock()
+	return db.writer.setPragmas(ctx, "journal_mode = wal")
+}
+
 // Watch does nothing, since SQLite cannot tell one process of another's writes.
-func (db *database) Watch(context.Context, sqlstore.Watcher) {}
+func (db *Database) Watch(context.Context, sqlstore.Watcher) {}
 
 // Close leaves the writer for last, since the last connection to a file moves the log into it.
-func (db *database) Close() error { return errors.Join(db.reader.close(), db.writer.close()) }
+func (db *Database) Close() error { return errors.Join(db.reader.close(), db.writer.close()) }

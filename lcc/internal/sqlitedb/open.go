@@ -1,4 +1,4 @@
-// Package sqlitedb runs the transactions of [sqlstore] on an SQLite file.
+// package sqlitedb runs the transactions of [sqlstore] on an SQLite file.
 package sqlitedb
 
 import (
@@ -16,8 +16,14 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/sqlstore"
 )
 
-// Open returns the network and store in a file.
-func Open(ctx context.Context, path string, config sqlstore.Config) (*sqlstore.Backend, error) {
+// A Backend is the network and store in a file.
+type Backend struct {
+	*sqlstore.Backend
+	db *Database
+}
+
+// Open checks the tables of a file, and creates or migrates them.
+func Open(ctx context.Context, path string, config sqlstore.Config) (*Backend, error) {
 	db, err := OpenDatabase(ctx, path, config)
 	if err != nil {
 		return nil, err
@@ -26,11 +32,11 @@ func Open(ctx context.Context, path string, config sqlstore.Config) (*sqlstore.B
 	if err != nil {
 		return nil, fmt.Errorf("%w (in %s)", err, path)
 	}
-	return b, nil
+	return &Backend{b, db}, nil
 }
 
 // OpenDatabase returns the connections to a file, and does not look at its tables.
-func OpenDatabase(ctx context.Context, path string, config sqlstore.Config) (sqlstore.Database, error) {
+func OpenDatabase(ctx context.Context, path string, config sqlstore.Config) (*Database, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
@@ -41,7 +47,7 @@ func OpenDatabase(ctx context.Context, path string, config sqlstore.Config) (sql
 	return db, nil
 }
 
-func openDatabase(ctx context.Context, path string, config sqlstore.Config) (*database, error) {
+func openDatabase(ctx context.Context, path string, config sqlstore.Config) (*Database, error) {
 	path, err := absolute(path)
 	if err != nil {
 		return nil, err
@@ -51,16 +57,18 @@ func openDatabase(ctx context.Context, path string, config sqlstore.Config) (*da
 	if err != nil {
 		return nil, explain(path, err)
 	}
-	// The reader is opened once the file is in WAL mode.
 	var reader *conn
-	err = writer.setUpWriter(ctx, config)
+	err = writer.setUpWriter(ctx)
+	if err == nil && !config.CreatesNothing {
+		err = writer.awaitUnlocked(ctx)
+	}
 	if err == nil {
 		reader, err = connect(uri, config.Prefix)
 	}
 	if err != nil {
 		return nil, errors.Join(explain(path, err), writer.close())
 	}
-	db := &database{writer: writer, reader: reader, neverSyncs: config.SynchronousNormal, path: path, files: openFiles{}}
+	db := &Database{writer: writer, reader: reader, neverSyncs: config.SynchronousNormal, path: path, files: openFiles{}}
 	return db, db.files.check(path)
 }
 

@@ -61,6 +61,9 @@ func Open(ctx context.Context, db Database, config Config) (*Backend, error) {
 	if err == nil && !config.CreatesNothing {
 		err = b.checkRights(ctx)
 	}
+	if err == nil && !config.CreatesNothing {
+		err = db.Adopt(ctx)
+	}
 	if err != nil {
 		return nil, config.Wrap(errors.Join(err, db.Close()))
 	}

@@ -10,6 +10,9 @@ type Database interface {
 	// Transact makes one attempt at a transaction, and fills in its results. If the
 	// cause of a failure is one of the errors below, the error that it returns wraps that.
 	Transact(ctx context.Context, tx *Tx) error
+	// Adopt makes any lasting change to the settings of the database. It is called once the tables
+	// have been accepted, so that a database that is refused stays as it was.
+	Adopt(ctx context.Context) error
 	// Watch tells w of the [Tx.Notify] of all processes, until ctx ends. It returns at once if the database cannot.
 	Watch(ctx context.Context, w Watcher)
 	Close() error
