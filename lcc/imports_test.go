@@ -21,10 +21,25 @@ var mayImport = map[string]string{
 	"internal/local":    "value internal/rules machine internal/driver internal/wire",
 	"internal/gateway":  "value internal/rules machine internal/driver internal/local",
 	"internal/stored":   "value internal/rules machine internal/driver internal/wire backend",
-	"internal/remote":   "value internal/rules machine internal/driver internal/wire internal/jsontext backend internal/stored",
 	"internal/sqlstore": "value backend",
 	"internal/sqlnode":  "github.com/lccgen/lccgen/lcc internal/sqlstore",
 	".":                 "value internal/rules machine internal/driver internal/manual internal/local internal/remote backend",
+
+	"internal/remote/loop":      "",
+	"internal/remote/group":     "",
+	"internal/remote/closed":    "internal/wire",
+	"internal/remote/live":      "internal/rules",
+	"internal/remote/link":      "internal/wire",
+	"internal/remote/calls":     "value machine internal/wire",
+	"internal/remote/journal":   "machine internal/wire backend",
+	"internal/remote/callers":   "internal/rules machine internal/driver internal/wire",
+	"internal/remote/inbound":   "value internal/driver internal/wire backend",
+	"internal/remote/ending":    "value internal/rules machine internal/wire internal/remote/link",
+	"internal/remote/outbox":    "internal/rules machine internal/wire backend internal/remote/group internal/remote/link",
+	"internal/remote/ownership": "internal/driver internal/wire backend internal/remote/group internal/remote/inbound internal/remote/journal",
+	"internal/remote": `value internal/rules machine internal/driver internal/wire internal/jsontext backend internal/stored
+		internal/remote/loop internal/remote/group internal/remote/closed internal/remote/live internal/remote/link internal/remote/calls
+		internal/remote/journal internal/remote/callers internal/remote/inbound internal/remote/ending internal/remote/outbox internal/remote/ownership`,
 }
 
 func TestImports(t *testing.T) {

@@ -2,82 +2,123 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"slices"
 
+	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/remote/callers"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// These functions are the session's side of its callers.
+// These functions take a call of Run or Start to its session, and admit it to the conversation or turn it away.
+
+// Run implements [driver.Driver].
+func (n *Node) Run(request driver.Request) (driver.Outcome, error) {
+	c, err := n.addCaller(request, false)
+	if err != nil {
+		return nil, err
+	}
+	return c.AwaitOutcome(request.Ctx)
+}
+
+// Start implements [driver.Driver].
+func (n *Node) Start(request driver.Request) (driver.Handle, error) {
+	c, err := n.addCaller(request, true)
+	if err != nil {
+		return nil, err
+	}
+	return c.AwaitHandle(request.Ctx)
+}
+
+func (n *Node) addCaller(request driver.Request, handle bool) (*callers.Caller, error) {
+	c, err := callers.New(request, handle, n.store != nil)
+	if err != nil {
+		return nil, err
+	}
+	cast := request.Cast
+	return c, n.withEndpoint(cast.Protocol, cast.IDs[cast.Starter], func(e *endpoint) error { return e.addCaller(c, cast) })
+}
 
 // addCaller hands a caller to its session. It needs the lock.
-func (e *endpoint) addCaller(c *caller, cast *machine.Cast) (err error) {
-	c.opening = e.lastWritten.Load()
-	if last := c.opening; last == nil || !sameCast(last.Cast, cast) || last.Limits != c.config.Limits || last.CancelPeers != c.config.CancelPeers {
-		c.opening, err = wire.NewOpening(cast, c.config.Limits, c.config.CancelPeers)
+func (e *endpoint) addCaller(c *callers.Caller, cast *machine.Cast) (err error) {
+	c.Opening = e.lastWritten.Load()
+	if last := c.Opening; last == nil || !last.SameCast(cast) || last.Limits != c.Config.Limits || last.CancelPeers != c.Config.CancelPeers {
+		c.Opening, err = wire.NewOpening(cast, c.Config.Limits, c.Config.CancelPeers)
 		if err != nil {
 			return err
 		}
-		if err := c.opening.CheckSize(e.node.network.MaxPacket()); err != nil {
+		if err := c.Opening.CheckSize(e.node.network.MaxPacket()); err != nil {
 			return err
 		}
 		if e.node.store != nil {
-			if err := wire.CheckTypes(c.buildDetached().Visit); err != nil {
+			if err := wire.CheckTypes(c.BuildDetached().Visit); err != nil {
 				return err
 			}
 		}
-		e.lastWritten.Store(c.opening)
+		e.lastWritten.Store(c.Opening)
 	}
-	if e.node.live.draining.Load() || e.state == endpointShut {
+	if e.node.live.Draining() || e.state == endpointShut {
 		return rules.ErrClosed
 	}
-	s := e.sessionFor(c.name)
+	s := e.sessionFor(c.ConversationID())
 	if s.view.record != nil && !s.view.ended {
-		if !c.config.Attach || s.view.opening.StarterID() != e.agent {
+		if !c.Config.Attach || s.view.opening.StarterID() != e.agent {
 			return rules.Duplicate(s.name)
 		}
-		c.accept() // the session may be in a handler
+		c.Accept() // the session may be in a handler
 	}
-	c.began = e.node.beginning()
-	c.endpoint = e
-	e.node.live.addCallers(1)
+	c.Began = e.node.beginning()
+	c.Host = e
+	e.node.live.AddCallers(1)
 	s.newcomers = append(s.newcomers, c)
 	s.request(0)
 	return nil
 }
 
+// Cancel implements [callers.Host], as do the next three.
+func (e *endpoint) Cancel(c *callers.Caller, cause error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s := e.sessions[c.ConversationID()]
+	if s == nil {
+		return
+	}
+	select {
+	case <-c.Done(): // the session may have another conversation by now
+	default:
+		s.requests |= requestCancel
+		s.cancelled = true
+		s.interrupt(cause)
+	}
+}
+
+func (e *endpoint) Wake(conversation string) { e.mode.wake(conversation) }
+func (e *endpoint) Left()                    { e.node.live.AddCallers(-1) }
+
+func (e *endpoint) Full() error {
+	if e.node.store == nil {
+		return nil
+	}
+	return e.node.store.Full()
+}
+
 // admitCallers starts the conversation for an applicant, joins it, or turns it away.
 func (s *session) admitCallers() {
-	applicants := s.applicants
-	s.applicants = nil
-	for _, c := range applicants {
+	for _, c := range s.callers.TakeApplicants() {
 		if err := s.admit(c); err != nil {
-			c.resolve(err)
+			c.Resolve(err)
 			continue
 		}
-		s.addToCallers(c)
-		if c.stored || !c.announced || s.record.volatile {
+		s.callers.Admit(c)
+		if c.Stored || !c.Announced || s.record.volatile {
 			s.show()
-			c.accept()
+			c.Accept()
 		}
 	}
 }
 
-func (s *session) addToCallers(c *caller) {
-	if len(s.callers) > 1 {
-		// Calls that have given up would otherwise pile up. The first has the handler.
-		s.callers = s.callers[:1+len(slices.DeleteFunc(s.callers[1:], func(c *caller) bool { return c.left.Load() }))]
-	}
-	s.callers = append(s.callers, c)
-	if ctx := c.ctx; c.unwatch == nil && ctx.Done() != nil {
-		c.unwatch = context.AfterFunc(ctx, func() { c.cancel(rules.ContextError(ctx)) })
-	}
-}
-
-func (s *session) admit(c *caller) error {
-	if r := s.record; r.volatile && r.opening != nil && r.done() && len(s.callers) == 0 {
+func (s *session) admit(c *callers.Caller) error {
+	if r := s.record; r.volatile && r.done() && s.callers.First() == nil {
 		s.dismiss()
 		s.startAfresh()
 	}
@@ -85,28 +126,28 @@ func (s *session) admit(c *caller) error {
 	if r.opening == nil {
 		return s.start(c)
 	}
-	if !r.isStarter || r.role != c.opening.RoleOf[c.opening.Starter] || !c.config.Attach && r.began != c.began {
+	if !r.isStarter || r.role != c.Opening.RoleOf[c.Opening.Starter] || !c.Config.Attach && r.began != c.Began {
 		return rules.Duplicate(s.name)
 	}
-	c.stored = true
-	if len(s.callers) == 0 && r.logic == nil {
-		r.adopt(c.ctx, c.config)
+	c.Stored = true
+	if s.callers.First() == nil && r.logic == nil {
+		r.adopt(c.Ctx, c.Config)
 	}
 	return nil
 }
 
-func (s *session) start(c *caller) error {
+func (s *session) start(c *callers.Caller) error {
 	r := s.record
-	if c.left.Load() {
+	if !c.Waits() {
 		return context.Canceled // it has been told that the conversation did not start in time
 	}
-	if err := s.takePlace(&c.config.Limits, !c.config.Attach); err != nil {
+	if err := s.takePlace(&c.Config.Limits, !c.Config.Attach); err != nil {
 		return err
 	}
-	r.begin(c.opening, c.began, c.ctx, c.config, wire.NewHeaders(c.config.Headers, c.config.Conversation != ""))
-	r.made, r.dirty, r.announcing, r.madeUp = true, true, c.announced && !r.volatile, c.config.Conversation == ""
+	r.begin(c.Opening, c.Began, c.Ctx, c.Config, wire.NewHeaders(c.Config.Headers, c.Config.Conversation != ""))
+	r.made, r.dirty, r.announcing, r.madeUp = true, true, c.Announced && !r.volatile, c.Config.Conversation == ""
 	r.admitNoLater(r.began)
-	if c.ctx.Err() == nil {
+	if c.Ctx.Err() == nil {
 		r.openEagerPeers()
 	}
 	return nil
@@ -115,8 +156,8 @@ func (s *session) start(c *caller) error {
 // openEagerPeers has the starter send the opening to those who act before any message.
 func (r *record) openEagerPeers() {
 	for agent := range r.opening.IDs {
-		if agent != r.self && eager(r.opening, agent) {
-			r.draftTo(agent).opens = true
+		if agent != r.self && r.opening.Eager(agent) {
+			r.outbox.To(agent).Opens = true
 			r.announcing = true
 		}
 	}
@@ -124,70 +165,13 @@ func (r *record) openEagerPeers() {
 
 // admitFollowers is admitCallers for a machine that another process owns.
 func (s *session) admitFollowers(stored *wire.Snapshot) {
-	for _, c := range s.applicants {
-		starter := wire.StarterOf(stored.Opening) == s.endpoint.agent && stored.Role == c.opening.Spec(c.opening.Starter).Name
-		if !c.config.Attach && stored.Began != c.began || !starter && (stored.End == nil || !stored.End.Starter) {
-			c.resolve(rules.Duplicate(s.name))
+	for _, c := range s.callers.TakeApplicants() {
+		starter := wire.StarterOf(stored.Opening) == s.endpoint.agent && stored.Role == c.Opening.Spec(c.Opening.Starter).Name
+		if !c.Config.Attach && stored.Began != c.Began || !starter && (stored.End == nil || !stored.End.Starter) {
+			c.Resolve(rules.Duplicate(s.name))
 			continue
 		}
-		s.addToCallers(c)
+		s.callers.Admit(c)
 	}
-	s.applicants = nil
-	s.confirmCallers()
-}
-
-// confirmCallers follows a commit.
-func (s *session) confirmCallers() {
-	for _, c := range s.callers {
-		c.stored = true
-		c.accept()
-	}
-}
-
-// awaited reports whether anybody waits for the machine's result.
-func (s *session) awaited() bool {
-	return slices.ContainsFunc(s.callers, func(c *caller) bool { return c.waits() && c.host == nil })
-}
-
-// resolveCallers gives each caller the result of a machine that has ended, and the error of a message that was lost, if any.
-func (s *session) resolveCallers(lost error) {
-	r := s.record
-	for _, c := range s.callers {
-		err := r.machine.Status().Err
-		if lost != nil {
-			err = c.locate(lost)
-		}
-		if c.logic == nil || c.logic != r.logic {
-			err = errors.Join(err, r.copyResult(c.buildDetached()))
-		}
-		c.accept()
-		c.resolve(err)
-	}
-	s.callers = nil
-}
-
-// turnAway refuses the applicants that have not been accepted.
-func (s *session) turnAway(err error) {
-	s.applicants = slices.DeleteFunc(s.applicants, func(c *caller) bool {
-		refused := !c.accepted
-		if refused {
-			c.resolve(err)
-		}
-		return refused
-	})
-}
-
-// failCallers tells every caller that this node will not see the machine through.
-func (s *session) failCallers(err error) {
-	s.turnAway(err)
-	for _, c := range slices.Concat(s.callers, s.applicants) {
-		c.resolve(c.locate(err))
-	}
-	s.callers, s.applicants = nil, nil
-}
-
-func (s *session) stopCause() error {
-	s.endpoint.mu.Lock()
-	defer s.endpoint.mu.Unlock()
-	return s.stop
+	s.callers.Confirm()
 }

@@ -3,8 +3,12 @@ package remote
 import (
 	"cmp"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
+	"github.com/lccgen/lccgen/lcc/internal/remote/ownership"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 )
@@ -16,19 +20,17 @@ func (d *durable) commit(s *session) error {
 	if d.endpoint.node.halted.Load() {
 		return rules.ErrNodeClosed
 	}
-	if r.opening != nil {
-		r.sealDrafts()
-	}
-	if r.dirty || len(s.taken) > c.lingering && !c.fresh && (r.opening == nil || !r.done()) {
+	r.dirty = r.outbox.Seal() || r.dirty
+	if r.dirty || len(s.taken) > c.lingering && !c.fresh && !r.done() {
 		if !c.ended {
-			d.nameCauses(s)
+			s.nameCauses()
 		}
-		if err := d.save(s, func() backend.State { return d.stateAfterStep(s) }); err != nil {
+		if err := d.save(s, s.stateAfterStep); err != nil {
 			return err
 		}
 	}
 	r.announcing = false
-	r.calling.answered = nil
+	r.calling.answers.Committed()
 	if r.opening == nil || c.ended && !r.end.repeated {
 		return nil
 	}
@@ -38,13 +40,13 @@ func (d *durable) commit(s *session) error {
 }
 
 // nameCauses notes in an ended record which packet's return means that its OnEnd or its outbox is still due.
-func (d *durable) nameCauses(s *session) {
+func (s *session) nameCauses() {
 	r := s.record
 	r.end.cause = ""
-	if r.opening == nil || !r.ended() {
+	if !r.ended() {
 		return
 	}
-	var last *arrival
+	var last *inbound.Packet
 	var key string
 	if n := len(s.taken); n > 0 {
 		last = s.taken[n-1]
@@ -52,13 +54,14 @@ func (d *durable) nameCauses(s *session) {
 	}
 	if r.end.due && !r.end.called {
 		// Naming the packet spares a save after OnEnd, but leaves no proof of it for a later caller.
-		attachable := r.isStarter && (len(s.callers) == 0 || s.callers[0].announced || !r.finished)
+		first := s.callers.First()
+		attachable := r.isStarter && (first == nil || first.Announced || !r.finished)
 		r.end.owed = wire.OwedAlways
-		if last != nil && last.Seq != 0 && last.refusal == nil && !attachable {
+		if last != nil && last.Seq != 0 && last.Refusal == nil && !attachable {
 			r.end.owed = key
 		}
 	}
-	if r.done() && len(r.outbox.sealed) > 0 && key != r.end.owed {
+	if r.done() && len(r.outbox.Sealed()) > 0 && key != r.end.owed {
 		r.end.cause = key
 	}
 }
@@ -66,36 +69,48 @@ func (d *durable) nameCauses(s *session) {
 // wouldBeRedelivered reports whether the last packet that was taken in would bring another process to the machine after a crash.
 func (s *session) wouldBeRedelivered() bool {
 	last := len(s.taken) - 1
-	return last >= 0 && s.taken[last].unsettled() && s.taken[last].refusal == nil
+	return last >= 0 && s.taken[last].Unsettled() && s.taken[last].Refusal == nil
 }
 
 // stateAfterStep returns the cheapest state in which a crash would leave nothing undone.
-func (d *durable) stateAfterStep(s *session) backend.State {
+func (s *session) stateAfterStep(stored ownership.Status) backend.State {
 	r, c := s.record, s.storage
 	covered := s.wouldBeRedelivered()
 	switch {
-	case r.opening == nil && len(c.held) == 0:
+	case r.opening == nil && !stored.Holds:
 		return backend.Brief
-	case len(c.held)+len(c.unsent) > 0:
+	case stored.Holds || c.unsent.Any():
 		return backend.Active
-	case r.done() && r.end.owed != wire.OwedAlways && (covered || len(r.outbox.sealed) == 0 || c.ended):
+	case r.done() && r.end.owed != wire.OwedAlways && (covered || len(r.outbox.Sealed()) == 0 || c.ended):
 		return backend.Ended
-	case !covered || c.state == backend.Active || c.state == backend.Parked:
+	case !covered || stored.State == backend.Active || stored.State == backend.Parked:
 		return backend.Active
-	case c.state == backend.Waiting:
+	case stored.State == backend.Waiting:
 		return backend.Waiting
 	}
 	return backend.Brief
 }
 
-// save commits the record, in the state that choose returns while the storage is locked.
-func (d *durable) save(s *session, choose func() backend.State) error {
+// save commits the record, in the state that choose returns.
+func (d *durable) save(s *session, choose func(ownership.Status) backend.State) error {
+	r := s.record
+	setback := r.calling.calls.Setback()
+	err := s.storage.machine.Save(ownership.Step{
+		Use: r.journalUse(), Unreadable: r.unreadable, InTrouble: setback != nil && setback.Call.Background && !r.ended(),
+		State: choose, Fill: func(change *backend.Change) error { return d.fill(s, change) },
+	})
+	if err == nil {
+		r.dirty = false
+		r.savedResting = r.opening != nil && r.activity() != rules.Busy
+		s.storage.fresh = true
+	}
+	return err
+}
+
+// fill completes a change whose state has been chosen.
+func (d *durable) fill(s *session, change *backend.Change) error {
 	r, c, n := s.record, s.storage, d.endpoint.node
-	c.lock()
-	defer c.unlock()
-	c.dropFinished()
-	change := backend.Change{State: choose()}
-	if err := r.fillChange(&change, c, n.store.MaxSnapshot()); err != nil {
+	if err := r.store(change, n.store.MaxSnapshot()); err != nil {
 		// The step cannot be kept, so the machine fails where it was last saved.
 		if c.unsavable {
 			return err
@@ -112,39 +127,70 @@ func (d *durable) save(s *session, choose func() backend.State) error {
 		change.Keep = age
 	case change.State == backend.Ended:
 		change.Keep = n.config.Retention
-		if c.ended || !r.over && r.awaitsStrangers() {
+		if c.ended || !r.over && r.peers.AwaitsStrangers() {
 			change.Keep = max(change.Keep, cmp.Or(r.config.Limits.Age, age)-s.now.Since(r.began))
 		}
 	}
-	r.keepTrouble(&change, c)
-	if err := d.write(s, change); err != nil {
-		return err
-	}
-	r.dirty, c.fresh = false, true
-	r.savedResting = r.opening != nil && r.activity() != rules.Busy
 	return nil
 }
 
 // errRedo asks for the turn to be taken again from the last snapshot.
 var errRedo = errors.New("redo")
 
-// write commits a change on top of what the storage holds, whose lock it needs.
-func (d *durable) write(s *session, change backend.Change) error {
+// sendOutbox follows a commit, and waits until that is published. But a full network must not keep a machine from its timers, so
+// then the machine goes on. It stays active, with what is unsent in its snapshots, and the windows of its links bound how much that is.
+func (d *durable) sendOutbox(s *session) error {
+	r, unsent := s.record, &s.storage.unsent
+	wasBehind := unsent.Any()
+	added := unsent.Publish(&d.messages, &r.outbox, r.pattern(), r.peers.Gone)
+	err := d.awaitSent(s, wasBehind)
+	if added && unsent.Any() {
+		round := unsent.Newest()
+		go func() {
+			round.Wait()
+			d.endpoint.mu.Lock()
+			defer d.endpoint.mu.Unlock()
+			s.request(0)
+		}()
+	}
+	return err
+}
+
+// fullTime is how long a turn waits before it asks whether the network is full.
+const fullTime = 100 * time.Millisecond
+
+// awaitSent returns when all is published, or when the network is full and the machine is stored as active.
+func (d *durable) awaitSent(s *session, waited bool) error {
 	c := s.storage
-	change.Conversation, change.Revision = s.name, c.revision
-	results, i := d.commits.do(change)
-	if err := results[i].Err; err != nil {
-		c.owned = false
-		return err
+	for ; ; waited = true {
+		if err := c.unsent.DropSent(); err != nil || !c.unsent.Any() {
+			return err
+		}
+		if waited && d.endpoint.node.store.Full() != nil && !s.mustAwaitSending() {
+			break
+		}
+		c.unsent.Newest().WaitFor(fullTime)
 	}
-	c.revision, c.state, c.snapshot = results[i].Revision, change.State, change.Snapshot
-	c.reason = change.Reason
-	if change.ClearJournal {
-		c.troubles = 0
+	if c.machine.Status().State == backend.Active {
+		return nil
 	}
-	c.owned = change.State != backend.Parked
-	c.hasJournal = c.hasJournal && !change.ClearJournal || len(change.Append) > 0
-	return nil
+	return d.save(s, func(ownership.Status) backend.State { return backend.Active })
+}
+
+// mustAwaitSending is true for a machine that has ended with messages unsent, since its program may exit
+// once it has the result. A mere notice of the end holds no result back.
+func (s *session) mustAwaitSending() bool {
+	return s.storage.ended || s.record.ended() && slices.ContainsFunc(s.storage.unsent.Before(nil), wire.Outgoing.HasMessages)
+}
+
+// awaitSentIfDone keeps a record whose part is over, and which is therefore about to be dropped, until all is published.
+func (s *session) awaitSentIfDone() error {
+	unsent := &s.storage.unsent
+	if !unsent.Any() || s.record == nil || !s.record.done() {
+		return nil
+	}
+	unsent.Newest().Wait()
+	return unsent.DropSent()
 }
 
 func (d *durable) ended(s *session) (ready bool, _, err error) {
@@ -154,7 +200,7 @@ func (d *durable) ended(s *session) (ready bool, _, err error) {
 		r.end.owed = ""
 	}
 	if proof {
-		err = d.save(s, func() backend.State { return d.stateAfterStep(s) })
+		err = d.save(s, s.stateAfterStep)
 	}
 	return true, nil, err
 }

@@ -1,13 +1,21 @@
 package remote
 
 import (
-	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/remote/ending"
+	"github.com/lccgen/lccgen/lcc/internal/remote/group"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
+	"github.com/lccgen/lccgen/lcc/internal/remote/loop"
+	"github.com/lccgen/lccgen/lcc/internal/remote/outbox"
+	"github.com/lccgen/lccgen/lcc/internal/remote/ownership"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
+	"github.com/lccgen/lccgen/lcc/machine"
 	"github.com/lccgen/lccgen/lcc/value"
 )
 
@@ -17,72 +25,147 @@ import (
 // an unsettled delivery, a stored timer, or the machine's being listed as active.
 type durable struct {
 	endpoint *endpoint
-	member   backend.Member
+	store    *ownership.Store
 	joined   wire.Instant
 
 	// Timers have a group of their own, since they can be stored while the network is full.
-	commits          group[backend.Change, []backend.Result]
-	messages, timers group[backend.Packet, error]
-	drains           group[struct{}, drained]
+	messages, timers group.Group[backend.Packet, error]
+	drains           group.Group[struct{}, error]
+	horizon          atomic.Int64 // the wire.Instant by which all that was stored has reached its session
 
-	overdue  overdueQueue // the endpoint's lock guards it
-	takeover takeover
+	overdue  inbound.Overdue[*session]
+	search   ownership.Search
+	silences ending.SilenceLog
 	offering sync.Mutex // keeps offers in order
-
-	mu       sync.Mutex
-	reported map[value.ID]wire.Instant // when each silent peer was last logged
-	horizon  wire.Instant              // all that was stored by then has reached its session
 }
 
-type drained struct {
-	upTo wire.Instant
-	err  error
+// A storage is what only a durable session has.
+type storage struct {
+	machine *ownership.Machine
+	greeted atomic.Bool // the starter has been told that a handler is slow
+
+	// Only the session's turns use the rest.
+	used      bool // the session has asked for its machine before
+	fresh     bool // it has been loaded or saved in this turn
+	ended     bool // it was Ended when it was loaded
+	unsavable bool // a step has made more than a snapshot can hold
+	lingering int  // taken packets that are on record, and are kept unsettled in place of a listing
+	lingerEnd wire.Instant
+	setbacks  int
+	changes   int // the count of changes among the members, when the machine was loaded
+	unsent    outbox.Unsent
+	silence   ending.Silence
 }
 
 func newDurable(e *endpoint) *durable {
-	d, n := &durable{endpoint: e, reported: make(map[value.ID]wire.Instant)}, e.node
-	e.loop.trustAfter = math.MaxInt // each turn waits for the store
-	d.commits.call = func(changes []backend.Change) []backend.Result { return d.member.Commit(n.ctx, changes) }
-	d.messages.call = func(packets []backend.Packet) error { return n.network.Publish(n.ctx, packets) }
-	d.timers.call = d.messages.call
-	d.drains.call = func([]struct{}) drained {
-		began := n.now()
-		return drained{began, d.member.Drain(e.ctx)}
-	}
+	n := e.node
+	d := &durable{endpoint: e, store: ownership.NewStore(n.ctx, n.store.MaxSnapshot())}
+	d.messages.Call = func(packets []backend.Packet) error { return n.network.Publish(n.ctx, packets) }
+	d.timers.Call = d.messages.Call
+	d.drains.Call = d.drain
+	d.overdue = inbound.Overdue[*session]{Lock: &e.mu, Found: d.onOverdue, Ctx: n.ctx}
+	d.search = ownership.Search{Store: d.store, Ctx: e.ctx, Ready: e.opened, Stopped: n.live.Draining, Found: d.takeOver, Failed: d.onSearchError}
 	return d
+}
+
+func (d *durable) newStorage(conversation string) *storage {
+	return &storage{machine: d.store.Machine(conversation)}
 }
 
 func (d *durable) open() (err error) {
 	e := d.endpoint
-	d.member, err = e.node.store.Join(e.protocol.Name, e.agent, d.membersChanged)
+	d.store.Member, err = e.node.store.Join(e.protocol.Name, e.agent, d.search.Changed)
 	d.joined = e.node.now()
 	return err
 }
 
-func (d *durable) close() { d.member.Leave() }
+func (d *durable) close() { d.store.Member.Leave() }
 
-func (d *durable) publish(packets []backend.Packet) error {
-	if len(packets) == 0 {
-		return nil
-	}
-	err, _ := d.messages.do(packets...)
+func (d *durable) publish(packet backend.Packet) error {
+	err, _ := d.messages.Do(packet)
 	return err
 }
 
-func (d *durable) catchUp(t wire.Instant) error {
-	d.mu.Lock()
-	known := t <= d.horizon
-	d.mu.Unlock()
-	if known {
-		return nil
+func (d *durable) servicesChanged() {
+	e := d.endpoint
+	d.offering.Lock()
+	var kinds []string
+	for role, spec := range e.protocol.Roles {
+		if e.serves(machine.Role(role)) && !e.node.live.Draining() {
+			kinds = append(kinds, kindOf(e.protocol.Fingerprint, spec.Name, running))
+		}
+		if e.joins(machine.Role(role)) && !e.node.live.Draining() {
+			kinds = append(kinds, kindOf(e.protocol.Fingerprint, spec.Name, joining))
+		}
 	}
-	result, _ := d.drains.do(struct{}{})
-	if result.err == nil {
-		d.mu.Lock()
-		d.horizon = max(d.horizon, result.upTo)
-		d.mu.Unlock()
+	d.store.Member.Offer(kinds)
+	d.offering.Unlock()
+	d.search.Changed()
+}
+
+// takeOver also resumes the machine, since the change that has caused the search may be a mended handler.
+func (d *durable) takeOver(conversation string) {
+	e := d.endpoint
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.state == endpointOpen {
+		e.sessionFor(conversation).request(requestTakeOver | requestResume)
 	}
-	return result.err
+}
+
+func (d *durable) onSearchError(err error) (pause time.Duration) {
+	d.endpoint.warn("lcc: stored machines could not be listed, and will be tried again", "", err)
+	return d.endpoint.node.tick()
+}
+
+func (d *durable) catchUp(t wire.Instant) (err error) {
+	if t > wire.Instant(d.horizon.Load()) {
+		err, _ = d.drains.Do(struct{}{})
+	}
+	return err
+}
+
+// drain is called by one goroutine at a time.
+func (d *durable) drain([]struct{}) error {
+	began := d.endpoint.node.now()
+	err := d.store.Member.Drain(d.endpoint.ctx)
+	if err == nil {
+		d.horizon.Store(max(d.horizon.Load(), int64(began)))
+	}
+	return err
+}
+
+// No timer of an agent may fire while an older delivery is unsettled. So one that is overdue,
+// as when a handler blocks, is moved to its machine's journal, beside the session's turn.
+func (d *durable) arrived(s *session, a *inbound.Packet) (settled bool) {
+	d.overdue.Add(s, a)
+	return false
+}
+
+// onOverdue needs the endpoint's lock.
+func (d *durable) onOverdue(s *session, packets []*inbound.Packet) {
+	// Once the endpoint has shut, only a session that is still in its turn keeps the node from being released.
+	if e, view := d.endpoint, s.view; e.state == endpointOpen || s.running {
+		e.loop.Add(loop.Func(func() { d.moveToJournal(s, &view, packets) }))
+	}
+}
+
+func (d *durable) moveToJournal(s *session, v *view, packets []*inbound.Packet) {
+	e := d.endpoint
+	moved := s.storage.machine.HoldIfOwned(packets)
+	e.mu.Lock()
+	if moved {
+		// Its turn may have ended meanwhile, and only a turn can tidy the journal.
+		e.sessionFor(s.name).request(requestTakeOver)
+	}
+	for _, a := range inbound.Unsettled(packets) {
+		d.overdue.Add(s, a)
+	}
+	e.mu.Unlock()
+	if moved && v.record != nil && !v.ended && v.opening.StarterID() != e.agent && !s.storage.greeted.Swap(true) {
+		// The starter would otherwise take a slow handler for an agent that nobody serves. If this is lost, it only logs that.
+		e.send(s.name, v.began, v.opening.StarterID(), wire.Envelope{})
+	}
 }
 
 // needsGrace is false for a session that only waits for other processes, since it stays stored.
@@ -107,7 +190,7 @@ func (d *durable) wake(conversation string) bool {
 	var err error
 	if began == 0 {
 		var stored backend.Record
-		stored, err = d.member.Load(e.node.ctx, conversation)
+		stored, err = d.store.Member.Load(e.node.ctx, conversation)
 		if outline := wire.SkimSnapshot(stored.Snapshot); outline.End == nil {
 			began = outline.Began
 		}

@@ -3,7 +3,6 @@ package remote
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -12,6 +11,9 @@ import (
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/remote/closed"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
+	"github.com/lccgen/lccgen/lcc/internal/remote/loop"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
@@ -24,7 +26,7 @@ type endpoint struct {
 	protocol *machine.Protocol
 	agent    value.ID
 	mode     mode
-	loop     loop
+	loop     *loop.Loop
 
 	ctx    context.Context // ends when the endpoint stops listening
 	cancel context.CancelFunc
@@ -38,8 +40,8 @@ type endpoint struct {
 	openErr  error
 	unlisten func()
 	sessions map[string]*session
-	spares   spareSessions
-	closed   closedSet
+	spares   []*session // until the next sweep; a [sync.Pool] would lose them at each collection
+	closed   closed.Set
 	sweeper  *time.Timer // nil unless a sweep is due
 }
 
@@ -57,7 +59,7 @@ func newEndpoint(n *Node, p *machine.Protocol, agent value.ID) *endpoint {
 		services: make([]atomic.Pointer[driver.Service], len(p.Roles)), sessions: make(map[string]*session),
 	}
 	e.ctx, e.cancel = context.WithCancel(n.ctx)
-	e.loop.init(&n.jobs)
+	e.loop = loop.New(&n.jobs, n.store != nil) // each durable turn waits for the store
 	if n.store == nil {
 		e.mode = &volatile{endpoint: e}
 	} else {
@@ -122,57 +124,34 @@ func (e *endpoint) openError() error {
 }
 
 func (e *endpoint) receive(d backend.Delivery) {
-	packet := d.Packet()
-	a := spareArrivals.Get().(*arrival)
-	a.from, a.data, a.first, a.delivery = packet.From, packet.Data, packet.First, d
-	if packet.Headers != nil && driver.CheckHeaders(wire.Headers(packet.Headers).Users()) == nil {
-		a.headers = packet.Headers
-	}
-	if packet.Stored.IsZero() {
-		a.stored = e.node.now()
-	} else {
-		a.stored = wire.InstantOf(packet.Stored)
-	}
-	if err := e.parse(a); err != nil {
+	a, err := inbound.Receive(d, e.agent, e.node.network.MaxPacket(), e.node.config.Clock)
+	if err != nil {
 		e.setAside(a, err)
 		return
 	}
 	e.route(a)
 }
 
-func (e *endpoint) parse(a *arrival) error {
-	if limit := e.node.network.MaxPacket(); len(a.data) > limit {
-		return fmt.Errorf("it has %d bytes, and the limit is %d", len(a.data), limit)
-	}
-	if err := a.Parse(a.data); err != nil {
-		return err
-	}
-	if a.ToSelf() && (a.from != e.agent || a.Seq != 0) {
-		return errors.New("a timer, a wake, a cancel, a resume or an outside message must come alone, and from the agent itself")
-	}
-	return nil
-}
-
-func (e *endpoint) route(a *arrival) {
+func (e *endpoint) route(a *inbound.Packet) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := e.sessions[string(a.Conversation)]
 	switch {
 	case e.state == endpointShut:
-		a.retry(0)
+		a.Retry(0)
 	case s != nil:
 		s.enqueue(a)
-	case !e.closed.holds(a.Conversation, a.Began, e.node.store == nil):
+	case !e.closed.Holds(a.Conversation, a.Began, e.node.store == nil):
 		e.sessionFor(string(a.Conversation)).enqueue(a)
 	case a.Ask || a.Probe:
-		e.loop.add(jobFunc(func() {
+		e.loop.Add(loop.Func(func() {
 			if e.answerForClosed(a) != nil {
-				a.retry(time.Second)
+				a.Retry(time.Second)
 			}
-			a.done()
+			a.Done()
 		}))
 	default:
-		a.done()
+		a.Done()
 	}
 }
 
@@ -196,16 +175,16 @@ func (e *endpoint) eachSession(f func(*session)) {
 }
 
 // answerForClosed keeps the sender of a packet from waiting for a machine that has ended.
-func (e *endpoint) answerForClosed(a *arrival) error {
+func (e *endpoint) answerForClosed(a *inbound.Packet) error {
 	if !a.Ask && !a.Probe {
 		return nil
 	}
-	return e.send(string(a.Conversation), a.Began, a.from, wire.Envelope{Closed: true})
+	return e.send(string(a.Conversation), a.Began, a.From, wire.Envelope{Closed: true})
 }
 
 // send publishes an envelope that no machine accounts for.
 func (e *endpoint) send(conversation string, began wire.Instant, to value.ID, body wire.Envelope) error {
-	return e.mode.publish([]backend.Packet{e.packet(to, wire.Enclose(nil, conversation, began, nil, body.AppendBody(nil)))})
+	return e.mode.publish(e.packet(to, body.Whole(conversation, began)))
 }
 
 func (e *endpoint) packet(to value.ID, data []byte) backend.Packet {
@@ -213,16 +192,14 @@ func (e *endpoint) packet(to value.ID, data []byte) backend.Packet {
 }
 
 // setAside refuses a packet for good. One from a journal has been reported before.
-func (e *endpoint) setAside(a *arrival, reason error) {
+func (e *endpoint) setAside(a *inbound.Packet, reason error) {
 	if reason != errTooLate {
 		reason = fmt.Errorf("%w: %w", rules.ErrBadPacket, reason)
 	}
-	if a.delivery != nil {
-		e.complain("lcc: a packet was set aside", string(a.Conversation), a.from, reason)
+	if a.Delivered() {
+		e.complain("lcc: a packet was set aside", string(a.Conversation), a.From, reason)
 	}
-	if a.settle() {
-		a.delivery.Reject(reason)
-	}
+	a.Reject(reason)
 }
 
 // complain reports input that the agent does not take.
@@ -281,9 +258,9 @@ func (e *endpoint) sweepLater() {
 func (e *endpoint) sweep() {
 	e.mu.Lock()
 	e.sweeper = nil
-	e.spares.drop()
-	e.closed.age()
-	empty := e.closed.empty()
+	e.dropSpares()
+	e.closed.Age()
+	empty := e.closed.Empty()
 	if !empty {
 		e.sweepLater()
 	}
@@ -291,6 +268,14 @@ func (e *endpoint) sweep() {
 	if empty {
 		e.node.removeEndpoints(e.agent, func(other *endpoint) bool { return other == e && e.closeIfUnused() })
 	}
+}
+
+// dropSpares needs the lock.
+func (e *endpoint) dropSpares() {
+	for _, s := range e.spares {
+		s.stopTimer()
+	}
+	e.spares = nil
 }
 
 // closeIfUnused reports whether it has closed the endpoint. The node must keep new users away meanwhile.
@@ -302,7 +287,7 @@ func (e *endpoint) closeIfUnused() bool {
 	}
 	e.mu.Lock()
 	// Without its closed set a volatile endpoint could take a late packet for a new conversation.
-	unused := e.state != endpointShut && len(e.sessions) == 0 && (e.node.store != nil || e.closed.empty())
+	unused := e.state != endpointShut && len(e.sessions) == 0 && (e.node.store != nil || e.closed.Empty())
 	if unused {
 		e.state = endpointShut
 	}
@@ -321,10 +306,10 @@ func (e *endpoint) stopListening() {
 	if e.sweeper != nil {
 		e.sweeper.Stop()
 	}
-	e.spares.drop()
+	e.dropSpares()
 	e.mu.Unlock()
 	e.cancel()
-	e.loop.stop()
+	e.loop.Stop()
 	e.refuseMail()
 }
 

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lccgen/lccgen/lcc/internal/jsontext"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
+	"github.com/lccgen/lccgen/lcc/internal/remote/link"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/value"
@@ -17,16 +20,16 @@ func (s *session) takeIn() error {
 	if len(s.pending) == 0 {
 		return nil
 	}
-	pending, budget, behind, latest := s.pending, halfWindow, s.behind(), s.latestAdmitted()
+	pending, budget, behind, latest := s.pending, link.HalfWindow, s.behind(), s.latestAdmitted()
 	s.pending = pending[:0]
 	for i, a := range pending {
 		r := s.record
-		if a.IsMail() && (budget < 0 || latest != 0 && a.stored > latest || behind && !r.heldBackBy(a.from) || r.awaitsEarlierMail(a)) {
+		if a.IsMail() && (budget < 0 || latest != 0 && a.Stored > latest || behind && !r.heldBackBy(a.From) || r.awaitsEarlierMail(a)) {
 			s.pending = append(s.pending, a)
 			continue
 		}
 		if behind && a.Count > 0 && rules.Overfull(&r.config.Limits, r.machine.Status().Unread) {
-			r.draftTo(r.opening.Number(a.from)).Full = true // each holds the other back
+			r.outbox.To(r.opening.Number(a.From)).Full = true // each holds the other back
 		}
 		budget -= len(a.Messages) + len(a.Outside)
 		switch err := s.takeOne(a); {
@@ -38,8 +41,8 @@ func (s *session) takeIn() error {
 		case !slices.Contains(s.record.unreadable, a):
 			s.taken = append(s.taken, a)
 		}
-		if latest == 0 && r.opening != nil && !r.ended() && a.IsMail() { // it has just begun the machine
-			latest = a.stored.Add(groupSpan)
+		if latest == 0 && r.isLive() && a.IsMail() { // it has just begun the machine
+			latest = a.Stored.Add(groupSpan)
 		}
 	}
 	if len(s.pending) == 0 {
@@ -56,8 +59,8 @@ func (s *session) canTakeIn() bool {
 		return false
 	}
 	behind, latest := s.behind(), s.latestAdmitted()
-	return slices.ContainsFunc(s.pending, func(a *arrival) bool {
-		return !a.IsMail() || (latest == 0 || a.stored <= latest) && (!behind || s.record.heldBackBy(a.from))
+	return slices.ContainsFunc(s.pending, func(a *inbound.Packet) bool {
+		return !a.IsMail() || (latest == 0 || a.Stored <= latest) && (!behind || s.record.heldBackBy(a.From))
 	})
 }
 
@@ -65,26 +68,26 @@ func (s *session) canTakeIn() bool {
 // in is not acknowledged, and that slows its senders down.
 func (s *session) behind() bool {
 	r := s.record
-	if r.opening == nil || r.ended() || r.waits() || r.machine.Status().Unread == 0 {
+	if !r.isLive() || r.waits() || r.machine.Status().Unread == 0 {
 		return false
 	}
 	unread := r.machine.Status().Unread
-	return rules.Overfull(&r.config.Limits, unread+1) || unread >= window && (r.feeding || r.heldBack())
+	return rules.Overfull(&r.config.Limits, unread+1) || unread >= link.Window && (r.feeding || r.heldBack())
 }
 
 // takeOne applies a packet, or gives it a refusal. After an error it has done neither.
-func (s *session) takeOne(a *arrival) error {
+func (s *session) takeOne(a *inbound.Packet) error {
 	var opening *wire.Opening
 	if a.Opening != nil {
-		opening, a.refusal = s.endpoint.readOpening(a.Opening)
-		if a.refusal == nil && opening.Number(a.from) < 0 {
-			a.refusal = errNotInCast
+		opening, a.Refusal = s.endpoint.readOpening(a.Opening)
+		if a.Refusal == nil && opening.Number(a.From) < 0 {
+			a.Refusal = errNotInCast
 		}
-		if a.refusal != nil {
+		if a.Refusal != nil {
 			return nil
 		}
 	}
-	if r := s.record; r.opening != nil && a.Began > r.began && opening != nil && r.done() && len(s.callers) == 0 && !r.dirty && !r.end.due {
+	if r := s.record; r.opening != nil && a.Began > r.began && opening != nil && r.done() && s.callers.First() == nil && !r.dirty && !r.end.due {
 		s.settleTaken(0) // the id is being used again
 		s.dismiss()
 		s.startAfresh()
@@ -96,15 +99,15 @@ func (s *session) takeOne(a *arrival) error {
 		return s.join(a, opening)
 	case a.Began != r.began && opening != nil:
 		return s.refuse(a, opening, fmt.Errorf("the conversation id is %w", rules.ErrDuplicate))
-	case a.Began > r.began && a.Seq > 1 && r.done() && s.now < a.stored.Add(s.endpoint.node.config.Patience):
+	case a.Began > r.began && a.Seq > 1 && r.done() && s.now < a.Stored.Add(s.endpoint.node.config.Patience):
 		return errNotYet // until its opening has come
 	case a.Began > r.began && a.Seq != 0:
-		a.refusal = errors.New("it is of another conversation with the same id")
+		a.Refusal = errors.New("it is of another conversation with the same id")
 	case a.Began != r.began:
 	case r.done():
 		return s.takeLate(a)
-	case opening != nil && !sameCast(opening.Cast, r.opening.Cast):
-		a.refusal = fmt.Errorf("%w: it differs from the one that the conversation began with", rules.ErrCast)
+	case opening != nil && !opening.SameCast(r.opening.Cast):
+		a.Refusal = fmt.Errorf("%w: it differs from the one that the conversation began with", rules.ErrCast)
 	case a.ToSelf():
 		s.takeOwn(a)
 	default:
@@ -116,7 +119,7 @@ func (s *session) takeOne(a *arrival) error {
 var errNotInCast = errors.New("the sender is not in the cast")
 
 // takeOwn applies a packet that the agent has sent itself. A timer only asks for the turn that it is given.
-func (s *session) takeOwn(a *arrival) {
+func (s *session) takeOwn(a *inbound.Packet) {
 	r := s.record
 	if a.Wake != "" {
 		s.asked |= requestWake
@@ -125,7 +128,7 @@ func (s *session) takeOwn(a *arrival) {
 		r.takeOutside(a)
 	}
 	// One that comes from the journal has had its effect.
-	if a.Resume && a.unsettled() {
+	if a.Resume && a.Unsettled() {
 		s.asked |= requestResume
 	}
 	if a.Cancel {
@@ -137,23 +140,46 @@ func (s *session) takeOwn(a *arrival) {
 	}
 }
 
+// takeOutside puts the message of an outside role in the mailbox, unless it is a repeat.
+func (r *record) takeOutside(a *inbound.Packet) {
+	if r.log.HasKey(a.Key) {
+		return
+	}
+	if r.ended() {
+		a.Refusal = errTooLate
+		return
+	}
+	text := jsontext.Scan(a.Outside)
+	mail, err := r.scanMail(&text, wire.FromOutside, nil)
+	if err != nil {
+		a.Refusal = err
+		return
+	}
+	r.log.AddKey(a.Key)
+	r.noteProgress()
+	r.deliver(a, mail)
+}
+
+// errTooLate is the refusal of an outside message that was stored in the moment before its machine ended.
+var errTooLate = fmt.Errorf("an outside message came when its machine was %w", rules.ErrOver)
+
 // maxSkew is how far ahead another node's clock may be.
 const maxSkew = time.Hour
 
 // join opens the conversation for a packet that has its opening.
-func (s *session) join(a *arrival, o *wire.Opening) error {
+func (s *session) join(a *inbound.Packet, o *wire.Opening) error {
 	e, r := s.endpoint, s.record
 	self := o.Number(e.agent)
 	role, limits := o.RoleOf[self], &applyTo(o, e.node.config, false).Limits
 	switch {
 	case self == o.Starter:
-		a.refusal = errors.New("it names its receiver as the starter")
+		a.Refusal = errors.New("it names its receiver as the starter")
 	case a.Began > s.now.Add(maxSkew):
-		a.refusal = errors.New("the conversation begins in the future")
+		a.Refusal = errors.New("the conversation begins in the future")
 	default:
-		a.refusal = pastSetAge(limits, a.Began, a.stored)
+		a.Refusal = pastSetAge(limits, a.Began, a.Stored)
 	}
-	if a.refusal != nil {
+	if a.Refusal != nil {
 		return nil
 	}
 	var err error
@@ -169,10 +195,10 @@ func (s *session) join(a *arrival, o *wire.Opening) error {
 	}
 	strays, dirty := r.early, r.dirty
 	r.early = nil
-	r.begin(o, a.Began, context.WithoutCancel(e.service(role).Ctx), e.node.config, a.headers)
-	r.made, r.reports.due = eager(o, self), true
+	r.begin(o, a.Began, context.WithoutCancel(e.service(role).Ctx), e.node.config, a.Headers)
+	r.made, r.reports.due = o.Eager(self), true
 	err = r.takeFromPeer(a)
-	if err != nil || a.refusal != nil {
+	if err != nil || a.Refusal != nil {
 		unreadable := r.unreadable
 		s.startAfresh()
 		s.record.early, s.record.unreadable, s.record.dirty = strays, unreadable, dirty || r.dirty
@@ -188,13 +214,13 @@ func (s *session) join(a *arrival, o *wire.Opening) error {
 }
 
 // refuse declines to join a conversation, and says so as an agent that has failed.
-func (s *session) refuse(a *arrival, o *wire.Opening, reason error) error {
-	for _, to := range slices.Compact([]value.ID{a.from, o.StarterID()}) {
+func (s *session) refuse(a *inbound.Packet, o *wire.Opening, reason error) error {
+	for _, to := range slices.Compact([]value.ID{a.From, o.StarterID()}) {
 		if err := s.endpoint.send(s.name, a.Began, to, wire.Envelope{Seq: 1, End: wire.EndFailed}); err != nil {
 			return err
 		}
 	}
-	a.refusal = reason
+	a.Refusal = reason
 	return nil
 }
 
@@ -202,17 +228,17 @@ func (s *session) refuse(a *arrival, o *wire.Opening, reason error) error {
 const maxStrayBytes = 64 << 20
 
 // takeStray deals with a packet of a conversation whose opening has not come.
-func (s *session) takeStray(a *arrival) error {
+func (s *session) takeStray(a *inbound.Packet) error {
 	n, r := s.endpoint.node, s.record
-	size := int64(len(a.data)) + 2048 // the session counts too
+	size := int64(len(a.Data)) + 2048 // the session counts too
 	switch {
 	case a.Seq == 0:
-	case a.Seq == 1 || a.Seq > maxGap || pastSetAge(&n.config.Limits, a.Began, a.stored) != nil:
-		a.refusal = errUnknown
+	case a.Seq == 1 || a.Seq > link.MaxGap || pastSetAge(&n.config.Limits, a.Began, a.Stored) != nil:
+		a.Refusal = errUnknown
 	case !r.volatile:
 		return r.keepEarly(a)
 	case n.strays.Load()+size > maxStrayBytes:
-		a.refusal = fmt.Errorf("%w, and too many packets wait for an opening", errUnknown)
+		a.Refusal = fmt.Errorf("%w, and too many packets wait for an opening", errUnknown)
 	default:
 		n.strays.Add(size)
 		s.strayBytes += size
@@ -222,7 +248,7 @@ func (s *session) takeStray(a *arrival) error {
 }
 
 // takeLate deals with a packet for a machine whose part is over.
-func (s *session) takeLate(a *arrival) error {
+func (s *session) takeLate(a *inbound.Packet) error {
 	r := s.record
 	if a.Outside != nil {
 		r.takeOutside(a)
@@ -233,7 +259,7 @@ func (s *session) takeLate(a *arrival) error {
 	}
 	// Only the packet that stands for the last commit has it carried out again. If any
 	// did, two tombstones would answer each other for ever.
-	if key != "" && (key == r.end.owed || key == r.end.cause) || a.ToSelf() && len(r.outbox.sealed) > 0 {
+	if key != "" && (key == r.end.owed || key == r.end.cause) || a.ToSelf() && len(r.outbox.Sealed()) > 0 {
 		r.end.repeated = true
 		r.end.due = r.end.due || key != "" && key == r.end.owed
 		return nil

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
-	"github.com/lccgen/lccgen/lcc/value"
 )
 
 // Each agent applies a limit on age that the user has set. The other limits on time depend
@@ -35,17 +34,12 @@ func (r *record) life() rules.Lifetime {
 	if !r.isStarter {
 		return rules.Lifetime{Began: r.began.Time(), Active: now.Time(), Excused: now.Time()}
 	}
-	last := max(r.moved, r.wakeTime(), r.order.fence)
+	last := max(r.moved, r.wakeTime(), r.order.fence, r.peers.LastActive())
 	if r.stepped {
 		last = max(last, now)
 	}
-	for agent, l := range r.links {
-		if l != nil && l.Report != nil && !r.hasEnded(agent) {
-			last = max(last, l.Report.Moved, l.Report.Until)
-		}
-	}
-	summary := r.summary(0)
-	summary.HasFailure, summary.Unanswered = len(r.shared.Failed()) > 0, len(r.unanswered()) > 0
+	summary := r.peers.Summary(r.standing(), 0)
+	summary.HasFailure, summary.Unanswered = len(r.shared.Failed()) > 0, len(r.peers.Unanswered()) > 0
 	// A machine that has just been loaded is yet to find out what it waits for.
 	summary.HasTimer = summary.HasTimer || r.order.fence != 0
 	if r.wasAsking {
@@ -55,16 +49,6 @@ func (r *record) life() rules.Lifetime {
 		r.excused = now
 	}
 	return rules.Lifetime{Began: r.began.Time(), Active: last.Time(), Excused: r.excused.Time()}
-}
-
-// unanswered returns the agents that have been written to and have never been heard of.
-func (r *record) unanswered() (ids []value.ID) {
-	for agent, involved := range r.involved() {
-		if l := r.links[agent]; involved && !r.gone(agent) && (l == nil || !l.Heard) {
-			ids = append(ids, r.opening.IDs[agent])
-		}
-	}
-	return ids
 }
 
 // expire ends this agent's part, because of a limit on time.
@@ -95,18 +79,18 @@ func (r *record) remindEnded() {
 		return
 	}
 	r.reminded = now
-	for agent := range r.links {
-		if agent != r.self && r.hasEnded(agent) {
-			r.draftTo(agent).Probe = true
+	for agent := range r.opening.IDs {
+		if agent != r.self && r.peers.HasEnded(agent) {
+			r.outbox.To(agent).Probe = true
 		}
 	}
 }
 
 // nextDue returns when the record next needs a turn by itself, or zero.
 func (r *record) nextDue() wire.Instant {
-	due := earlier(earlier(r.wakeTime(), r.reportDue()), r.expiry())
+	due := wire.Earlier(wire.Earlier(r.wakeTime(), r.reportDue()), r.expiry())
 	if r.isStarter && r.config.Limits.Age == 0 {
-		due = earlier(due, max(r.began.Add(rules.DefaultAge/2), r.session.now.Add(rules.DefaultIdle)))
+		due = wire.Earlier(due, max(r.began.Add(rules.DefaultAge/2), r.session.now.Add(rules.DefaultIdle)))
 	}
 	return due
 }

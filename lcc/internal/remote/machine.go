@@ -8,6 +8,8 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
+// These functions drive a record's machine, and are what that machine calls back.
+
 // call runs f, which calls the user's code, and records the end of a machine that has
 // finished or failed meanwhile. That is deferred, since a handler may call runtime.Goexit.
 func (r *record) call(f func()) {
@@ -27,7 +29,7 @@ func (r *record) call(f func()) {
 
 // callFactory returns the machine's logic, or else fails the agent.
 func (r *record) callFactory(factory machine.Factory) (logic machine.Logic) {
-	defer r.setCalls(r.calls()) // a factory runs at each load, and must not shift the keys of later calls
+	defer r.keys.SetCount(r.keys.Count()) // a factory runs at each load, and must not shift the keys of later calls
 	if r.ended() {
 		r.machine.UseContext(r.identity.context.WithoutCancel())
 	}
@@ -70,6 +72,11 @@ func (r *record) copyResult(to machine.Logic) (err error) {
 	return cmp.Or(err, wire.RestoreResult(to, values))
 }
 
+// resolveCallers gives each caller the result of a machine that has ended, and the error of a message that was lost, if any.
+func (r *record) resolveCallers(lost error) {
+	r.session.callers.Resolve(r.logic, r.copyResult, r.machine.Status().Err, lost)
+}
+
 // stop ends the machine. Its OnEnd is called once that is on record.
 func (r *record) stop(err error) {
 	r.machine.Stop(err)
@@ -83,12 +90,10 @@ func (r *record) fail(cause error) {
 	}
 }
 
-func (r *record) ended() bool { return r.hasEnded(r.self) }
+// ended is false until the opening has come.
+func (r *record) ended() bool { return r.opening != nil && r.peers.HasEnded(r.self) }
 
-func (r *record) hasEnded(agent int) bool {
-	ended, _ := r.shared.EndOf(agent)
-	return ended
-}
+func (r *record) isLive() bool { return r.opening != nil && !r.ended() }
 
 // recordPeerEnd notes that a peer has ended, unless that is known.
 func (r *record) recordPeerEnd(agent int, failed bool) {
@@ -113,4 +118,66 @@ func (r *record) wakeTime() wire.Instant {
 // mustYield reports whether the turn should end. A slow one does, so that a crash would repeat few handler calls.
 func (r *record) mustYield() bool {
 	return r.interrupted.Load() || r.hasMail.Load() || r.session.now > r.stepsBegan.Add(slowTurn)
+}
+
+// Send implements [machine.Interceptor].
+func (r *record) Send(mail machine.AnyEnvelope) (pause bool, _ error) {
+	return r.outbox.Add(mail, r.peers.Gone(mail.Head().To.Agent()))
+}
+
+// Taken implements [machine.Interceptor].
+func (r *record) Taken(h *machine.Header) {
+	if !r.volatile {
+		r.log.Take(h.Serial)
+	}
+	if sender := h.From.Agent(); sender == wire.FromOutside {
+		r.keys.TookOutside()
+	} else {
+		l := r.links.To(sender)
+		l.Taken++
+		l.Unread--
+		r.keys.Took(r.opening.IDs[sender], l.Taken)
+	}
+	r.feeding = true
+	r.dirty = true
+}
+
+// ConditionMet implements [machine.Interceptor].
+func (r *record) ConditionMet() { r.keys.ConditionMet() }
+
+// StateEnded implements [machine.Interceptor].
+func (r *record) StateEnded(_, branch string) (pause bool) {
+	r.keys.StateEnded(branch != "")
+	if count := r.identity.context.Calls(); count != r.callsTimed { // only a handler makes a state slow
+		r.callsTimed = count
+		r.session.now = r.session.endpoint.node.now()
+	}
+	return r.mustYield()
+}
+
+// An identity is what the contexts of handlers refer to. They may be kept, so unlike a record it is never used again.
+type identity struct {
+	scope        machine.Scope
+	context      machine.Context
+	conversation string
+	keyPrefix    string
+	record       *record // nil once the machine has ended
+}
+
+// ConversationID implements [machine.Namer].
+func (i *identity) ConversationID() string { return i.conversation }
+
+// CallName implements [machine.Namer].
+func (i *identity) CallName(uint64) string { return i.keyPrefix + i.cause() }
+
+// cause names the present call within its machine.
+func (i *identity) cause() string {
+	switch r := i.record; {
+	case r == nil:
+		return "end"
+	case r.logic == nil:
+		return "new"
+	default:
+		return r.keys.Name(r.logic.StateName())
+	}
 }

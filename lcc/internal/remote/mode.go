@@ -2,6 +2,7 @@ package remote
 
 import (
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 )
 
@@ -14,13 +15,15 @@ type mode interface {
 	servicesChanged()
 	// wake is [Node.Wake].
 	wake(conversation string) bool
-	// publish sends packets that no snapshot accounts for. It keeps nothing of them.
-	publish(packets []backend.Packet) error
+	// publish sends a packet that no snapshot accounts for.
+	publish(backend.Packet) error
 
-	// These two are called with the endpoint's lock held.
+	// These three are called with the endpoint's lock held.
 
+	// newStorage returns that of a new session, or nil.
+	newStorage(conversation string) *storage
 	// arrived is shown each packet before it joins a session's inbox, and may deal with it alone.
-	arrived(*session, *arrival) (settled bool)
+	arrived(*session, *inbound.Packet) (settled bool)
 	// needsGrace reports whether a closing node should wait for a session whose starter has succeeded.
 	needsGrace(*session) bool
 

@@ -18,6 +18,8 @@ import (
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/remote/live"
+	"github.com/lccgen/lccgen/lcc/internal/remote/loop"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/stored"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
@@ -30,8 +32,8 @@ func New(network backend.Network, store backend.Store, opts []driver.Option) *dr
 	front := driver.NewNode(opts)
 	n := &Node{front: front, config: front.Config, network: network, store: store, released: make(chan struct{})}
 	n.endpoints = make(map[value.ID][]*endpoint)
-	n.live.init()
-	n.output.init(&n.jobs)
+	n.live = live.NewSet()
+	n.output = loop.New(&n.jobs, false)
 	n.ctx, n.abort = context.WithCancel(context.Background())
 	if network == nil {
 		front.Err = errors.New("there is no network")
@@ -58,12 +60,12 @@ type Node struct {
 	ctx     context.Context // of calls to the network and the store
 	abort   context.CancelFunc
 
-	live      liveSet
+	live      *live.Set
 	lastBegan atomic.Int64 // a wire.Instant
 	strays    atomic.Int64 // bytes held in memory for conversations whose opening has not come
 	jobs      sync.WaitGroup
 	tasks     sync.WaitGroup // of decisions
-	output    loop           // publishes the batches of all volatile endpoints
+	output    *loop.Loop     // publishes the batches of all volatile endpoints
 
 	// endpointsMu is taken before an endpoint's lock, and that before the lock of live.
 	endpointsMu sync.RWMutex
@@ -125,7 +127,7 @@ func (n *Node) withEndpoint(p *machine.Protocol, agent value.ID, use func(*endpo
 	if e := n.findEndpoint(p, agent); e != nil {
 		return locked(e)
 	}
-	if n.live.draining.Load() {
+	if n.live.Draining() {
 		return rules.ErrClosed
 	}
 	if err := cmp.Or(wire.CheckName(string(agent)), wire.CheckMessageTypes(p)); err != nil {
@@ -202,4 +204,4 @@ func (n *Node) Wake(conversation string, agent value.ID) (woken bool) {
 }
 
 // Conversations implements [driver.Driver].
-func (n *Node) Conversations() int { return n.live.count() }
+func (n *Node) Conversations() int { return n.live.Conversations() }

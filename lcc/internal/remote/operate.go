@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/stored"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
@@ -70,7 +71,7 @@ func (e *endpoint) find(conversation string) (_ *driver.Found, complete bool) {
 // tell gives a session a packet from its own agent, without the network. It needs the lock.
 func (e *endpoint) tell(conversation string, began wire.Instant, body *wire.Envelope) {
 	if s := e.sessions[conversation]; s != nil {
-		a, _ := parseArrival(e.agent, wire.Enclose(nil, conversation, began, nil, body.AppendBody(nil)), e.node.now()) // it has just been written
+		a, _ := inbound.Read(e.agent, body.Whole(conversation, began), e.node.now(), nil) // it has just been written
 		s.enqueue(a)
 	}
 }
@@ -95,7 +96,7 @@ func (n *Node) Send(_ context.Context, conversation string, message *driver.Outs
 	defer e.mu.Unlock()
 	s, body := e.sessions[conversation], wire.Envelope{Key: wire.OutsideKey(message.Key)}
 	switch {
-	case s == nil && e.closed.holds([]byte(conversation), 1, true):
+	case s == nil && e.closed.Holds([]byte(conversation), 1, true):
 		return rules.ErrOver
 	case s == nil || s.view.record == nil:
 		return rules.ErrNotFound

@@ -1,10 +1,10 @@
 package remote
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 )
@@ -31,10 +31,6 @@ const (
 	groupSpan = 10 * time.Millisecond
 )
 
-func sortByStored(arrivals []*arrival) {
-	slices.SortStableFunc(arrivals, func(a, b *arrival) int { return cmp.Compare(a.stored, b.stored) })
-}
-
 func (o *order) stepped(r *record) {
 	o.steps++
 	if r.feeding {
@@ -52,28 +48,28 @@ func (o *order) stepped(r *record) {
 // It shows a deadline only when it finds no mail, so one that was never short of mail would take late mail too.
 func (r *record) admitNoLater(t wire.Instant) {
 	if r.opening != nil && r.spec.Deadlines && r.activity() == rules.Busy {
-		r.order.fence = earlier(r.order.fence, t)
+		r.order.fence = wire.Earlier(r.order.fence, t)
 	}
 }
 
 // latestAdmitted returns the latest time of storing up to which numbered packets may be taken in now, or zero for any.
 func (s *session) latestAdmitted() (latest wire.Instant) {
 	r := s.record
-	if r.opening == nil || r.ended() || r.heldBack() {
+	if !r.isLive() || r.heldBack() {
 		return 0
 	}
 	for _, a := range s.pending {
 		if a.IsMail() {
-			latest = earlier(latest, a.stored.Add(groupSpan))
+			latest = wire.Earlier(latest, a.Stored.Add(groupSpan))
 		}
 	}
-	return earlier(latest, earlier(r.order.fence, r.expiry()))
+	return wire.Earlier(latest, wire.Earlier(r.order.fence, r.expiry()))
 }
 
 // mayPass reports whether all mail that was stored by a time, which has come, has had its turn.
 func (s *session) mayPass(t wire.Instant) bool {
 	r := s.record
-	inTime := func(a *arrival) bool { return a.stored <= t && (a.IsMail() || !a.ToSelf()) }
+	inTime := func(a *inbound.Packet) bool { return a.Stored <= t && (a.IsMail() || !a.ToSelf()) }
 	unseen := r.order.unseen != 0 && r.order.unseen <= t && r.machine.Status().Unread > 0
 	if (unseen || slices.ContainsFunc(s.pending, inTime) && !s.behind()) && !r.heldBack() {
 		return false
@@ -107,15 +103,57 @@ func (s *session) applyTime() {
 	if s.asked&requestWake != 0 && !r.calling.isRepeating(r) {
 		s.asked &^= requestWake
 		if r.made && !r.ended() {
-			r.wakes++
+			r.keys.Wakes++
 			r.dirty, r.reports.at = true, 0
 			r.machine.Wake()
 		}
 	}
 	switch {
-	case timer != 0 && timer <= s.now && timer == earlier(timer, expiry):
+	case timer != 0 && timer <= s.now && timer == wire.Earlier(timer, expiry):
 		r.machine.Wake()
 	case expiry != 0 && expiry <= s.now && s.mayPass(expiry):
 		r.expire(rules.Expired(&r.config.Limits, r.life(), s.now.Time()))
 	}
+}
+
+// awaitsEarlierMail reports whether a packet has an outside message that an earlier one may still be on its way before.
+func (r *record) awaitsEarlierMail(a *inbound.Packet) bool {
+	return a.Outside != nil && a.Stored > r.order.drained && !r.volatile && r.isLive()
+}
+
+// submitTime is how long a submitted conversation takes to reach a process, if there is one that is not overloaded.
+const submitTime = 100 * time.Millisecond
+
+// takeInStoredOrder keeps outside messages in the order in which they were stored. An earlier one may be with another
+// process, or with one that has died, so it first waits for all such mail. So does a conversation
+// that has had to wait for a process since it was submitted, because it may have been cancelled meanwhile.
+func (s *session) takeInStoredOrder() error {
+	r := s.record
+	var latest wire.Instant
+	if r.submitted && s.now.Since(r.began) > submitTime {
+		latest = s.now
+	}
+	for _, a := range s.pending {
+		if r.awaitsEarlierMail(a) {
+			latest = max(latest, a.Stored)
+		}
+	}
+	if latest == 0 {
+		return nil
+	}
+	// A packet that another process has forwarded would hold the wait up until it is settled.
+	if err := s.storage.machine.Hold(slices.Concat(s.taken, s.pending)); err != nil {
+		return err
+	}
+	if err := s.endpoint.mode.catchUp(latest); err != nil {
+		return err
+	}
+	r.order.drained = latest
+	s.now = s.endpoint.node.now()
+	s.endpoint.mu.Lock()
+	s.pending = append(s.pending, s.inbox...)
+	s.inbox = emptiedList(s.inbox)
+	s.endpoint.mu.Unlock()
+	inbound.SortByStored(s.pending)
+	return s.takeIn()
 }

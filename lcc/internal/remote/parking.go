@@ -8,6 +8,7 @@ import (
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/jsontext"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 )
@@ -28,10 +29,9 @@ func kindOf(fingerprint, role string, job offer) string {
 // passOnOrPark deals with a machine that this process cannot run. It goes to a process that can, and else is parked
 // with its mail. A parked machine costs nothing until a packet comes for it, or what the processes offer changes.
 func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) error {
-	c, e := s.storage, d.endpoint
-	c.lock()
-	defer c.unlock()
-	stored, cause := wire.SkimSnapshot(c.snapshot), unable.cause
+	m, e := s.storage.machine, d.endpoint
+	status := m.Status()
+	stored, cause := wire.SkimSnapshot(status.Snapshot), unable.cause
 	began, starter := stored.Began, wire.StarterOf(stored.Opening)
 	for _, a := range s.pending {
 		if stored.Began == 0 && starter == "" {
@@ -41,18 +41,19 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 	var other backend.MemberID
 	full := errors.Is(cause, rules.ErrTooManyConversations) && unable.trouble == nil
 	if unable.kind != "" {
-		other = d.member.Find(unable.kind)
+		other = d.store.Member.Find(unable.kind)
 	} else if stored.CheckVersion(e.protocol) != nil {
-		other = d.member.Find(kindOf(stored.Fingerprint, stored.Role, running))
+		other = d.store.Member.Find(kindOf(stored.Fingerprint, stored.Role, running))
 	}
-	mail := slices.DeleteFunc(slices.Clone(s.pending), func(a *arrival) bool { return !a.unsettled() || a.Timer != 0 || a.Resume })
-	passOn := other != "" && (!wasOwned || c.revision == "")
-	if cause == rules.ErrClosed && c.state != backend.Parked && !passOn {
-		if err := d.release(s, mail); err != nil {
+	mail := slices.DeleteFunc(inbound.Unsettled(s.pending), func(a *inbound.Packet) bool { return a.Timer != 0 || a.Resume })
+	passOn := other != "" && (!wasOwned || !status.Exists)
+	if cause == rules.ErrClosed && status.State != backend.Parked && !passOn {
+		// This process is stopping. Nothing is wrong with the machine, so it is not parked.
+		if err := m.Release(e.node.store.Open(e.protocol.Name, e.agent), mail); err != nil {
 			return err
 		}
 	}
-	newlyParked := !passOn && cause != rules.ErrClosed && c.state != backend.Parked && (c.state != backend.Ended || len(s.pending) > 0)
+	newlyParked := !passOn && cause != rules.ErrClosed && status.State != backend.Parked && (status.State != backend.Ended || len(s.pending) > 0)
 	// Mail for a role that has never been served is the starter's to give up on.
 	if newlyParked && starter != e.agent && starter != "" && stored.End == nil && (stored.Began != 0 || unable.trouble != nil) {
 		// The report says that a wake could move the machine, and its timer keeps any limit on idleness away.
@@ -73,7 +74,7 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 			return err
 		}
 	}
-	if newlyParked || !passOn && slices.ContainsFunc(mail, (*arrival).unsettled) {
+	if newlyParked || !passOn && slices.ContainsFunc(mail, (*inbound.Packet).Unsettled) {
 		var trouble *wire.Trouble
 		if newlyParked {
 			trouble = cmp.Or(unable.trouble, new(wire.Trouble))
@@ -81,11 +82,11 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 			trouble.Since = s.now
 			trouble.Error = wire.StoreError(cause)
 		}
-		if err := d.hold(s, backend.Parked, trouble, mail); err != nil {
+		if err := m.Park(trouble, mail); err != nil {
 			return err
 		}
 	}
-	forwarded := passOn && slices.ContainsFunc(s.pending, (*arrival).unsettled)
+	forwarded := passOn && slices.ContainsFunc(s.pending, (*inbound.Packet).Unsettled)
 	if other != "" && !forwarded {
 		if err := e.send(s.name, began, e.agent, wire.Envelope{Timer: began}); err != nil {
 			return err
@@ -95,35 +96,17 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 		d.forward(s, other)
 	}
 	for _, a := range s.pending {
-		a.done()
+		a.Done()
 	}
 	s.pending = nil
 	parked := fmt.Errorf("%w: %w", rules.ErrParked, cause)
 	if newlyParked && other == "" {
 		e.complain("lcc: a machine is parked", s.name, "", parked)
 	}
-	if newlyParked && unable.trouble == nil && d.takeover.count() != c.changes {
-		d.membersChanged() // the search that followed the change may have come too soon to find the machine
+	if newlyParked && unable.trouble == nil && d.search.Changes() != s.storage.changes {
+		d.search.Changed() // the search that followed the change may have come too soon to find the machine
 	}
-	s.failCallers(parked)
+	s.callers.Fail(parked)
 	s.vacate()
-	return nil
-}
-
-// release leaves a machine and its mail to the next process, because this one is stopping. Nothing is
-// wrong with it, so it is not parked. It needs the storage's lock.
-func (d *durable) release(s *session, mail []*arrival) (err error) {
-	c, e := s.storage, d.endpoint
-	change := backend.Change{Conversation: s.name, Revision: c.revision, State: backend.Active, Reason: c.reason, Snapshot: c.snapshot}
-	change.Append, err = heldEntries(mail)
-	if err != nil {
-		return err
-	}
-	if err := e.node.store.Open(e.protocol.Name, e.agent).Commit(e.node.ctx, []backend.Change{change})[0].Err; err != nil {
-		return err
-	}
-	for _, a := range mail {
-		a.done()
-	}
 	return nil
 }

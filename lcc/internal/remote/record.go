@@ -6,10 +6,17 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/url"
-	"slices"
 	"sync/atomic"
 
+	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/remote/calls"
+	"github.com/lccgen/lccgen/lcc/internal/remote/ending"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
+	"github.com/lccgen/lccgen/lcc/internal/remote/journal"
+	"github.com/lccgen/lccgen/lcc/internal/remote/link"
+	"github.com/lccgen/lccgen/lcc/internal/remote/outbox"
+	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
 )
@@ -23,7 +30,6 @@ type record struct {
 	// These are set once the opening has come.
 	opening   *wire.Opening
 	began     wire.Instant
-	head      wire.Head
 	headers   wire.Headers
 	self      int
 	role      machine.Role
@@ -41,18 +47,18 @@ type record struct {
 	// Other goroutines set these, to end a step after its current state.
 	interrupted, hasMail atomic.Bool
 
-	links      []*link // by agent, nil where there has been no contact
-	spareLinks []*link
-	early      []*arrival // that came before their turn
-	unreadable []*arrival // that another process may be able to read
-	journaled  []*arrival // that the journal held when the record was loaded
-	outbox     outbox
-	mail       mailLog
-	keys       keyLog
+	links      link.Table
+	peers      ending.Detector
+	early      []*inbound.Packet // that came before their turn
+	unreadable []*inbound.Packet // that another process may be able to read
+	journaled  []*inbound.Packet // that the journal held when the record was loaded
+	outbox     outbox.Outbox
+	log        journal.Log
+	keys       calls.Keys
 	calling    calling
 	order      order
 	reports    reports
-	end        ending
+	end        duties
 	finished   bool // the machine has reached an end of its role
 	over       bool // the conversation is
 
@@ -68,20 +74,12 @@ type record struct {
 	alarm                    wire.Instant // of a timer that is known to be in the network
 	nextTick                 wire.Instant
 
-	// These name the handler's calls.
-	taken        int64 // messages, in all
-	lastFrom     int
-	callBase     uint64 // what [record.calls] takes off the machine's own count
-	wakes        int64
-	tookMessage  bool // in the current state
-	conditionMet bool // the same
-	feeding      bool // the last step took a message
-
 	// What a turn has found so far.
 	callsBefore  uint64
 	callsTimed   uint64 // the machine's count of calls when the clock was last read
 	stepsBegan   wire.Instant
 	stepped      bool
+	feeding      bool // the last step took a message
 	variables    []byte
 	variablesErr error
 	failure      error // why the machine must fail
@@ -90,8 +88,8 @@ type record struct {
 	tooOld       bool
 }
 
-// An ending says what remains to be done for a machine that has ended.
-type ending struct {
+// The duties say what remains to be done for a machine that has ended.
+type duties struct {
 	notified bool   // the peers have been sent the end
 	due      bool   // this process is to call OnEnd
 	called   bool   // and it has
@@ -107,7 +105,9 @@ func (r *record) begin(o *wire.Opening, began wire.Instant, parent context.Conte
 	r.moved, r.reports.at = s.now, began
 	r.self = o.Number(e.agent)
 	r.role = o.RoleOf[r.self]
-	r.links = slices.Grow(r.links, len(o.IDs))[:len(o.IDs)]
+	r.links.Reset(len(o.IDs))
+	r.peers = ending.Detector{Opening: o, Self: r.self, Links: &r.links, Ends: &r.shared}
+	r.outbox.Begin(s.name, began, o, &r.links, e.node.network.MaxPacket())
 	r.identity = &identity{conversation: s.name, record: r}
 	r.identity.scope = machine.Scope{Cast: o.Cast, Names: r.identity, Headers: headers.Users()}
 	r.headers = wire.NewHeaders(r.identity.scope.Headers, headers.KeysNameProtocol())
@@ -115,6 +115,7 @@ func (r *record) begin(o *wire.Opening, began wire.Instant, parent context.Conte
 		r.identity.keyPrefix = url.PathEscape(e.protocol.Name) + "/"
 	}
 	r.identity.context.Init(&r.identity.scope, r.self)
+	r.keys.Context = &r.identity.context
 	r.shared.Begin(o.Cast, nil, nil, e.node)
 	r.adopt(parent, cfg)
 	if spec := o.Spec(r.self); r.spec != spec {
@@ -123,17 +124,44 @@ func (r *record) begin(o *wire.Opening, began wire.Instant, parent context.Conte
 	}
 	r.machine.Begin(&r.shared, &r.identity.context)
 	r.machine.Wake()
-	r.head = wire.NewHead(r.head, s.name, began)
-	r.outbox.room = e.node.network.MaxPacket() - len(r.head) - len(o.Text) - envelopeOverhead
 }
 
-// envelopeOverhead is room for the keys and numbers that follow an envelope's head.
-const envelopeOverhead = 204
+// emptied returns a record that has only the memory of r, or nil if that is not fit for another conversation.
+func (r *record) emptied() *record {
+	if r == nil || !r.ended() {
+		return nil
+	}
+	r.machine.Release(r.isStarter) // whose result has yet to be read
+	*r = record{machine: r.machine, spec: r.spec, shared: r.shared, links: r.links, outbox: r.outbox}
+	return r
+}
 
 // adopt gives a machine that has not been built its context and options.
 func (r *record) adopt(parent context.Context, cfg *driver.Config) {
 	r.identity.scope.Parent, r.config = parent, applyTo(r.opening, cfg, r.isStarter)
 	r.shared.Configure(&r.config.Limits, r.config.Observers)
+}
+
+// applyTo returns base with the opening's limits. Only the starter may raise them.
+func applyTo(o *wire.Opening, base *driver.Config, isStarter bool) *driver.Config {
+	limits := o.Limits
+	limits.Conversations = base.Limits.Conversations
+	if !isStarter {
+		limits = rules.Min(base.Limits, limits)
+	}
+	if limits == base.Limits {
+		return base
+	}
+	changed := *base
+	changed.Limits = limits
+	return &changed
+}
+
+// noteProgress says that the agent has done or been given something.
+func (r *record) noteProgress() {
+	r.moved = r.session.now
+	r.dirty = true
+	r.reports.due = true
 }
 
 // halt makes the machine fail in this turn, unless cause is nil.
@@ -152,12 +180,21 @@ func (r *record) cancelsWithStarter() bool {
 }
 
 // packetKey names a packet in a tombstone.
-func (r *record) packetKey(a *arrival) string {
+func (r *record) packetKey(a *inbound.Packet) string {
 	e := r.session.endpoint
 	b := make([]byte, 0, 512)
-	for _, part := range [...]string{e.protocol.Name, string(a.from), string(e.agent)} {
+	for _, part := range [...]string{e.protocol.Name, string(a.From), string(e.agent)} {
 		b = append(append(b, part...), 0xff)
 	}
-	sum := sha256.Sum256(append(b, a.data...))
+	sum := sha256.Sum256(append(b, a.Data...))
 	return hex.EncodeToString(sum[:12])
+}
+
+// pattern returns what the packets of the outbox have in common.
+func (r *record) pattern() backend.Packet {
+	packet := r.session.endpoint.packet("", nil)
+	packet.Headers = r.headers
+	packet.Final = r.isStarter && r.ended()
+	packet.First = r.madeUp && !r.volatile
+	return packet
 }

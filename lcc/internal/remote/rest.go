@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/internal/remote/ownership"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 )
@@ -27,7 +28,7 @@ func (d *durable) rest(s *session, due wire.Instant) (look wire.Instant, _ error
 	if err := s.awaitSentIfDone(); err != nil {
 		return 0, err
 	}
-	if len(c.unsent) > 0 {
+	if c.unsent.Any() {
 		// The machine is active, which stands for its deliveries and for its timer.
 		s.settleTaken(0)
 		return due, nil
@@ -42,7 +43,8 @@ func (d *durable) rest(s *session, due wire.Instant) (look wire.Instant, _ error
 	if c.lingerEnd == 0 {
 		c.lingerEnd = s.now.Add(lingerTime)
 	}
-	state := c.stateNow()
+	stored := c.machine.Status()
+	state := stored.State
 	timed := due == 0 || s.now < r.alarm && r.alarm <= due
 	covered := state == backend.Active || s.wouldBeRedelivered()
 	if (state != want || !timed) && covered && s.now < c.lingerEnd && !r.done() {
@@ -51,22 +53,24 @@ func (d *durable) rest(s *session, due wire.Instant) (look wire.Instant, _ error
 			s.settleTaken(0)
 		}
 		c.lingering = len(s.taken)
-		return earlier(due, c.lingerEnd), nil
+		return wire.Earlier(due, c.lingerEnd), nil
 	}
 	c.lingerEnd = 0
 	if !timed {
-		if err := d.setAlarm(s, min(due, s.now.Add(max(nearestHorizon, s.now.Since(r.began))))); err != nil {
+		alarm := min(due, s.now.Add(max(nearestHorizon, s.now.Since(r.began))))
+		if err := d.storeTimer(s.name, r.began, alarm); err != nil {
 			return 0, err
 		}
+		r.alarm = alarm
 	}
 	for _, a := range s.taken {
-		a.finished = true
+		a.Finished = true
 	}
 	// Whoever inspects the machine reads the snapshot, which must not show it at work or in trouble for all of a long wait.
-	misleads := !r.ended() && r.waits() && (!r.savedResting || c.hasReason() && r.calling.calls.Setback() == nil)
-	if state != want || c.needsTidying(r) || misleads {
-		err := d.save(s, func() backend.State {
-			if len(c.held) > 0 {
+	misleads := !r.ended() && r.waits() && (!r.savedResting || stored.Reason != "" && r.calling.calls.Setback() == nil)
+	if state != want || c.machine.NeedsTidying(r.journalUse()) || misleads {
+		err := d.save(s, func(stored ownership.Status) backend.State {
+			if stored.Holds {
 				return backend.Active
 			}
 			return want
@@ -79,19 +83,34 @@ func (d *durable) rest(s *session, due wire.Instant) (look wire.Instant, _ error
 	if r.done() {
 		return 0, nil
 	}
-	look, quiet := earlier(due, d.reportUnanswered(s)), s.now.Since(s.used)
+	look, quiet := wire.Earlier(due, d.reportUnanswered(s)), s.now.Since(s.used)
 	switch {
-	case len(s.callers) > 0:
+	case s.callers.First() != nil:
 		// Another process may be the one to end the machine, if this one has been cut off.
-		return earlier(look, s.now.Add(min(max(quiet/2, lingerTime), n.config.Patience))), nil
+		return wire.Earlier(look, s.now.Add(min(max(quiet/2, lingerTime), n.config.Patience))), nil
 	case r.machine.NeedsMemory() && !r.ended():
 		// It must stay, and need only learn some day if another process has taken it over.
-		return earlier(look, s.now.Add(max(quiet, n.config.Patience))), nil
+		return wire.Earlier(look, s.now.Add(max(quiet, n.config.Patience))), nil
 	case quiet >= n.config.Patience && len(s.pending)+len(s.deferred) == 0 && d.endpoint.serves(r.role):
 		// Without a service the endpoint would close, and no timer would bring the machine back.
 		s.vacate()
 	}
-	return earlier(look, s.now.Add(n.config.Patience)), nil
+	return wire.Earlier(look, s.now.Add(n.config.Patience)), nil
+}
+
+// reportUnanswered has the starter log the peers that nobody seems to serve. It returns when to look again, if at all.
+func (d *durable) reportUnanswered(s *session) wire.Instant {
+	if !s.record.isStarter {
+		return 0
+	}
+	// An agent that is served reports after a quarter of the patience.
+	wait := d.endpoint.node.config.Patience / 3
+	silent, again := s.storage.silence.Check(&s.record.peers, s.now, wait)
+	if news := d.silences.News(silent, s.now); len(news) > 0 {
+		d.endpoint.warn("lcc: mail waits for an agent that nobody seems to serve", s.name,
+			fmt.Errorf("%w: %s has not answered within %v", rules.ErrNotServed, rules.QuoteIDs(news), wait))
+	}
+	return again
 }
 
 // restUnopened ends the turn of a session that has at most packets which wait for their opening, or cannot be read.
@@ -101,10 +120,10 @@ func (d *durable) restUnopened(s *session) error {
 		return &unableError{cause: fmt.Errorf("%w: its first message cannot be read", rules.ErrBadPacket)}
 	}
 	for _, a := range s.taken {
-		a.finished = true
+		a.Finished = true
 	}
-	if c := s.storage; c.stateNow() != backend.Brief || c.needsTidying(s.record) {
-		if err := d.save(s, func() backend.State { return d.stateAfterStep(s) }); err != nil {
+	if m := s.storage.machine; m.Status().State != backend.Brief || m.NeedsTidying(s.record.journalUse()) {
+		if err := d.save(s, s.stateAfterStep); err != nil {
 			return err
 		}
 	}
@@ -115,17 +134,9 @@ func (d *durable) restUnopened(s *session) error {
 	return nil
 }
 
-func (d *durable) setAlarm(s *session, due wire.Instant) error {
-	if err := d.storeTimer(s.name, s.record.began, due); err != nil {
-		return err
-	}
-	s.record.alarm = due
-	return nil
-}
-
 func (d *durable) storeTimer(conversation string, began, due wire.Instant) error {
-	packet := d.endpoint.packet(d.endpoint.agent, wire.Enclose(nil, conversation, began, nil, (&wire.Envelope{Timer: due}).AppendBody(nil)))
+	packet := d.endpoint.packet(d.endpoint.agent, (&wire.Envelope{Timer: due}).Whole(conversation, began))
 	packet.Due = due.Time()
-	err, _ := d.timers.do(packet)
+	err, _ := d.timers.Do(packet)
 	return err
 }

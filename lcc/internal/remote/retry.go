@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/remote/calls"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
-	"github.com/lccgen/lccgen/lcc/value"
 )
 
 // A handler call that fails is repeated where it stands, so its step is not committed meanwhile. If the
@@ -21,18 +20,11 @@ import (
 
 // A calling is what a record knows of its handler's calls.
 type calling struct {
-	calls    *driver.Calls // nil unless they are intercepted
-	answered []answer      // since the last commit
-	// trouble is what the machine was loaded with, until it has come to wait again. Its answers are removed as they are used.
+	calls   *driver.Calls // nil unless they are intercepted
+	answers calls.Answers
+	// trouble is what the machine was loaded with, until it has come to wait again.
 	trouble *wire.Trouble
 	parked  bool // for that trouble, and nothing has asked it to go on
-}
-
-// An answer is a call that has succeeded.
-type answer struct {
-	name    string
-	results []any
-	handler []byte // the state that the handler had afterwards, if it declares any
 }
 
 // intercept routes the handler's calls through the options of the conversation and of a service, which may be nil.
@@ -69,72 +61,14 @@ func (c *durableCaller) Call(ctx context.Context, call machine.Call, invoke func
 		return c.calls.Call(ctx, call, invoke, results)
 	}
 	r := c.record
-	a := answer{name: r.identity.cause() + "/" + call.Method, results: results}
-	if !r.calling.recall(r.machine, &a) {
-		if err := c.calls.Call(ctx, call, invoke, results); err != nil {
-			return err
-		}
-	}
-	if r.machine.HasStoredState() {
-		a.handler, _ = wire.Variables(r.machine.VisitHandler, false) // the commit reports a state that cannot be stored
-	}
-	r.calling.answered = append(r.calling.answered, a)
-	return nil
-}
-
-func (a *answer) show(visit machine.Visitor) {
-	for i, pointer := range a.results {
-		visit(strconv.Itoa(i), pointer)
-	}
-}
-
-// recall gives a call the answer that it had before the trouble, and reports whether it had one.
-func (c *calling) recall(m machine.Machine, a *answer) bool {
-	if c.trouble == nil {
-		return false
-	}
-	left := c.trouble.Answers
-	i := slices.IndexFunc(left, func(stored wire.Answer) bool { return stored.Call == a.name })
-	if i > 0 && m.HasStoredState() {
-		// Mail has come in another order, so the states that the answers hold no longer follow from each other.
-		c.trouble.Answers = nil
-		return false
-	}
-	if i < 0 {
-		return false
-	}
-	stored := left[i]
-	c.trouble.Answers = slices.Delete(left, i, i+1)
-	return wire.RestoreVariables(a.show, stored.Results) == nil && wire.RestoreVariables(m.VisitHandler, stored.Handler) == nil
-}
-
-// answers leaves out those that cannot be stored, such as a move with work for the background.
-func (c *calling) answers() (all []wire.Answer) {
-	for _, a := range c.answered {
-		if results, err := wire.Variables(a.show, false); err == nil && a.isPortable() {
-			all = append(all, wire.Answer{Call: a.name, Results: results, Handler: a.handler})
-		}
-	}
-	if c.trouble != nil {
-		all = append(all, c.trouble.Answers...)
-	}
-	return all
-}
-
-func (a *answer) isPortable() bool {
-	return wire.CheckTypes(func(visit machine.Visitor) {
-		a.show(func(name string, pointer any) {
-			if !value.IsZero(pointer) {
-				visit(name, pointer)
-			}
-		})
-	}) == nil
+	return r.calling.answers.Call(r.identity.cause()+"/"+call.Method, r.machine, results, func() error { return c.calls.Call(ctx, call, invoke, results) })
 }
 
 // isRepeating reports whether the machine is taking again the steps that led to its trouble.
 func (c *calling) isRepeating(r *record) bool {
 	if c.trouble != nil && r.logic != nil && r.waits() {
 		c.trouble = nil
+		c.answers.Replay(nil)
 	}
 	return c.trouble != nil
 }
@@ -150,11 +84,11 @@ func (c *durableCaller) pause(ctx context.Context, setback *driver.Setback, hurr
 		Method: call.Method, Attempts: call.Attempt, Background: call.Background, State: c.role.StateNamed(call.State),
 	}
 	if !call.Background {
-		trouble.Wakes = c.record.wakes
-		trouble.Answers = c.record.calling.answers()
+		trouble.Wakes = c.record.keys.Wakes
+		trouble.Answers = c.record.calling.answers.Stored()
 	}
 	if ctx.Err() == nil {
-		e.mode.(*durable).noteTrouble(c.session, trouble, call.Starter)
+		c.session.storage.machine.NoteTrouble(trouble, call.Starter)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -164,28 +98,6 @@ func (c *durableCaller) pause(ctx context.Context, setback *driver.Setback, hurr
 		return errLeaving
 	}
 	return err
-}
-
-// noteTrouble ignores an error, since the commit of the step will meet the same.
-func (d *durable) noteTrouble(s *session, trouble *wire.Trouble, starter bool) {
-	c := s.storage
-	c.lock()
-	defer c.unlock()
-	// Nobody knows the id of a starter that has never been saved.
-	if c.owned && c.state != backend.Ended && (len(c.snapshot) > 0 || !starter) {
-		_ = d.hold(s, backend.Active, trouble, nil)
-	}
-}
-
-// keepTrouble carries the trouble of a call that is being repeated in the background over to a new snapshot. It needs the storage's lock.
-func (r *record) keepTrouble(change *backend.Change, c *storage) {
-	if setback := r.calling.calls.Setback(); setback != nil && setback.Call.Background && c.lastTrouble != nil && !r.ended() && change.Keep == 0 {
-		change.Reason = c.reason
-		change.State = backend.Active
-		if change.ClearJournal {
-			change.Append = append(change.Append, c.lastTrouble)
-		}
-	}
 }
 
 // unfinishedCall returns why a step must be given up in which a call has not succeeded, or nil if its machine is to fail for that.
@@ -199,12 +111,12 @@ func (s *session) unfinishedCall() error {
 		return rules.ErrNodeClosed
 	}
 	spent, isSpent := failure.Err.(*rules.RetryError)
-	if !isSpent || r.spec.Watched || r.isStarter && !s.storage.isSaved() {
+	if !isSpent || r.spec.Watched || r.isStarter && len(s.storage.machine.Status().Snapshot) == 0 {
 		return nil
 	}
 	trouble := &wire.Trouble{
 		Method: spent.Method, Attempts: spent.Attempts, Background: spent.Background,
-		State: r.spec.StateNamed(failure.State), Wakes: r.wakes, Answers: r.calling.answers(),
+		State: r.spec.StateNamed(failure.State), Wakes: r.keys.Wakes, Answers: r.calling.answers.Stored(),
 	}
 	return &unableError{cause: spent, trouble: trouble}
 }
@@ -213,10 +125,10 @@ func (s *session) unfinishedCall() error {
 func (s *session) stayParked() error {
 	r := s.record
 	c := &r.calling
-	asked := s.asked&requestResume != 0 || len(s.callers) > 0
+	asked := s.asked&requestResume != 0 || s.callers.First() != nil
 	if c.parked && c.trouble.Background {
 		// The machine was waiting beside that call, and whatever it waited for may take it out of the state.
-		isNew := func(a *arrival) bool { return a.unsettled() && (a.IsMail() || a.Wake != "") }
+		isNew := func(a *inbound.Packet) bool { return a.Unsettled() && (a.IsMail() || a.Wake != "") }
 		asked = asked || slices.ContainsFunc(slices.Concat(s.taken, s.pending), isNew) || r.order.fence != 0 && r.order.fence <= s.now
 	}
 	if c.parked && !asked && r.failing() == nil && pastSetAge(&r.config.Limits, r.began, s.now) == nil {

@@ -1,11 +1,15 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/remote/callers"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
+	"github.com/lccgen/lccgen/lcc/internal/remote/link"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
@@ -18,9 +22,9 @@ type session struct {
 	storage  *storage // nil on a volatile node
 
 	// The endpoint's lock guards these.
-	inbox     []*arrival
+	inbox     []*inbound.Packet
 	requests  request
-	newcomers []*caller
+	newcomers []*callers.Caller
 	stop      error // why the machine must fail
 	cancelled bool  // by a caller
 	running   bool  // it is in the loop's queue, or in a turn
@@ -32,15 +36,13 @@ type session struct {
 	timerAt   wire.Instant // zero while the timer is not set
 
 	// Only its turns use the rest.
-	record      *record    // nil until it is acquired
-	spareRecord *record    // empty, from an earlier conversation
-	buffers     *buffers   // nil between turns
-	pending     []*arrival // not taken in yet
-	deferred    []*arrival // that cannot be taken in now, and are tried again in each turn
-	taken       []*arrival // to be settled when their effects are on record
+	record      *record           // nil until it is acquired
+	spareRecord *record           // empty, from an earlier conversation
+	pending     []*inbound.Packet // not taken in yet
+	deferred    []*inbound.Packet // that cannot be taken in now, and are tried again in each turn
+	taken       []*inbound.Packet // to be settled when their effects are on record
 	asked       request
-	applicants  []*caller
-	callers     []*caller
+	callers     callers.List
 	now         wire.Instant // as of the last thing in this turn that could take long
 	used        wire.Instant // when a packet or a caller last needed it
 	again       bool         // another turn is needed at once
@@ -49,20 +51,45 @@ type session struct {
 	closedAt    wire.Instant // when its conversation began, if it is then to be remembered as closed
 	strayBytes  int64
 
-	room [3][2]*arrival // for the lists of arrivals, which mostly stay this short
+	room [3][2]*inbound.Packet // for the lists of arrivals, which mostly stay this short
 }
 
-// newSession needs the lock.
-func newSession(e *endpoint, name string) *session {
-	s := takeSpare(&e.spares.list)
-	s.endpoint = e
+// newSession uses the memory of an earlier one if it can, since a short
+// conversation would otherwise spend a third of its time allocating. It needs the lock.
+func newSession(e *endpoint, name string) (s *session) {
+	if last := len(e.spares) - 1; last >= 0 {
+		s = e.spares[last]
+		e.spares = e.spares[:last]
+	} else {
+		s = &session{endpoint: e}
+	}
 	s.name = name
 	s.removed = false
 	s.inbox, s.pending, s.taken = s.room[0][:0], s.room[1][:0], s.room[2][:0]
-	if e.node.store != nil {
-		s.storage = newStorage()
-	}
+	s.storage = e.mode.newStorage(name)
 	return s
+}
+
+// mostSpares bounds the sessions that an endpoint keeps for newSession.
+const mostSpares = 1024
+
+// recycle keeps the memory of a session that has been removed. Its timer is left running, since the next
+// conversation mostly needs one no sooner, and a turn with nothing to do is harmless. It needs the lock.
+func (s *session) recycle() {
+	e := s.endpoint
+	if len(e.spares) == mostSpares || e.state != endpointOpen {
+		s.stopTimer()
+		return
+	}
+	record := cmp.Or(s.record.emptied(), s.spareRecord)
+	s.record = nil
+	if s.storage != nil {
+		// The queue of overdue deliveries may still refer to a durable session.
+		s.stopTimer()
+		s = new(session)
+	}
+	*s = session{endpoint: e, removed: true, timer: s.timer, timerAt: s.timerAt, spareRecord: record}
+	e.spares = append(e.spares, s)
 }
 
 // A view is what others may know of a session's machine during a turn.
@@ -99,7 +126,7 @@ func (s *session) request(what request) {
 	s.requests |= what
 	if !s.running && !s.removed && s.endpoint.state == endpointOpen {
 		s.running = true
-		s.endpoint.loop.add(s)
+		s.endpoint.loop.Add(s)
 	}
 }
 
@@ -115,21 +142,27 @@ func (s *session) interrupt(cause error) {
 	s.request(requestLook)
 }
 
+func (s *session) stopCause() error {
+	s.endpoint.mu.Lock()
+	defer s.endpoint.mu.Unlock()
+	return s.stop
+}
+
 // slowTurn is how long a turn must have taken to be cut short.
 const slowTurn = 10 * time.Millisecond
 
 // enqueue needs the lock.
-func (s *session) enqueue(a *arrival) {
+func (s *session) enqueue(a *inbound.Packet) {
 	e, v := s.endpoint, &s.view
-	if len(s.inbox) > e.node.config.Limits.Mailbox+maxGap {
-		a.retry(time.Second)
+	if len(s.inbox) > e.node.config.Limits.Mailbox+link.MaxGap {
+		a.Retry(time.Second)
 		return
 	}
 	// A handler that blocks must not keep the machine from hearing these.
 	if a.Resume && a.Began == v.began {
 		v.calls.Hurry()
 	}
-	if v.record != nil && !v.ended && a.Began == v.began && (a.Cancel || (a.End == wire.EndCancelled || a.Over != "") && a.from == v.opening.StarterID()) {
+	if v.record != nil && !v.ended && a.Began == v.began && (a.Cancel || (a.End == wire.EndCancelled || a.Over != "") && a.From == v.opening.StarterID()) {
 		if a.Cancel {
 			s.requests |= requestCancel
 		}
@@ -163,7 +196,7 @@ func (s *session) show() error {
 	v := view{record: r, identity: r.identity, opening: r.opening, began: r.began, limits: &r.config.Limits, cancelPeers: r.cancelsWithStarter(), ended: r.ended()}
 	ended, failed := r.shared.EndOf(r.opening.Starter)
 	v.starterSucceeded = ended && !failed
-	if l := r.links[r.opening.Starter]; l != nil {
+	if l := r.links.Of(r.opening.Starter); l != nil {
 		v.fromStarter = l.Received
 	}
 	v.calls = r.calling.calls
@@ -178,8 +211,8 @@ func (s *session) show() error {
 	return s.stop
 }
 
-// work takes one turn. If another is needed the session joins the queue again, so that it starves no other.
-func (s *session) work() {
+// Work takes one turn. If another is needed the session joins the queue again, so that it starves no other.
+func (s *session) Work() {
 	returned := false
 	defer func() {
 		// If the turn has not returned, a handler has called Goexit, and its machine has been failed for that.
@@ -194,9 +227,6 @@ func (s *session) work() {
 }
 
 func (s *session) beginTurn() {
-	if s.buffers == nil {
-		s.buffers = spareBuffers.Get().(*buffers)
-	}
 	s.now = s.endpoint.node.now()
 	s.again, s.disposable, s.closedAt = false, false, 0
 	s.endpoint.mu.Lock()
@@ -214,13 +244,21 @@ func (s *session) beginTurn() {
 // collect takes over what has come since the last turn. It needs the lock.
 func (s *session) collect() {
 	s.pending = append(append(s.pending, s.deferred...), s.inbox...)
-	s.applicants = append(s.applicants, s.newcomers...)
+	s.callers.Applicants = append(s.callers.Applicants, s.newcomers...)
 	s.asked |= s.requests
 	s.inbox, s.deferred, s.newcomers, s.requests = emptiedList(s.inbox), nil, nil, 0
 }
 
+// emptiedList keeps the memory of a list, unless that has grown long.
+func emptiedList(list []*inbound.Packet) []*inbound.Packet {
+	if cap(list) > 64 {
+		return nil
+	}
+	clear(list[:cap(list)])
+	return list[:0]
+}
+
 func (s *session) endTurn() {
-	s.returnBuffers()
 	s.endpoint.mu.Lock()
 	defer s.endpoint.mu.Unlock()
 	s.running, s.turnBegan = false, 0
@@ -229,14 +267,14 @@ func (s *session) endTurn() {
 		s.request(0)
 	case s.disposable:
 		s.remove()
-		s.endpoint.spares.keep(s)
+		s.recycle()
 	}
 }
 
 // remove needs the lock.
 func (s *session) remove() {
 	if s.closedAt != 0 {
-		s.endpoint.closed.add(s.name, s.closedAt)
+		s.endpoint.closed.Add(s.name, s.closedAt)
 	}
 	s.removed, s.view = true, view{ended: true}
 	delete(s.endpoint.sessions, s.name)
@@ -246,7 +284,7 @@ func (s *session) remove() {
 // takePlace counts the session among the live ones, unless it is.
 func (s *session) takePlace(limits *rules.Limits, first bool) (err error) {
 	if !s.entered {
-		err = s.endpoint.node.live.enter(s.name, limits, first)
+		err = s.endpoint.node.live.Enter(s.name, limits, first)
 		s.entered = err == nil
 	}
 	return err
@@ -255,7 +293,21 @@ func (s *session) takePlace(limits *rules.Limits, first bool) (err error) {
 func (s *session) leavePlace() {
 	if s.entered {
 		s.entered = false
-		s.endpoint.node.live.leave(s.name)
+		s.endpoint.node.live.Leave(s.name)
+	}
+}
+
+// startAfresh gives the session an empty record.
+func (s *session) startAfresh() {
+	r := s.spareRecord
+	s.spareRecord = nil
+	if r == nil {
+		r = new(record)
+	}
+	r.session, r.volatile = s, s.storage == nil
+	s.record = r
+	if s.storage != nil {
+		s.storage.ended = false
 	}
 }
 
@@ -270,12 +322,10 @@ func (s *session) forget() {
 	s.endpoint.node.strays.Add(-s.strayBytes)
 	s.pending, s.deferred, s.taken = slices.Concat(s.taken, s.deferred, s.pending), nil, nil
 	for _, a := range s.pending {
-		a.refusal = nil
+		a.Refusal = nil
 	}
 	s.record, s.strayBytes = nil, 0
-	if len(s.callers) > 0 && !s.callers[0].stored {
-		s.applicants, s.callers = slices.Concat(s.callers, s.applicants), nil
-	}
+	s.callers.Undo()
 }
 
 // dismiss drops the record for good, so that the session can go or be used for another.
@@ -299,7 +349,7 @@ func (s *session) vacate() {
 func (s *session) handBack(after time.Duration) {
 	s.forget()
 	for _, a := range s.pending {
-		a.retry(after)
+		a.Retry(after)
 	}
 	s.pending = nil
 }
@@ -307,7 +357,7 @@ func (s *session) handBack(after time.Duration) {
 // giveUp leaves the conversation to the next process.
 func (s *session) giveUp(reason error) {
 	s.handBack(0)
-	s.failCallers(reason)
+	s.callers.Fail(reason)
 	s.vacate()
 }
 
@@ -315,13 +365,13 @@ func (s *session) giveUp(reason error) {
 func (s *session) settleTaken(keep int) {
 	n := max(len(s.taken)-keep, 0)
 	for _, a := range s.taken[:n] {
-		if a.refusal != nil {
-			s.endpoint.setAside(a, a.refusal)
+		if a.Refusal != nil {
+			s.endpoint.setAside(a, a.Refusal)
 		}
-		a.done()
-		a.finished = true
+		a.Done()
+		a.Finished = true
 		if s.storage == nil {
-			a.recycle()
+			a.Recycle()
 		}
 	}
 	s.taken = slices.Delete(s.taken, 0, n)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 )
@@ -16,7 +17,7 @@ const mostSetbacks = 8
 
 func (d *durable) setBack(s *session, err error) {
 	c, e := s.storage, d.endpoint
-	wasOwned := c.disown()
+	wasOwned := c.machine.Disown()
 	s.forget()
 	s.now = e.node.now()
 	c.setbacks++
@@ -31,19 +32,19 @@ func (d *durable) setBack(s *session, err error) {
 		s.again = true
 	case isOwned:
 		d.follow(s, owned, min(pause, time.Second))
-	case err == errNotYet || isUnable && s.now.Since(d.joined) < holdTime && unable.trouble == nil && errors.Is(err, rules.ErrNotServed):
+	case err == errNotYet || isUnable && s.now.Since(d.joined) < inbound.HoldTime && unable.trouble == nil && errors.Is(err, rules.ErrNotServed):
 		// A program that has just started may be about to serve the role, or to attach.
 		s.asked |= requestTakeOver
-		s.lookAt(s.now.Add(min(pause, holdTime/4)))
+		s.lookAt(s.now.Add(min(pause, inbound.HoldTime/4)))
 	case isUnable || errors.Is(err, rules.ErrBadSnapshot):
 		if err := d.passOnOrPark(s, cmp.Or(unable, &unableError{cause: err}), wasOwned); err != nil {
 			d.setBack(s, err)
 		}
 	default:
 		e.warn("lcc: a step could not be committed, and will be run again", s.name, err)
-		s.turnAway(err)
+		s.callers.TurnAway(err)
 		if c.setbacks >= mostSetbacks || s.asked&requestCancel != 0 {
-			s.failCallers(cmp.Or(s.stopCause(), err))
+			s.callers.Fail(cmp.Or(s.stopCause(), err))
 		}
 		s.handBack(pause)
 		s.asked |= requestTakeOver
@@ -53,9 +54,7 @@ func (d *durable) setBack(s *session, err error) {
 
 func (d *durable) forward(s *session, to backend.MemberID) {
 	for _, a := range s.pending {
-		if a.settle() {
-			d.member.Forward(a.delivery, to)
-		}
+		a.Forward(d.store.Member, to)
 	}
 	s.pending = nil
 }
@@ -66,7 +65,7 @@ func (d *durable) follow(s *session, owned *ownedError, pause time.Duration) {
 	d.forward(s, owned.owner)
 	began := owned.stored.Began
 	s.admitFollowers(owned.stored)
-	if end := owned.stored.End; end != nil && end.Owed != wire.OwedAlways && len(s.callers) > 0 {
+	if end := owned.stored.End; end != nil && end.Owed != wire.OwedAlways && s.callers.First() != nil {
 		d.answerFromStore(s)
 	}
 	// A caller may have cancelled and left while the machine was being loaded.
@@ -77,8 +76,8 @@ func (d *durable) follow(s *session, owned *ownedError, pause time.Duration) {
 	if s.asked&requestCancel != 0 && began != 0 && e.send(s.name, began, e.agent, wire.Envelope{Cancel: true}) == nil {
 		s.dismiss()
 	}
-	if !s.awaited() && s.asked&requestCancel == 0 {
-		s.failCallers(owned)
+	if !s.callers.Awaited() && s.asked&requestCancel == 0 {
+		s.callers.Fail(owned)
 		s.vacate()
 		return
 	}
@@ -89,10 +88,11 @@ func (d *durable) follow(s *session, owned *ownedError, pause time.Duration) {
 // answerFromStore gives callers the result of a starter that has ended, though its owner still waits for its peers.
 func (d *durable) answerFromStore(s *session) {
 	s.startAfresh()
-	if err := s.record.restore(s.storage.snapshot, new(wire.Journal)); err != nil {
-		s.failCallers(fmt.Errorf("%w: %w", rules.ErrBadSnapshot, err))
+	stored := s.storage.machine.Status()
+	if err := s.record.restore(stored.Snapshot, stored.State, new(wire.Journal)); err != nil {
+		s.callers.Fail(fmt.Errorf("%w: %w", rules.ErrBadSnapshot, err))
 	} else {
-		s.resolveCallers(nil)
+		s.record.resolveCallers(nil)
 	}
 	s.forget()
 }

@@ -66,7 +66,7 @@ func (n *Node) awaitSessions(limit time.Duration, busy func(*session) bool) {
 
 // refuseMore begins the end of the node.
 func (n *Node) refuseMore() {
-	if n.live.draining.Swap(true) {
+	if !n.live.Drain() {
 		return
 	}
 	n.front.Services.RefuseMore()
@@ -76,7 +76,7 @@ func (n *Node) refuseMore() {
 				e.mode.servicesChanged()
 			}
 		}
-		n.live.wait(n.store == nil)
+		n.live.Wait(n.store == nil)
 		n.grace()
 		n.release()
 	}()
@@ -106,7 +106,7 @@ func (n *Node) release() {
 	for _, e := range endpoints {
 		e.stopListening()
 	}
-	n.output.stop()
+	n.output.Stop()
 	n.jobs.Wait()
 	n.endpointsMu.Lock()
 	n.endpoints = nil

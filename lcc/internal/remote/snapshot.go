@@ -9,6 +9,9 @@ import (
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/jsontext"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
+	"github.com/lccgen/lccgen/lcc/internal/remote/journal"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
@@ -16,7 +19,7 @@ import (
 )
 
 // restore fills an empty record from a snapshot. The machine is built when it is needed.
-func (r *record) restore(data []byte, journal *wire.Journal) error {
+func (r *record) restore(data []byte, state backend.State, entries *wire.Journal) error {
 	stored, err := wire.ParseSnapshot(data)
 	if err != nil {
 		return err
@@ -24,14 +27,14 @@ func (r *record) restore(data []byte, journal *wire.Journal) error {
 	// What a tombstone says of late packets holds in any version of the protocol.
 	if err := stored.CheckVersion(r.session.endpoint.protocol); err != nil {
 		// But a starter's result would be lost if it were saved again by this version.
-		savedAgain := stored.End != nil && stored.End.Starter && r.session.storage.state != backend.Ended
-		if stored.End == nil || stored.Peers != nil || savedAgain || len(r.session.callers)+len(r.session.applicants) > 0 {
+		savedAgain := stored.End != nil && stored.End.Starter && state != backend.Ended
+		if stored.End == nil || stored.Peers != nil || savedAgain || !r.session.callers.Empty() {
 			return err
 		}
 		stored.Machine, r.otherVersion = nil, true
 	}
 	for _, held := range stored.Early {
-		a, err := parseArrival(held.From, held.Envelope, stored.Moved)
+		a, err := inbound.Read(held.From, held.Envelope, stored.Moved, nil)
 		if err != nil {
 			return err
 		}
@@ -45,22 +48,18 @@ func (r *record) restore(data []byte, journal *wire.Journal) error {
 	}
 	r.digest = maphash.Bytes(digestSeed, stored.Machine)
 	r.values, r.made, r.over = stored.Machine, stored.Machine != nil, stored.Over
-	r.moved, r.alarm, r.wakes = stored.Moved, stored.Alarm, stored.Wakes
-	r.setCalls(stored.Calls)
+	r.moved, r.alarm, r.keys.Wakes = stored.Moved, stored.Alarm, stored.Wakes
+	r.keys.SetCount(stored.Calls)
 	r.excused, r.order.fence, r.wasAsking = stored.Excused, stored.Until, stored.Asking
 	r.reports.number, r.reports.at, r.reports.due = stored.Reports, stored.ReportedAt, stored.Unreported
-	r.outbox.sealed, r.outbox.restored = stored.Outbox, len(stored.Outbox) > 0
+	r.outbox.Restore(stored.Outbox)
 	if stored.Opening == nil && anyOpens(stored.Outbox) {
 		return errors.New("its outbox is malformed")
 	}
-	for _, key := range slices.Concat(journal.Keys, stored.Keys) {
-		r.keys.add(key)
-	}
-	r.keys.entered = min(len(journal.Keys), len(r.keys.all))
-	r.keys.taken = stored.TakenOutside
-	r.taken = stored.TakenOutside
+	r.keys.TakenOutside = stored.TakenOutside
+	r.keys.Taken = stored.TakenOutside
 	r.savedResting = stored.Resting != ""
-	saved := machine.Saved{Lanes: stored.Lanes, Tasks: stored.Tasks, Engaged: r.taken > 0, Ended: stored.End != nil, Err: stored.Failure(r.session.name, r.session.endpoint.agent)}
+	saved := machine.Saved{Lanes: stored.Lanes, Tasks: stored.Tasks, Engaged: r.keys.Taken > 0, Ended: stored.End != nil, Err: stored.Failure(r.session.name, r.session.endpoint.agent)}
 	if end := stored.End; end != nil {
 		r.shared.RecordEnd(r.self, end.Error != nil)
 		r.end.notified, r.end.owed, r.end.due = true, end.Owed, end.Owed == wire.OwedAlways
@@ -69,9 +68,7 @@ func (r *record) restore(data []byte, journal *wire.Journal) error {
 	if err := r.restoreLinks(stored); err != nil {
 		return err
 	}
-	if stored.End == nil {
-		saved.Mail, err = r.restoreMail(journal, stored)
-	}
+	saved.Mail, err = r.log.Restore(entries, stored, r.restoreMessage)
 	if err != nil {
 		return err
 	}
@@ -104,8 +101,8 @@ func (r *record) restoreOpening(stored *wire.Snapshot) (err error) {
 		return err
 	}
 	parent, cfg := context.Background(), r.session.endpoint.node.config
-	if len(r.session.callers) > 0 {
-		parent, cfg = r.session.callers[0].ctx, r.session.callers[0].config
+	if first := r.session.callers.First(); first != nil {
+		parent, cfg = first.Ctx, first.Config
 	} else if service := r.session.endpoint.service(role); service != nil {
 		parent = context.WithoutCancel(service.Ctx)
 	}
@@ -125,15 +122,29 @@ func (r *record) restoreLinks(stored *wire.Snapshot) error {
 		switch {
 		case agent < 0 || peer == nil || !slices.Contains([]wire.End{"", wire.EndFinished, wire.EndFailed, wire.EndCancelled}, peer.End):
 			return fmt.Errorf("the peer %q is not in the cast, or has an unknown end", string(id))
-		case peer.Report != nil && !holdsAll(r.opening, peer.Report.Counts):
-			return errReportOfStranger
 		case peer.End != "":
 			r.recordPeerEnd(agent, peer.End != wire.EndFinished)
 		}
-		r.link(agent).Peer = *peer
-		r.taken += peer.Taken
+		if err := r.opening.CheckReport(peer.Report); err != nil {
+			return err
+		}
+		r.links.To(agent).Peer = *peer
+		r.keys.Taken += peer.Taken
 	}
 	return nil
+}
+
+func (r *record) restoreMessage(kept wire.Unread) (machine.AnyEnvelope, error) {
+	from := wire.FromOutside
+	if kept.From != "" {
+		from = r.opening.Number(kept.From)
+		if from < 0 {
+			return nil, errors.New("it has a message from an agent that is not in the cast")
+		}
+		r.links.To(from).Unread++
+	}
+	text := jsontext.Scan(kept.Message)
+	return r.scanMail(&text, from, nil)
 }
 
 func anyOpens(outbox []wire.Outgoing) bool {
@@ -151,22 +162,51 @@ func (r *record) noteChanges() {
 	if !r.volatile && r.stepped && !r.ended() {
 		r.variables, r.variablesErr = wire.Variables(r.machine.Visit, false)
 		digest := maphash.Bytes(digestSeed, r.variables)
-		changed = r.dirty || r.outbox.written > 0 || digest != r.digest
+		changed = r.dirty || r.outbox.HasMessages() || digest != r.digest
 		r.digest = digest
 	}
 	r.stepped = false
 	if changed {
 		r.noteProgress()
 	} else {
-		r.setCalls(r.callsBefore) // as whoever loads the snapshot will have it
+		r.keys.SetCount(r.callsBefore) // as whoever loads the snapshot will have it
 	}
+}
+
+func (r *record) journalUse() journal.Use {
+	if !r.isLive() {
+		return r.log.Use(0)
+	}
+	return r.log.Use(r.machine.Status().Unread)
+}
+
+// store writes the snapshot of a change, and its entries for mail and keys.
+func (r *record) store(change *backend.Change, maxSize int) (err error) {
+	inline := r.log.Final()
+	switch {
+	case change.ClearJournal && r.isLive():
+		r.log.Clear(r.machine.Save().Mail)
+	case change.ClearJournal:
+		r.log.Clear(nil)
+	}
+	if r.isLive() {
+		inline, err = r.log.Spill(change, r.opening.Cast)
+	}
+	if err != nil {
+		return err
+	}
+	change.Snapshot, err = r.snapshot(inline)
+	if len(change.Snapshot) > maxSize {
+		return fmt.Errorf("%w: the machine and its output take %d bytes, and the limit is %d", rules.ErrSnapshotSize, len(change.Snapshot), maxSize)
+	}
+	return err
 }
 
 // snapshot returns the record as it is stored.
 func (r *record) snapshot(mail wire.Entry) ([]byte, error) {
 	stored := &wire.Snapshot{Fingerprint: r.session.endpoint.protocol.Fingerprint, Mailbox: mail.Mailbox, Taken: mail.Taken, Keys: mail.Keys}
 	for _, a := range r.early {
-		stored.Early = append(stored.Early, wire.Early{From: a.from, Envelope: a.data})
+		stored.Early = append(stored.Early, wire.Early{From: a.From, Envelope: a.Data})
 	}
 	if r.opening != nil {
 		if err := r.storeMachine(stored); err != nil {
@@ -194,10 +234,10 @@ func (r *record) storeMachine(stored *wire.Snapshot) (err error) {
 		}
 		return err
 	}
-	stored.Calls, stored.Wakes, stored.Lanes = r.calls(), r.wakes, r.machine.Lanes()
+	stored.Calls, stored.Wakes, stored.Lanes = r.keys.Count(), r.keys.Wakes, r.machine.Lanes()
 	stored.Until, stored.Asking = r.order.fence, r.wasAsking || r.activity().IsAsking()
 	stored.Tasks = r.machine.Tasks()
-	stored.TakenOutside = r.keys.taken
+	stored.TakenOutside = r.keys.TakenOutside
 	if r.logic != nil || r.values == nil {
 		stored.States = r.machine.States()
 	}
@@ -210,7 +250,7 @@ func (r *record) storeMachine(stored *wire.Snapshot) (err error) {
 
 func (r *record) storeConversation(stored *wire.Snapshot) {
 	stored.Began, stored.Role = r.began, r.opening.Spec(r.self).Name
-	stored.Over, stored.Outbox = r.over, r.unpublished()
+	stored.Over, stored.Outbox = r.over, r.session.storage.unsent.Before(r.outbox.Sealed())
 	done := r.done()
 	if !done || anyOpens(stored.Outbox) {
 		stored.Opening = r.opening.Text
@@ -227,10 +267,10 @@ func (r *record) storeConversation(stored *wire.Snapshot) {
 	stored.Peers = make(map[value.ID]*wire.Peer)
 	for agent, id := range r.opening.IDs {
 		ended, failed := r.shared.EndOf(agent)
-		if r.links[agent] == nil && (!ended || agent == r.self) {
+		if r.links.Of(agent) == nil && (!ended || agent == r.self) {
 			continue
 		}
-		peer := &r.link(agent).Peer
+		peer := &r.links.To(agent).Peer
 		switch {
 		case peer.End != "":
 		case failed:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
@@ -16,7 +17,7 @@ import (
 // turn receives, steps, commits, publishes and acknowledges.
 func (s *session) turn() error {
 	mode := s.endpoint.mode
-	if s.record == nil && len(s.pending)+len(s.applicants)+len(s.callers) == 0 && s.asked&requestTakeOver == 0 {
+	if s.record == nil && len(s.pending) == 0 && s.callers.Empty() && s.asked&requestTakeOver == 0 {
 		s.vacate()
 		return nil
 	}
@@ -35,8 +36,8 @@ func (s *session) turn() error {
 	if err := mode.commit(s); err != nil {
 		return err
 	}
-	s.confirmCallers()
-	if s.record.opening != nil && s.record.ended() {
+	s.callers.Confirm()
+	if s.record.ended() {
 		if err := s.finish(); err != nil {
 			return err
 		}
@@ -51,7 +52,7 @@ const stepsPerTurn = 64
 func (s *session) advance() error {
 	r, n := s.record, s.endpoint.node
 	// A commit would make this process the owner of a machine that is parked for want of an OnEnd, which it may lack too.
-	if r.end.due && r.values != nil && s.storage != nil && s.storage.stateNow() == backend.Parked {
+	if r.end.due && r.values != nil && s.storage != nil && s.storage.machine.Status().State == backend.Parked {
 		if err := s.build(); err != nil {
 			return err
 		}
@@ -86,7 +87,7 @@ func (s *session) advance() error {
 	if r.volatile {
 		r.checkContact()
 	}
-	r.callsBefore = r.calls()
+	r.callsBefore = r.keys.Count()
 	r.stepsBegan = s.now
 	for range stepsPerTurn {
 		s.applyTime()
@@ -94,7 +95,7 @@ func (s *session) advance() error {
 			break
 		}
 		s.step()
-		if r.outbox.written > 0 || r.mustYield() || r.ended() {
+		if r.outbox.HasMessages() || r.mustYield() || r.ended() {
 			break
 		}
 		if err := s.takeIn(); err != nil {
@@ -157,9 +158,9 @@ func (s *session) build() error {
 	}
 	var factory machine.Factory
 	service := s.endpoint.service(r.role)
-	switch {
-	case len(s.callers) > 0:
-		factory, service = s.callers[0].build, s.callers[0].host
+	switch first := s.callers.First(); {
+	case first != nil:
+		factory, service = first.Build, first.Service
 	case service != nil:
 		factory = service.Build
 	default:
@@ -198,7 +199,7 @@ func (s *session) finish() error {
 		s.show()
 		r.callOnEnd()
 	}
-	if err := r.machine.Status().Err; r.end.due && err != nil && !s.awaited() {
+	if err := r.machine.Status().Err; r.end.due && err != nil && !s.callers.Awaited() {
 		driver.LogFailure(r.identity.context.WithoutCancel(), r.config, s.endpoint.service(r.role), s.endpoint.protocol.Name, err, s.wasCancelled())
 	}
 	r.end.due = false
@@ -210,13 +211,13 @@ func (s *session) finish() error {
 		s.settleTaken(0)
 		s.leavePlace()
 	}
-	s.resolveCallers(lost)
+	r.resolveCallers(lost)
 	return nil
 }
 
 // wasCancelled reports whether somebody has cancelled the machine or its starter.
 func (s *session) wasCancelled() bool {
-	l := s.record.links[s.record.opening.Starter]
+	l := s.record.links.Of(s.record.opening.Starter)
 	if stored, ok := errors.AsType[*wire.StoredError](s.record.machine.Status().Err); ok && stored.Is(context.Canceled) {
 		return true // it has ended in another process, which knew
 	}
@@ -242,9 +243,9 @@ func (s *session) rest() error {
 	case err != nil || s.disposable:
 		return err
 	case len(s.deferred) > 0:
-		look = earlier(look, s.now.Add(min(s.endpoint.node.tick(), holdTime)))
-	case r.opening != nil && r.done() && len(s.callers) == 0:
-		if r.end.owed == "" && len(r.outbox.sealed) == 0 {
+		look = wire.Earlier(look, s.now.Add(min(s.endpoint.node.tick(), inbound.HoldTime)))
+	case r.done() && s.callers.First() == nil:
+		if r.end.owed == "" && len(r.outbox.Sealed()) == 0 {
 			s.closedAt = r.began
 		}
 		s.leavePlace()
@@ -253,11 +254,8 @@ func (s *session) rest() error {
 	}
 	s.endpoint.mu.Lock()
 	defer s.endpoint.mu.Unlock()
-	s.view.ended = r.opening != nil && r.ended()
+	s.view.ended = r.ended()
 	r.showStates(&s.view)
 	s.lookBy(look, s.now)
 	return nil
 }
-
-// earlier returns the earlier of two times, of which zero is none.
-func earlier(a, b wire.Instant) wire.Instant { return min(cmp.Or(a, b), cmp.Or(b, a)) }

@@ -3,12 +3,17 @@ package remote
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
+	"github.com/lccgen/lccgen/lcc/internal/remote/loop"
+	"github.com/lccgen/lccgen/lcc/internal/remote/outbox"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
+	"github.com/lccgen/lccgen/lcc/value"
 )
 
 // volatile is the mode in which machines are only in memory. No turn waits for the network: it adds
@@ -23,10 +28,11 @@ type volatile struct {
 }
 
 type outputBatch struct {
-	packetBatch
+	outbox.Batch
 	senders []string // the conversations that fail if it cannot be published
 }
 
+func (*volatile) newStorage(string) *storage { return nil }
 func (*volatile) open() error                { return nil }
 func (*volatile) close()                     {}
 func (*volatile) servicesChanged()           {}
@@ -48,16 +54,10 @@ func (v *volatile) wake(conversation string) bool {
 	return s.view.record != nil && !s.view.ended
 }
 
-func (v *volatile) publish(packets []backend.Packet) error {
+func (v *volatile) publish(packet backend.Packet) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	b := &v.batch
-	for _, p := range packets {
-		start := len(b.text)
-		b.text = append(b.text, p.Data...)
-		p.Data = b.text[start:len(b.text):len(b.text)]
-		b.packets = append(b.packets, p)
-	}
+	v.batch.Packets = append(v.batch.Packets, packet)
 	v.flushLater()
 	return nil
 }
@@ -66,13 +66,13 @@ func (v *volatile) publish(packets []backend.Packet) error {
 func (v *volatile) flushLater() {
 	if !v.flushing {
 		v.flushing = true
-		v.endpoint.loop.add(v)
+		v.endpoint.loop.Add(v)
 	}
 }
 
-// work passes the batch to the node's loop for output. That publishes the batches of all agents
+// Work passes the batch to the node's loop for output. That publishes the batches of all agents
 // back to back, which lets the network send them in one write.
-func (v *volatile) work() { v.endpoint.node.output.add(jobFunc(v.flush)) }
+func (v *volatile) Work() { v.endpoint.node.output.Add(loop.Func(v.flush)) }
 
 // flush publishes the batch.
 func (v *volatile) flush() {
@@ -81,7 +81,7 @@ func (v *volatile) flush() {
 	b := v.batch
 	v.batch, v.spare = v.spare, outputBatch{}
 	v.mu.Unlock()
-	if err := e.node.network.Publish(e.node.ctx, b.packets); err != nil {
+	if err := e.node.network.Publish(e.node.ctx, b.Packets); err != nil {
 		e.mu.Lock()
 		for _, conversation := range b.senders {
 			if s := e.sessions[conversation]; s != nil {
@@ -92,28 +92,25 @@ func (v *volatile) flush() {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if cap(b.text) <= keptBatch {
-		clear(b.packets)
-		clear(b.senders)
-		v.spare = outputBatch{packetBatch{b.packets[:0], b.text[:0]}, b.senders[:0]}
-	}
-	v.flushing = len(v.batch.packets) > 0
+	clear(b.senders)
+	v.spare = outputBatch{b.Emptied(), b.senders[:0]}
+	v.flushing = len(v.batch.Packets) > 0
 	if v.flushing {
-		e.loop.add(v)
+		e.loop.Add(v)
 	}
 }
 
 // arrived answers for a session whose handler blocks, so that its peers neither give it up nor wait for the handler.
-func (v *volatile) arrived(s *session, a *arrival) (settled bool) {
+func (v *volatile) arrived(s *session, a *inbound.Packet) (settled bool) {
 	asksReceipt := a.Ask && a.End != ""
 	if !a.Probe && !asksReceipt || s.view.record == nil || a.Began != s.view.began || s.turnLength() <= min(slowTurn, v.endpoint.node.tick()) {
 		return false
 	}
 	var answer wire.Envelope
-	if a.from == s.view.opening.StarterID() {
+	if a.From == s.view.opening.StarterID() {
 		received := s.view.fromStarter
 		for _, queued := range append(s.inbox[:len(s.inbox):len(s.inbox)], a) {
-			if queued.from == a.from && queued.Seq == received+1 {
+			if queued.From == a.From && queued.Seq == received+1 {
 				received += queued.Items()
 				if queued.End != "" {
 					answer.Ack = received
@@ -121,11 +118,11 @@ func (v *volatile) arrived(s *session, a *arrival) (settled bool) {
 			}
 		}
 	}
-	v.endpoint.send(s.name, a.Began, a.from, answer)
+	v.endpoint.send(s.name, a.Began, a.From, answer)
 	if a.Seq != 0 || a.Report != nil || s.turnLength() <= min(v.endpoint.node.tick(), time.Second) {
 		return false
 	}
-	a.done()
+	a.Done()
 	return true
 }
 
@@ -136,19 +133,61 @@ func (v *volatile) acquire(s *session) error {
 	return nil
 }
 
+// checkContact probes the peers that have been silent, and gives up on one that stays so.
+func (r *record) checkContact() {
+	s, n := r.session, r.session.endpoint.node
+	if n.halted.Load() {
+		r.halt(rules.ErrNodeClosed)
+	}
+	if r.nextTick == 0 {
+		r.nextTick = s.now.Add(n.tick())
+	}
+	if s.now < r.nextTick || r.over {
+		return
+	}
+	r.nextTick = s.now.Add(n.tick())
+	var lost []value.ID
+	for _, agent := range r.peers.Involved() {
+		// The starter's session answers for as long as the conversation lasts.
+		answers := agent == r.opening.Starter && !r.links.To(agent).Closed && (r.ended() || !r.leftAlone())
+		if r.peers.Gone(agent) && !answers {
+			continue
+		}
+		l, id := r.links.To(agent), r.opening.IDs[agent]
+		switch probe, isLost := l.Tick(slices.ContainsFunc(s.pending, func(a *inbound.Packet) bool { return a.From == id })); {
+		case isLost:
+			lost = append(lost, id)
+		case probe:
+			d := r.outbox.To(agent)
+			d.Probe, d.Sent, d.Ack = true, l.Sent, l.Received
+		}
+	}
+	if lost == nil {
+		// A report is not numbered, so it is sent again in case it was lost.
+		r.reports.due = r.reports.due || r.reports.number > 0
+		return
+	}
+	r.halt(fmt.Errorf("%w: a packet from %s is missing, or it does not answer within %v",
+		rules.ErrLost, rules.QuoteIDs(lost), n.config.Patience.Round(time.Millisecond)))
+	r.verdict = wire.OverLost
+	if !r.isStarter {
+		r.outbox.To(r.opening.Starter).Over = wire.OverLost
+	}
+}
+
 func (v *volatile) commit(s *session) error {
 	r := s.record
 	if r.opening == nil {
 		return nil
 	}
-	r.sealDrafts()
+	r.outbox.Seal()
 	r.dirty, r.announcing = false, false
-	if len(r.outbox.sealed) == 0 {
+	if len(r.outbox.Sealed()) == 0 {
 		return nil
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	r.movePackets(&v.batch.packetBatch)
+	r.outbox.MoveTo(&v.batch.Batch, r.pattern(), r.peers.Gone)
 	v.batch.senders = append(v.batch.senders, s.name)
 	v.flushLater()
 	return nil
@@ -157,10 +196,10 @@ func (v *volatile) commit(s *session) error {
 // ended keeps the result from the callers until the peers have said that they have the starter's last messages.
 func (v *volatile) ended(s *session) (ready bool, lost, _ error) {
 	r := s.record
-	if len(s.callers) == 0 || r.machine.Status().Err != nil {
+	if s.callers.First() == nil || r.machine.Status().Err != nil {
 		return true, nil, nil
 	}
-	waiting, refused := r.missingReceipts()
+	waiting, refused := r.peers.MissingReceipts()
 	switch cause := r.failing(); {
 	case len(waiting) > 0 && cause != nil:
 		return true, fmt.Errorf("the last message to %s may not have arrived: %w", rules.QuoteIDs(waiting), cause), nil
@@ -177,8 +216,8 @@ func (v *volatile) rest(s *session, due wire.Instant) (wire.Instant, error) {
 	s.settleTaken(0)
 	if r.opening != nil {
 		s.again = n.halted.Load() && !r.done()
-		if len(r.links) > 1 {
-			due = earlier(due, r.nextTick)
+		if len(r.opening.IDs) > 1 {
+			due = wire.Earlier(due, r.nextTick)
 		}
 		return due, nil
 	}
@@ -187,7 +226,7 @@ func (v *volatile) rest(s *session, due wire.Instant) (wire.Instant, error) {
 		return giveUp, nil
 	}
 	for _, a := range r.early {
-		v.endpoint.complain("lcc: a packet was set aside", s.name, a.from, fmt.Errorf("%w: %w", rules.ErrBadPacket, errUnknown))
+		v.endpoint.complain("lcc: a packet was set aside", s.name, a.From, fmt.Errorf("%w: %w", rules.ErrBadPacket, errUnknown))
 	}
 	s.vacate()
 	return 0, nil

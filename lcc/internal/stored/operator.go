@@ -117,7 +117,7 @@ func SignalBody(signal driver.Signal) *wire.Envelope {
 
 // packet returns one from the machine's agent to itself.
 func (at address) packet(began wire.Instant, body *wire.Envelope) backend.Packet {
-	return backend.Packet{Protocol: at.Protocol, From: at.Agent, To: at.Agent, Data: wire.Enclose(nil, at.conversation, began, nil, body.AppendBody(nil))}
+	return backend.Packet{Protocol: at.Protocol, From: at.Agent, To: at.Agent, Data: body.Whole(at.conversation, began)}
 }
 
 // A cursor is the place in the store's listings at which a page begins.

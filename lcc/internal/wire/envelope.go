@@ -201,9 +201,9 @@ func (h Head) Enclose(b, opening, body []byte) []byte {
 	return append(append(b, body...), '}')
 }
 
-// Enclose is [Head.Enclose] for an envelope that has no others to share a head with.
-func Enclose(b []byte, conversation string, began Instant, opening, body []byte) []byte {
-	return NewHead(make(Head, 0, 128), conversation, began).Enclose(b, opening, body)
+// Whole returns the text of an envelope that has no opening, and no others to share a head with.
+func (e *Envelope) Whole(conversation string, began Instant) []byte {
+	return append(e.AppendBody(NewHead(make(Head, 0, 192), conversation, began)), '}')
 }
 
 // A Report tells the starter how an agent stands.

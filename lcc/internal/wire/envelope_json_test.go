@@ -110,7 +110,7 @@ func expectParseReads(t *testing.T, data, want []byte) {
 // expectBothWays checks that each of our code and encoding/json reads what the other writes of an envelope.
 func expectBothWays(t *testing.T, e *Envelope, want []byte) {
 	t.Helper()
-	expectJSONReads(t, Enclose(nil, string(e.Conversation), e.Began, e.Opening, e.AppendBody(nil)), want)
+	expectJSONReads(t, NewHead(nil, string(e.Conversation), e.Began).Enclose(nil, e.Opening, e.AppendBody(nil)), want)
 	expectParseReads(t, want, want)
 	var indented bytes.Buffer
 	if err := json.Indent(&indented, want, "\r", " \t"); err != nil {

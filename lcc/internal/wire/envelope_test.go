@@ -24,7 +24,7 @@ func FuzzEnvelope(f *testing.F) {
 		if read.Parse(data) != nil || read.Opening != nil && len(read.Opening) == 0 {
 			return
 		}
-		written := Enclose(nil, string(read.Conversation), read.Began, read.Opening, read.AppendBody(nil))
+		written := NewHead(nil, string(read.Conversation), read.Began).Enclose(nil, read.Opening, read.AppendBody(nil))
 		if err := again.Parse(written); err != nil || !reflect.DeepEqual(read, again) {
 			t.Errorf("%s was written as %s, which gives %+v and %v", data, written, again, err)
 		}

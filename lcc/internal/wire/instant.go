@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc/internal/jsontext"
@@ -28,3 +29,6 @@ func (t Instant) TimeOrZero() time.Time {
 	}
 	return t.Time()
 }
+
+// Earlier returns the earlier of two times, of which zero is none.
+func Earlier(a, b Instant) Instant { return min(cmp.Or(a, b), cmp.Or(b, a)) }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -151,3 +152,37 @@ func (o *Opening) CheckSize(maxPacket int) error {
 
 // StarterID returns the agent that began the conversation.
 func (o *Opening) StarterID() value.ID { return o.IDs[o.Starter] }
+
+// SameCast reports whether a cast is that of the opening.
+func (o *Opening) SameCast(c *machine.Cast) bool {
+	return o.Cast == c || o.Starter == c.Starter && slices.Equal(o.IDs, c.IDs) && slices.Equal(o.RoleOf, c.RoleOf)
+}
+
+// CheckReport returns an error if a report, which may be nil, names a stranger.
+func (o *Opening) CheckReport(r *Report) error {
+	if r == nil {
+		return nil
+	}
+	for id := range r.Counts {
+		if o.Number(id) < 0 {
+			return errors.New("a report names an agent that is not in the cast")
+		}
+	}
+	return nil
+}
+
+// Hears reports whether one agent may receive from another, or wait for its end.
+func (o *Opening) Hears(agent, other int) bool {
+	return slices.Contains(o.Spec(agent).Hears, o.RoleOf[other])
+}
+
+// Eager reports whether an agent moves without being asked.
+func (o *Opening) Eager(agent int) bool { return agent == o.Starter || o.Spec(agent).Eager }
+
+// HearsOnly reports whether nobody but other can get a machine made for agent.
+func (o *Opening) HearsOnly(agent, other int) bool {
+	return !o.Eager(agent) && !slices.ContainsFunc(o.Spec(agent).Hears, func(role machine.Role) bool {
+		players := len(o.Players(role))
+		return players > 1 || players == 1 && role != o.RoleOf[other] && role != o.RoleOf[agent]
+	})
+}

@@ -75,6 +75,12 @@ type Outgoing struct {
 	Body  Body       `json:"body"`
 }
 
+// HasMessages reports whether the envelope has any, or may have as it cannot be read.
+func (o Outgoing) HasMessages() bool {
+	var e Envelope
+	return e.Parse(NewHead(nil, "any", 1).Enclose(nil, nil, o.Body)) != nil || e.Count > 0
+}
+
 // A Body is the result of [Envelope.AppendBody]. It is stored as an object.
 type Body []byte
 

@@ -1,4 +1,5 @@
-package remote
+// Package live counts the conversations and the callers of a node.
+package live
 
 import (
 	"sync"
@@ -7,8 +8,8 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 )
 
-// A liveSet counts what a node is busy with, for its limit and for Shutdown.
-type liveSet struct {
+// A Set counts what a node is busy with, for its limit and for Shutdown.
+type Set struct {
 	draining atomic.Bool // Shutdown or Close has been called
 
 	mu       sync.Mutex
@@ -17,13 +18,21 @@ type liveSet struct {
 	callers  int            // Runs and handles that have no result yet
 }
 
-func (l *liveSet) init() {
+// NewSet returns an empty set.
+func NewSet() *Set {
+	l := &Set{sessions: make(map[string]int)}
 	l.emptied.L = &l.mu
-	l.sessions = make(map[string]int)
+	return l
 }
 
-// enter counts a session as live. With first it must be the first of its conversation.
-func (l *liveSet) enter(conversation string, limits *rules.Limits, first bool) error {
+// Drain lets no further conversation enter. It reports whether this is its first call.
+func (l *Set) Drain() bool { return !l.draining.Swap(true) }
+
+// Draining reports whether Drain has been called.
+func (l *Set) Draining() bool { return l.draining.Load() }
+
+// Enter counts a session as live. With first it must be the first of its conversation.
+func (l *Set) Enter(conversation string, limits *rules.Limits, first bool) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch sessions := l.sessions[conversation]; {
@@ -40,7 +49,8 @@ func (l *liveSet) enter(conversation string, limits *rules.Limits, first bool) e
 	return nil
 }
 
-func (l *liveSet) leave(conversation string) {
+// Leave undoes one Enter.
+func (l *Set) Leave(conversation string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if others := l.sessions[conversation] - 1; others > 0 {
@@ -51,21 +61,23 @@ func (l *liveSet) leave(conversation string) {
 	l.emptied.Broadcast()
 }
 
-func (l *liveSet) addCallers(n int) {
+// AddCallers changes the count of callers.
+func (l *Set) AddCallers(n int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.callers += n
 	l.emptied.Broadcast()
 }
 
-func (l *liveSet) count() int {
+// Conversations counts those that have a session.
+func (l *Set) Conversations() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return len(l.sessions)
 }
 
-// wait returns once there is no caller and, if asked, no session either.
-func (l *liveSet) wait(forSessions bool) {
+// Wait returns once there is no caller and, if asked, no session either.
+func (l *Set) Wait(forSessions bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for l.callers > 0 || forSessions && len(l.sessions) > 0 {

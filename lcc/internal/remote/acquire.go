@@ -6,12 +6,15 @@ import (
 	"slices"
 
 	"github.com/lccgen/lccgen/lcc/backend"
+	"github.com/lccgen/lccgen/lcc/internal/remote/callers"
+	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
+	"github.com/lccgen/lccgen/lcc/internal/remote/outbox"
+	"github.com/lccgen/lccgen/lcc/internal/remote/ownership"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 )
 
-// A stored machine belongs to the process that last committed it, for as long as that one lives. Any other
-// that is given one of its packets forwards it. A machine with no owner goes to the first that can run it.
+// These functions give a durable session its record, and make this process the machine's owner.
 
 // An ownedError says that another process owns the machine.
 type ownedError struct {
@@ -31,7 +34,13 @@ func (d *durable) acquire(s *session) error {
 	if err := d.ensureRecord(s); err != nil {
 		return err
 	}
-	return d.awaitRoom(s)
+	// A conversation is not stored while the agent cannot publish. The outboxes of
+	// ever more starters would otherwise fill the store, and then no receiver could make room.
+	starts := s.record.opening == nil && len(s.pending) == 0 && slices.ContainsFunc(s.callers.Applicants, (*callers.Caller).Waits)
+	if starts && d.endpoint.node.store.Full() != nil && d.messages.IsCalling() {
+		return errNotYet
+	}
+	return nil
 }
 
 // ensureRecord loads the machine, unless that is needless.
@@ -45,32 +54,16 @@ func (d *durable) ensureRecord(s *session) error {
 		return nil
 	}
 	if d.surelyNew(s) {
-		c.lock()
-		defer c.unlock()
-		c.owned, c.fresh = true, true
+		c.machine.Assume()
+		c.fresh = true
 		s.startAfresh()
 		return nil
 	}
-	c.changes = d.takeover.count()
-	d.takeover.loading.Add(1)
-	c.lock()
-	defer c.unlock()
-	stored, err := d.member.Load(e.node.ctx, s.name)
-	d.takeover.loading.Add(-1)
+	c.changes = d.search.Changes()
+	err := c.machine.Load(s.record != nil && !s.callers.Attaching(), func(stored *ownership.Loaded) error { return d.replaceRecord(s, stored) })
 	s.now = e.node.now()
-	if err != nil {
-		return err
-	}
-	c.fresh = true
-	if s.record != nil && c.owned && stored.Revision == c.revision && !attaching(s) {
-		return nil
-	}
-	return d.replaceRecord(s, stored)
-}
-
-// attaching reports whether the machine is to be built again, with the handler of its first caller.
-func attaching(s *session) bool {
-	return len(s.callers) == 0 && slices.ContainsFunc(s.applicants, func(c *caller) bool { return c.config.Attach })
+	c.fresh = err == nil
+	return err
 }
 
 // mustLoad reports whether a turn would rely on the record in memory with no commit to prove it right.
@@ -79,23 +72,23 @@ func (d *durable) mustLoad(s *session) bool {
 		return false
 	}
 	// Such a session would otherwise never learn that another process has taken its machine over.
-	staysInMemory := len(s.callers) > 0 || !d.endpoint.serves(s.record.role) || s.record.machine.NeedsMemory()
+	staysInMemory := s.callers.First() != nil || !d.endpoint.serves(s.record.role) || s.record.machine.NeedsMemory()
 	quiet := len(s.pending) == 0 && s.storage.lingerEnd == 0
-	return len(s.applicants) > 0 || quiet && (s.asked&requestLook != 0 && staysInMemory || s.asked&requestTakeOver != 0)
+	return len(s.callers.Applicants) > 0 || quiet && (s.asked&requestLook != 0 && staysInMemory || s.asked&requestTakeOver != 0)
 }
 
 // surelyNew reports whether the machine cannot be in the store or in another process, which spares a load and a claim.
 // That is so for an id that has just been made up, and for the one packet that can begin a machine, when it is new.
 func (d *durable) surelyNew(s *session) bool {
-	if s.record != nil || s.storage.used || len(s.callers) > 0 {
+	if s.record != nil || s.storage.used || s.callers.First() != nil {
 		return false
 	}
 	s.storage.used = true
 	if len(s.pending) == 0 {
-		return len(s.applicants) == 1 && s.applicants[0].config.Conversation == ""
+		return len(s.callers.Applicants) == 1 && s.callers.Applicants[0].Config.Conversation == ""
 	}
 	a := s.pending[0]
-	if !a.first || a.Seq != 1 || a.Opening == nil || len(s.applicants) > 0 || s.now.Since(a.stored) > holdTime {
+	if !a.First || a.Seq != 1 || a.Opening == nil || len(s.callers.Applicants) > 0 || s.now.Since(a.Stored) > inbound.HoldTime {
 		return false
 	}
 	o, err := d.endpoint.readOpening(a.Opening)
@@ -103,16 +96,16 @@ func (d *durable) surelyNew(s *session) bool {
 		return false
 	}
 	self := o.Number(d.endpoint.agent)
-	return a.from == o.StarterID() && hearsOnly(o, self, o.Starter) && d.endpoint.joins(o.RoleOf[self])
+	return a.From == o.StarterID() && o.HearsOnly(self, o.Starter) && d.endpoint.joins(o.RoleOf[self])
 }
 
 // strayTime is how long a packet waits for the machine that an earlier one should have begun. That may be
-// in its first step in another process, which stores it within a little more than twice holdTime.
-const strayTime = 3 * holdTime
+// in its first step in another process, which stores it within a little more than twice inbound.HoldTime.
+const strayTime = 3 * inbound.HoldTime
 
 // awaitsOpening reports whether the session has only packets that cannot begin a machine, and it is too soon to store those.
 func (d *durable) awaitsOpening(s *session) bool {
-	if len(s.applicants) > 0 || s.now.Since(s.used) >= strayTime {
+	if len(s.callers.Applicants) > 0 || s.now.Since(s.used) >= strayTime {
 		return false
 	}
 	// Old packets that are delivered together need not come in their order.
@@ -122,49 +115,46 @@ func (d *durable) awaitsOpening(s *session) bool {
 		if a.Opening != nil && (a.Seq == 1 || a.Seq == 0 && a.Over == "") {
 			return false
 		}
-		stray = stray || (a.Seq > 1 || a.Over != "") && (s.now.Since(a.stored) < strayTime || justCame)
+		stray = stray || (a.Seq > 1 || a.Over != "") && (s.now.Since(a.Stored) < strayTime || justCame)
 	}
 	return stray
 }
 
-// replaceRecord makes the session's record what the store holds. It needs the storage's lock.
-func (d *durable) replaceRecord(s *session, stored backend.Record) error {
+// replaceRecord makes the session's record what the store holds.
+func (d *durable) replaceRecord(s *session, stored *ownership.Loaded) error {
 	c := s.storage
 	s.forget()
 	// The packets that have been moved to the journal come back from there.
-	s.pending = slices.DeleteFunc(s.pending, func(a *arrival) bool { return !a.unsettled() })
-	c.owned = stored.Owner == d.member.ID()
-	c.revision, c.state, c.snapshot, c.hasJournal = stored.Revision, stored.State, stored.Snapshot, len(stored.Journal) > 0
-	c.held, c.spent, c.lingering, c.lingerEnd = nil, 0, 0, 0
-	c.unsent = nil
-	c.reason = stored.Reason
+	s.pending = inbound.Unsettled(s.pending)
+	s.now = d.endpoint.node.now()
+	c.lingering, c.lingerEnd = 0, 0
+	c.unsent = outbox.Unsent{}
 	// Callers may read the result of a machine that has ended, whoever owns it.
-	if stored.Owner != "" && !c.owned && (c.state != backend.Ended || len(s.pending) > 0) {
+	if stored.Owner != "" && !stored.Owned && (stored.State != backend.Ended || len(s.pending) > 0) {
 		return &ownedError{stored.Owner, wire.SkimSnapshot(stored.Snapshot)}
 	}
 	if stored.Revision == "" && d.awaitsOpening(s) {
 		return errNotYet
 	}
-	if stored.Revision == "" && len(s.callers) > 0 {
-		s.failCallers(fmt.Errorf("%w: it is no longer in the store", rules.ErrBadSnapshot))
+	if stored.Revision == "" && s.callers.First() != nil {
+		s.callers.Fail(fmt.Errorf("%w: it is no longer in the store", rules.ErrBadSnapshot))
 	}
 	s.startAfresh()
-	journal, held, err := readJournal(stored.Journal)
-	c.troubles = journal.Troubles
-	c.held, s.record.journaled = slices.Clone(held), held
-	s.pending = slices.Concat(held, s.pending)
+	s.record.journaled = stored.Held
+	s.pending = slices.Concat(stored.Held, s.pending)
 	// A packet that is taken in ahead of an earlier one would be applied with that, however late it was stored.
-	sortByStored(s.pending)
+	inbound.SortByStored(s.pending)
+	err := stored.Err
 	if err == nil && len(stored.Snapshot) > 0 {
-		err = s.record.restore(stored.Snapshot, &journal)
+		err = s.record.restore(stored.Snapshot, stored.State, &stored.Journal)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", rules.ErrBadSnapshot, err)
 	}
 	// The first release stored packets that wait for an opening just as it did a tombstone.
-	c.ended = c.state == backend.Ended && s.record.opening != nil
-	if c.reason != "" {
-		s.record.afterTrouble(journal.Trouble, c.state == backend.Parked)
+	c.ended = stored.State == backend.Ended && s.record.opening != nil
+	if stored.Reason != "" {
+		s.record.afterTrouble(stored.Journal.Trouble, stored.State == backend.Parked)
 	}
 	return nil
 }
@@ -174,8 +164,9 @@ func (r *record) afterTrouble(trouble *wire.Trouble, parked bool) {
 	r.reports.number++ // the starter may have been sent a report in its name
 	if trouble != nil && trouble.Method != "" {
 		r.calling.trouble = trouble
+		r.calling.answers.Replay(trouble.Answers)
 		r.calling.parked = parked
-		r.wakes = max(r.wakes, trouble.Wakes)
+		r.keys.Wakes = max(r.keys.Wakes, trouble.Wakes)
 	}
 	if r.opening != nil {
 		// The time in which it could not go on does not count.
@@ -185,24 +176,13 @@ func (r *record) afterTrouble(trouble *wire.Trouble, parked bool) {
 }
 
 func (d *durable) claim(s *session) error {
-	c := s.storage
-	c.lock()
-	defer c.unlock()
+	m, n := s.storage.machine, d.endpoint.node
 	// A first step that has to be announced is committed before any handler is called.
-	if c.owned || s.record.announcing && c.revision == "" {
+	if s.record.announcing && !m.Status().Exists {
 		return nil
 	}
-	change := backend.Change{State: c.state, Snapshot: c.snapshot}
-	if s.record.calling.trouble != nil {
-		change.Reason = c.reason // which keeps the answers valid until the step is committed
-	}
-	switch {
-	case c.state == backend.Parked:
-		change.State = backend.Active
-	case c.state == backend.Ended || len(c.snapshot) == 0 && !c.hasJournal:
-		change.Keep = max(d.endpoint.node.config.Retention, rules.DefaultAge)
-	}
-	err := d.write(s, change)
-	s.now = d.endpoint.node.now()
+	// The trouble is kept so that its answers stay valid until the step is committed.
+	err := m.Claim(s.record.calling.trouble != nil, max(n.config.Retention, rules.DefaultAge))
+	s.now = n.now()
 	return err
 }

@@ -1,4 +1,5 @@
-package remote
+// Package closed remembers the conversations that have closed, so that a late packet does not begin one again.
+package closed
 
 import (
 	"hash/maphash"
@@ -6,9 +7,9 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 )
 
-// A closedSet knows when the conversations of the last sessions to close began. A busy endpoint has
+// A Set knows when the conversations of the last sessions to close began. A busy endpoint has
 // millions, so they are kept by a hash of their ids, which the garbage collector need not read.
-type closedSet struct {
+type Set struct {
 	young, old map[idHash]wire.Instant
 	latest     wire.Instant // spares most new conversations the search
 }
@@ -21,7 +22,8 @@ func hashOf(conversation []byte) idHash {
 	return idHash{maphash.Bytes(hashSeeds[0], conversation), maphash.Bytes(hashSeeds[1], conversation)}
 }
 
-func (s *closedSet) add(conversation string, began wire.Instant) {
+// Add remembers a conversation until the second call of Age from now.
+func (s *Set) Add(conversation string, began wire.Instant) {
 	if s.young == nil {
 		s.young = make(map[idHash]wire.Instant)
 	}
@@ -29,8 +31,8 @@ func (s *closedSet) add(conversation string, began wire.Instant) {
 	s.latest = max(s.latest, began)
 }
 
-// holds reports whether a conversation has closed or, with orLater, a later one of the same id.
-func (s *closedSet) holds(conversation []byte, began wire.Instant, orLater bool) bool {
+// Holds reports whether a conversation has closed or, with orLater, a later one of the same id.
+func (s *Set) Holds(conversation []byte, began wire.Instant, orLater bool) bool {
 	if began > s.latest {
 		return false
 	}
@@ -39,7 +41,8 @@ func (s *closedSet) holds(conversation []byte, began wire.Instant, orLater bool)
 	return began == known || orLater && began < known
 }
 
-// age forgets the conversations that were there at its last call.
-func (s *closedSet) age() { s.young, s.old = nil, s.young }
+// Age forgets the conversations that were there at its last call.
+func (s *Set) Age() { s.young, s.old = nil, s.young }
 
-func (s *closedSet) empty() bool { return s.young == nil && s.old == nil }
+// Empty reports whether nothing is remembered.
+func (s *Set) Empty() bool { return s.young == nil && s.old == nil }

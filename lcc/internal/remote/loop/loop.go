@@ -1,20 +1,22 @@
-package remote
+// Package loop runs jobs back to back on one goroutine, and lets no job that blocks hold up the others.
+package loop
 
 import (
+	"math"
 	"runtime"
 	"sync"
 	"time"
 )
 
-// A loop runs jobs, such as the turns of one endpoint, back to back on one goroutine, which is what lets their
+// A Loop runs jobs, such as the turns of one endpoint, back to back on one goroutine, which is what lets their
 // output travel together. But a job may block. So until jobs have proved to be quick, the loop calls
 // a spare goroutine before each, and afterwards a timer notices when the queue stops moving.
-type loop struct {
+type Loop struct {
 	jobs       *sync.WaitGroup
 	trustAfter int // quick jobs in a row
 
 	mu    sync.Mutex
-	queue []job
+	queue []Job
 	next  int  // index into queue
 	due   bool // a goroutine has been called and has not arrived
 	quick int
@@ -32,11 +34,14 @@ type loop struct {
 	finished, seen int // jobs in all, and when the watchdog last saw a queue; seen is -1 if it has not
 }
 
-type job interface{ work() }
+// A Job is something for a loop to do.
+type Job interface{ Work() }
 
-type jobFunc func()
+// A Func is a function as a [Job].
+type Func func()
 
-func (f jobFunc) work() { f() }
+// Work calls f.
+func (f Func) Work() { f() }
 
 const (
 	quickJob     = 100 * time.Microsecond
@@ -46,13 +51,18 @@ const (
 	idleTime = 100 * time.Millisecond
 )
 
-func (l *loop) init(jobs *sync.WaitGroup) {
-	l.jobs = jobs
-	l.trustAfter = quickRun
+// New returns a loop whose unfinished jobs a wait group counts. If they are known to block, it never takes them for quick.
+func New(jobs *sync.WaitGroup, blocking bool) *Loop {
+	l := &Loop{jobs: jobs, trustAfter: quickRun}
 	l.wake.L = &l.mu
+	if blocking {
+		l.trustAfter = math.MaxInt
+	}
+	return l
 }
 
-func (l *loop) add(j job) {
+// Add puts a job at the end of the queue.
+func (l *Loop) Add(j Job) {
 	l.jobs.Add(1)
 	l.mu.Lock()
 	l.queue = append(l.queue, j)
@@ -61,7 +71,7 @@ func (l *loop) add(j job) {
 }
 
 // attend sees to it that the queue is not left behind a job that blocks. It needs the lock.
-func (l *loop) attend() {
+func (l *Loop) attend() {
 	switch {
 	case l.next == len(l.queue) || l.due:
 	case l.running > 0 && l.quick >= l.trustAfter:
@@ -76,7 +86,7 @@ func (l *loop) attend() {
 	}
 }
 
-func (l *loop) watch() {
+func (l *Loop) watch() {
 	if l.watching {
 		return
 	}
@@ -89,7 +99,7 @@ func (l *loop) watch() {
 	}
 }
 
-func (l *loop) check() {
+func (l *Loop) check() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
@@ -106,7 +116,7 @@ func (l *loop) check() {
 }
 
 // run is a goroutine of the loop. One that is woken without being called finds nothing due, and leaves.
-func (l *loop) run() {
+func (l *Loop) run() {
 	l.mu.Lock()
 	for l.due {
 		// Go runs a goroutine that has just been woken before those that were waiting, which may have more jobs to add.
@@ -131,7 +141,7 @@ func (l *loop) run() {
 }
 
 // dismiss sends the idle goroutines away.
-func (l *loop) dismiss() {
+func (l *Loop) dismiss() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.dismissal = nil
@@ -139,8 +149,8 @@ func (l *loop) dismiss() {
 	l.wake.Broadcast()
 }
 
-// stop lets no goroutine outlast the jobs.
-func (l *loop) stop() {
+// Stop lets no goroutine outlast the jobs.
+func (l *Loop) Stop() {
 	l.mu.Lock()
 	l.stopped = true
 	l.mu.Unlock()
@@ -148,7 +158,7 @@ func (l *loop) stop() {
 }
 
 // runNext releases the lock for one job.
-func (l *loop) runNext() {
+func (l *Loop) runNext() {
 	j := l.queue[l.next]
 	l.next++
 	if 2*l.next >= len(l.queue) {
@@ -173,11 +183,11 @@ func (l *loop) runNext() {
 			l.mu.Unlock()
 		}
 	}()
-	j.work()
+	j.Work()
 	returned = true
 }
 
-func (l *loop) finish(generation int, began time.Time) {
+func (l *Loop) finish(generation int, began time.Time) {
 	l.finished++
 	if generation == l.generation {
 		l.running--

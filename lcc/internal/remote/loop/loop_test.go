@@ -1,4 +1,4 @@
-package remote
+package loop
 
 import (
 	"sync"
@@ -19,19 +19,18 @@ func TestJobsThatBlockHoldUpNoOthers(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var jobs sync.WaitGroup
-				var l loop
-				l.init(&jobs)
-				defer l.stop()
+				l := New(&jobs, false)
+				defer l.Stop()
 				for range c.quick {
-					l.add(jobFunc(func() {}))
+					l.Add(Func(func() {}))
 					jobs.Wait()
 				}
 				began := time.Now()
 				release := make(chan struct{})
 				for range 100 {
-					l.add(jobFunc(func() { <-release }))
+					l.Add(Func(func() { <-release }))
 				}
-				l.add(jobFunc(func() { close(release) }))
+				l.Add(Func(func() { close(release) }))
 				jobs.Wait()
 				if took := time.Since(began); took > c.delay {
 					t.Errorf("the last job waited for %v, want at most %v", took, c.delay)
@@ -45,10 +44,9 @@ func TestJobsThatBlockHoldUpNoOthers(t *testing.T) {
 func TestALoopWorksAgainAfterItsGoroutinesHaveLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var jobs sync.WaitGroup
-		var l loop
-		l.init(&jobs)
+		l := New(&jobs, false)
 		for _, pause := range []time.Duration{0, idleTime / 2, idleTime / 2, idleTime, 2 * idleTime} {
-			l.add(jobFunc(func() {}))
+			l.Add(Func(func() {}))
 			jobs.Wait()
 			time.Sleep(pause)
 		}
