@@ -31,13 +31,17 @@ func openNode(t *testing.T, conn *nats.Conn, opts ...Option) *lcc.Node {
 
 // fill leaves the shared stream no room for even a marker.
 func fill(t *testing.T, conn *nats.Conn) {
-	js := must(jetstream.New(conn))
+	fillThrough(t, must(jetstream.New(conn)), "lcc.msg.p.x.x", streamIsFull)
+}
+
+// fillThrough publishes on a subject until the server refuses even one byte, for a reason.
+func fillThrough(t *testing.T, js jetstream.JetStream, subject, reason string) {
 	for size := 16 << 10; size > 0; size /= 2 {
 		var err error
 		for err == nil {
-			_, err = js.Publish(t.Context(), "lcc.msg.p.x.x", make([]byte, size))
+			_, err = js.Publish(t.Context(), subject, make([]byte, size))
 		}
-		wantError(t, err, streamIsFull)
+		wantError(t, err, reason)
 	}
 }
 

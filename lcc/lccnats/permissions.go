@@ -32,7 +32,7 @@ func Permissions(agent lcc.ID, protocols []string, opts ...Option) (Grant, error
 		}
 	}
 	allowAPI("STREAM.INFO."+n.MessageStream(), "STREAM.INFO."+n.RejectedStream(),
-		"STREAM.INFO."+n.AgentStream(agent), "STREAM.MSG.GET."+n.AgentStream(agent))
+		"STREAM.INFO."+n.AgentStream(agent), "STREAM.MSG.GET."+n.AgentStream(agent), "STREAM.PURGE."+n.AgentStream(agent))
 	for _, protocol := range protocols {
 		g.Subscribe = append(g.Subscribe, names.Route(n.Live(), protocol, agent)+"*")
 		g.Publish = append(g.Publish,

@@ -176,6 +176,16 @@ func TestASilentConnectionIsReplaced(t *testing.T) {
 	eventually(t, "it has reconnected", func() bool { return conn.Stats().Reconnects > 0 })
 }
 
+func TestAConnectionThatGivesUpIsReported(t *testing.T) {
+	t.Parallel()
+	var log logBuffer
+	server := natstest.Start(t)
+	d := openDurable(t, server.Connect(t, nats.MaxReconnects(1)), log.option())
+	server.Stop()
+	eventually(t, "it is logged", func() bool { return log.count("closed for good") == 1 })
+	wantError(t, d.Publish(t.Context(), []backend.Packet{packet("a", "b", "x")}), "connection closed")
+}
+
 func TestRefusedCredentialsAreTriedAgain(t *testing.T) {
 	t.Parallel()
 	var dialer faultyDialer

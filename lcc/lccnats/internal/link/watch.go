@@ -13,14 +13,18 @@ const maxLostPings = 2
 // watch starts the goroutines that follow the state of the connection.
 func (l *Link) watch() {
 	l.reconnect.Store(new(make(chan struct{})))
-	connected := l.Conn.StatusChanged(nats.CONNECTED)
+	changes := l.Conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
 	l.background.Go(func() {
-		defer l.Conn.RemoveStatusListener(connected)
+		defer l.Conn.RemoveStatusListener(changes)
 		for {
 			select {
 			case <-l.Life.Done():
 				return
-			case <-connected:
+			case status := <-changes:
+				if status == nats.CLOSED {
+					l.Logger.Error("lccnats: the connection has been closed for good, so the node can neither send nor receive: use Dial or nats.MaxReconnects(-1), and close the node first", "error", l.Conn.LastError())
+					return
+				}
 				close(*l.reconnect.Swap(new(make(chan struct{}))))
 			}
 		}

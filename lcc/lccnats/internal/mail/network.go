@@ -47,6 +47,7 @@ func (n *Network) Listen(e backend.Endpoint, receive func(backend.Delivery)) (*L
 		return nil, err
 	}
 	go l.supervise()
+	go l.watchOverdue()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.listeners[l] = struct{}{}

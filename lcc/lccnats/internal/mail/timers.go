@@ -13,7 +13,9 @@ import (
 )
 
 const (
-	dueHeader = "Lcc-Due"
+	dueHeader      = "Lcc-Due"
+	scheduleHeader = "Nats-Schedule"
+	targetHeader   = "Nats-Schedule-Target"
 
 	// TimerLead is how early the server releases a timer. It looks at its schedules at most
 	// four times a second, so the receiving process waits out the rest by its own clock.
@@ -34,9 +36,9 @@ func timerMsg(h *streams.Home, p *backend.Packet, clock *streams.Clock) nats.Msg
 		Data:    p.Data,
 	}
 	if time.Until(p.Due) > TimerLead {
-		msg.Header.Set("Nats-Schedule", "@at "+stamp(due.Add(-TimerLead)))
-		msg.Header.Set("Nats-Schedule-Target", msg.Subject)
-		msg.Subject = h.WaitingTimers(p.Protocol) + key
+		msg.Header.Set(scheduleHeader, "@at "+stamp(due.Add(-TimerLead)))
+		msg.Header.Set(targetHeader, msg.Subject)
+		msg.Subject = h.WaitingTimers(p.Protocol) + periodOf(due).tokens(periodDigits) + key
 	}
 	return msg
 }

@@ -163,14 +163,14 @@ func (m *machines) homeToWrite(ctx context.Context) (*streams.Home, error) {
 		if err != nil {
 			return nil, err
 		}
-		err = m.record(ctx, h)
+		err = m.record(ctx, h, m.client.Store)
 		if !errors.Is(err, streams.ErrHomeLost) {
 			return h, err
 		}
 	}
 }
 
-func (m *machines) record(ctx context.Context, h *streams.Home) error {
+func (m *machines) record(ctx context.Context, h *streams.Home, store func(context.Context, string, []streams.Write) error) error {
 	_, done := h.Recorded.Load(m.endpoint.Protocol)
 	if done {
 		return nil
@@ -184,7 +184,7 @@ func (m *machines) record(ctx context.Context, h *streams.Home) error {
 		data := names.Escape(e.Protocol) + "." + names.Escape(string(e.Agent))
 		writes[i] = streams.Write{Msg: nats.Msg{Subject: h.Root + endpointsToken + names.Token(e.Protocol), Data: []byte(data)}, Home: h}
 	}
-	if err := m.client.Store(ctx, "record the agent's protocol", writes); err != nil {
+	if err := store(ctx, "record the agent's protocol", writes); err != nil {
 		return err
 	}
 	h.Recorded.Store(m.endpoint.Protocol, true)

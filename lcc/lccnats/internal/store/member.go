@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync/atomic"
 
@@ -29,12 +30,15 @@ type Member struct {
 func (s *Store) Join(e backend.Endpoint, leases Leases) (*Member, error) {
 	m := &Member{machines: machines{endpoint: e, client: s.client}, leases: leases}
 	m.user = m
-	if _, err := s.client.EnsureHome(s.client.Life, e.Agent); err != nil {
+	h, err := s.client.EnsureHome(s.client.Life, e.Agent)
+	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(s.client.Life, link.SetupTimeout)
 	defer cancel()
-	if _, err := m.homeToWrite(ctx); err != nil {
+	// The first commit writes a record that is missing, so a full store need not keep the agent from being served.
+	err = m.record(ctx, h, s.client.StoreUnlessFull)
+	if err != nil && !link.IsFull(err) && !errors.Is(err, streams.ErrHomeLost) {
 		return nil, err
 	}
 	return m, nil

@@ -62,6 +62,16 @@ func (c *Client) Store(ctx context.Context, doing string, writes []Write) error 
 	return first
 }
 
+// StoreUnlessFull is like Store, but returns the server's refusal if there is no room at the first attempt.
+func (c *Client) StoreUnlessFull(ctx context.Context, doing string, writes []Write) error {
+	if !c.Conn.IsReconnecting() {
+		if open := c.Attempt(ctx, writes); link.IsFull(open) {
+			return open
+		}
+	}
+	return c.Store(ctx, doing, writes)
+}
+
 // Attempt sends the open writes without waiting between them. It returns an error if any is still open.
 func (c *Client) Attempt(ctx context.Context, writes []Write) (open error) {
 	c.send(writes)
