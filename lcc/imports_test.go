@@ -58,3 +58,20 @@ func TestImports(t *testing.T) {
 		}
 	}
 }
+
+// natsLayers lists the parts of lccnats in the order of docs/architecture.md.
+var natsLayers = []string{"names", "frames", "link", "group", "volatile", "streams", "mail", "store", "durable"}
+
+func TestImportsOfNATSPartsFollowTheirOrder(t *testing.T) {
+	for i, layer := range natsLayers {
+		pkg, err := gobuild.ImportDir("lccnats/internal/"+layer, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, path := range pkg.Imports {
+			if _, part, isPart := strings.Cut(path, "/lccnats/internal/"); isPart && !slices.Contains(natsLayers[:i], part) {
+				t.Errorf("%s imports %s", layer, part)
+			}
+		}
+	}
+}

@@ -39,22 +39,29 @@ func Open(ctx context.Context, l *link.Link, settings streams.Settings) (*Backen
 	return b, nil
 }
 
+// MaxPacket implements [backend.Network].
 func (b *Backend) MaxPacket() int   { return b.Client.MaxPacket() }
 func (b *Backend) MaxSnapshot() int { return store.MaxSnapshot }
-func (b *Backend) Full() error      { return b.Client.Full() }
 
+// Full implements [backend.Store].
+func (b *Backend) Full() error { return b.Client.Full() }
+
+// Publish implements [backend.Network].
 func (b *Backend) Publish(ctx context.Context, packets []backend.Packet) error {
 	return b.mail.Publish(ctx, packets)
 }
 
+// Open implements [backend.Store].
 func (b *Backend) Open(protocol string, agent value.ID) backend.Machines {
 	return b.store.Open(backend.Endpoint{Protocol: protocol, Agent: agent})
 }
 
+// Endpoints implements [backend.Store].
 func (b *Backend) Endpoints(ctx context.Context, agent value.ID) ([]backend.Endpoint, error) {
 	return b.store.Endpoints(ctx, agent)
 }
 
+// Listen implements [backend.Network].
 func (b *Backend) Listen(protocol string, agent value.ID, receive func(backend.Delivery)) (func(), error) {
 	e := backend.Endpoint{Protocol: protocol, Agent: agent}
 	l, err := b.mail.Listen(e, receive)

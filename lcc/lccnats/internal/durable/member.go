@@ -24,6 +24,7 @@ type member struct {
 	listener atomic.Pointer[mail.Listener] // nil until the node listens
 }
 
+// Join implements [backend.Store].
 func (b *Backend) Join(protocol string, agent value.ID, changed func()) (backend.Member, error) {
 	m := &member{backend: b, endpoint: backend.Endpoint{Protocol: protocol, Agent: agent}, changed: changed}
 	m.group = group.New(b.Client.Link, group.Durable, m.endpoint, changed, m.onForwarded)

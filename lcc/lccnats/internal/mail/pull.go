@@ -14,7 +14,7 @@ const (
 	pullBatch = 256
 	// A pull that a server has lost is made again after two missed heartbeats.
 	pullHeartbeat = time.Second
-	// This is shorter than ackWait, so that a process that is stopped is not given its deliveries a second time.
+	// This is shorter than [streams.AckWait], so that a process that is stopped is not given its deliveries a second time.
 	pullExpiry = 4 * time.Second
 )
 

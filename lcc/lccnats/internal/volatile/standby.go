@@ -38,6 +38,7 @@ type listener struct {
 	logged bool
 }
 
+// Listen implements [backend.Network].
 func (n *Network) Listen(protocol string, agent value.ID, receive func(backend.Delivery)) (func(), error) {
 	l := &listener{endpoint: backend.Endpoint{Protocol: protocol, Agent: agent}, network: n, receive: receive}
 	changes := make(chan struct{}, 1)

@@ -58,8 +58,10 @@ func (n *Network) readMaxPacket() <-chan struct{} {
 	return reconnected
 }
 
+// MaxPacket implements [backend.Network].
 func (n *Network) MaxPacket() int { return int(n.maxPacket.Load()) }
 
+// Publish implements [backend.Network].
 func (n *Network) Publish(ctx context.Context, packets []backend.Packet) error {
 	f := frames.NewFramer()
 	defer f.Release()
@@ -98,6 +100,7 @@ func (n *Network) deliver(to backend.Endpoint, route string, msg *nats.Msg, rece
 	}
 }
 
+// Close implements [backend.Network].
 func (n *Network) Close() error {
 	n.mu.RLock()
 	listeners := slices.Collect(maps.Keys(n.listeners))
