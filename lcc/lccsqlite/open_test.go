@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/lccgen/lccgen/internal/e2e/expenses"
@@ -97,6 +98,22 @@ func TestADatabaseThatIsRefusedKeepsItsBytes(t *testing.T) {
 		if err != nil || len(files) != 1 || !bytes.Equal(before, after) {
 			t.Errorf("%s: the file has changed, or has others beside it: %v, %v", reason, files, err)
 		}
+	}
+}
+
+func TestManyNodesCanCreateOneFileAtOnce(t *testing.T) {
+	t.Parallel()
+	for range 50 {
+		path := filepath.Join(t.TempDir(), "a.db")
+		var opening sync.WaitGroup
+		for range 12 {
+			opening.Go(func() {
+				if err := openAndClose(t, path); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		opening.Wait()
 	}
 }
 

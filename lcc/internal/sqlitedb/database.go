@@ -30,7 +30,7 @@ func (db *Database) Transact(ctx context.Context, tx *sqlstore.Tx) error {
 	}
 	defer c.unlock()
 	if tx.Mode == sqlstore.ReadOnly {
-		return classify(whileBusy(ctx, busyTime, func() error { return c.run(tx) }))
+		return classify(whileBusy(ctx, busyTime, func() error { return c.read(tx) }))
 	}
 	if err := c.setSyncs(tx.Mode != sqlstore.Repeatable && !db.neverSyncs); err != nil {
 		return classify(err)
@@ -39,6 +39,22 @@ func (db *Database) Transact(ctx context.Context, tx *sqlstore.Tx) error {
 		return classify(err)
 	}
 	return db.files.check(db.path)
+}
+
+// read believes that a table is missing only while it holds a lock. SQLite also says so if
+// another connection keeps it from checking whether the schema that it remembers is out of date.
+func (c *conn) read(tx *sqlstore.Tx) error {
+	if err := c.run(tx); !errors.Is(classify(err), sqlstore.ErrNoTable) {
+		return err
+	}
+	if _, err := c.exec("begin"); err != nil {
+		return err
+	}
+	defer c.exec("rollback")
+	if err := c.query(&sqlstore.Statement{SQL: "select count(*) from sqlite_schema"}, 0); err != nil {
+		return err
+	}
+	return c.run(tx)
 }
 
 func (c *conn) setSyncs(syncs bool) error {
