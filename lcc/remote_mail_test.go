@@ -165,3 +165,55 @@ func TestMailThatWasStoredAfterADeadlineLosesToIt(t *testing.T) {
 		}
 	})
 }
+
+// The second message overtakes the first, so the receiver holds it before it knows of any deadline.
+func TestMailThatCameBeforeItsTurnStillLosesToADeadline(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		second  time.Duration // when it is stored
+		restart bool          // while it is held
+		want    []int
+	}{
+		{"in time", 30 * time.Second, false, []int{1, 2}},
+		{"in time, with a restart", 30 * time.Second, true, []int{1, 2}},
+		{"late", 2 * time.Minute, false, []int{1}},
+		{"late, with a restart", 2 * time.Minute, true, []int{1}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
+				deadline := time.Now().Add(time.Minute)
+				r.delays = func(p lcc.Packet) []time.Duration {
+					if p.To == "bob" && strings.Contains(string(p.Data), `"seq":1,`) {
+						return []time.Duration{10 * time.Minute}
+					}
+					return []time.Duration{0}
+				}
+				var got []int
+				collect := func(m *script) (bool, error) {
+					switch {
+					case m.take(ping):
+						return false, nil
+					case m.TimedOut(deadline):
+						got = m.got
+						return true, nil
+					}
+					return false, m.Await()
+				}
+				receiver, w := r.start(), newWorld(t, r.start().Node)
+				newWorld(t, receiver.Node).serve(server, "bob", collect)
+				w.cast[server].Many = []lcc.ID{"bob"}
+				w.start(send("bob", ping, 1), sleep(c.second), send("bob", ping, 2))
+				r.pass(5 * time.Minute)
+				if c.restart {
+					receiver.crash()
+					newWorld(t, r.start().Node).serve(server, "bob", collect)
+				}
+				r.pass(10 * time.Minute)
+				r.wantClean()
+				if !slices.Equal(got, c.want) {
+					t.Errorf("got %v, want %v", got, c.want)
+				}
+			})
+		})
+	}
+}

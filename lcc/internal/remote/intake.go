@@ -15,13 +15,17 @@ import (
 	"github.com/lccgen/lccgen/lcc/value"
 )
 
-// takeIn applies the pending packets, but for those that must wait for the machine.
+// hasIntake reports whether a packet is pending, or has come before its turn and is due now.
+func (s *session) hasIntake() bool { return len(s.pending) > 0 || s.record.oldestDue() != 0 }
+
+// takeIn applies those packets, but for the ones that must wait for the machine.
 func (s *session) takeIn() error {
-	if len(s.pending) == 0 {
+	if !s.hasIntake() {
 		return nil
 	}
 	pending, budget, behind, latest := s.pending, link.HalfWindow, s.behind(), s.latestAdmitted()
 	s.pending = pending[:0]
+	s.record.takeEarly(latest)
 	for i, a := range pending {
 		r := s.record
 		if a.IsMail() && (budget < 0 || latest != 0 && a.Stored > latest || behind && !r.heldBackBy(a.From) || r.awaitsEarlierMail(a)) {
@@ -44,6 +48,7 @@ func (s *session) takeIn() error {
 		if latest == 0 && r.isLive() && a.IsMail() { // it has just begun the machine
 			latest = a.Stored.Add(groupSpan)
 		}
+		s.record.takeEarly(latest)
 	}
 	if len(s.pending) == 0 {
 		s.pending = emptiedList(s.pending)
@@ -55,10 +60,13 @@ func (s *session) takeIn() error {
 
 // canTakeIn reports whether takeIn would apply a packet.
 func (s *session) canTakeIn() bool {
-	if len(s.pending) == 0 {
+	if !s.hasIntake() {
 		return false
 	}
 	behind, latest := s.behind(), s.latestAdmitted()
+	if due := s.record.oldestDue(); due != 0 && (latest == 0 || due <= latest) {
+		return true
+	}
 	return slices.ContainsFunc(s.pending, func(a *inbound.Packet) bool {
 		return !a.IsMail() || (latest == 0 || a.Stored <= latest) && (!behind || s.record.heldBackBy(a.From))
 	})
@@ -209,7 +217,6 @@ func (s *session) join(a *inbound.Packet, o *wire.Opening) error {
 		e.node.strays.Add(-s.strayBytes)
 		s.strayBytes = 0
 	}
-	r.takeEarly()
 	return nil
 }
 

@@ -58,10 +58,14 @@ func (s *session) latestAdmitted() (latest wire.Instant) {
 	if !r.isLive() || r.heldBack() {
 		return 0
 	}
+	oldest := r.oldestDue()
 	for _, a := range s.pending {
 		if a.IsMail() {
-			latest = wire.Earlier(latest, a.Stored.Add(groupSpan))
+			oldest = wire.Earlier(oldest, a.Stored)
 		}
+	}
+	if oldest != 0 {
+		latest = oldest.Add(groupSpan)
 	}
 	return wire.Earlier(latest, wire.Earlier(r.order.fence, r.expiry()))
 }
@@ -71,7 +75,8 @@ func (s *session) mayPass(t wire.Instant) bool {
 	r := s.record
 	inTime := func(a *inbound.Packet) bool { return a.Stored <= t && (a.IsMail() || !a.ToSelf()) }
 	unseen := r.order.unseen != 0 && r.order.unseen <= t && r.machine.Status().Unread > 0
-	if (unseen || slices.ContainsFunc(s.pending, inTime) && !s.behind()) && !r.heldBack() {
+	due := r.oldestDue()
+	if (unseen || due != 0 && due <= t || slices.ContainsFunc(s.pending, inTime) && !s.behind()) && !r.heldBack() {
 		return false
 	}
 	if err := s.endpoint.mode.catchUp(t); err != nil {

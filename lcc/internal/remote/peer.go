@@ -69,7 +69,6 @@ func (r *record) takeFromPeer(a *inbound.Packet) error {
 		return r.keepEarly(a)
 	case link.Next:
 		r.apply(a, from, mail)
-		r.takeEarly()
 	}
 	return nil
 }
@@ -245,18 +244,32 @@ func (r *record) keepEarly(a *inbound.Packet) error {
 	return nil
 }
 
-// takeEarly applies the held packets whose turn has come.
-func (r *record) takeEarly() {
-	for len(r.early) > 0 {
-		i := slices.IndexFunc(r.early, func(a *inbound.Packet) bool {
-			from := r.opening.Number(a.From)
-			return from < 0 || a.Began != r.began || a.Seq <= r.links.To(from).Received+1
-		})
+// isDue reports whether a packet that came before its turn need wait for no other any more.
+func (r *record) isDue(early *inbound.Packet) bool {
+	from := r.opening.Number(early.From)
+	return from < 0 || early.Began != r.began || early.Seq <= r.links.To(from).Received+1
+}
+
+// oldestDue returns when the oldest of those was stored, or zero if there is none.
+func (r *record) oldestDue() (stored wire.Instant) {
+	for _, a := range r.early {
+		if r.opening != nil && r.isDue(a) {
+			stored = wire.Earlier(stored, a.Stored)
+		}
+	}
+	return stored
+}
+
+// takeEarly applies those of them that were stored by a time, or all for zero.
+func (r *record) takeEarly(latest wire.Instant) {
+	for r.opening != nil {
+		i := slices.IndexFunc(r.early, func(a *inbound.Packet) bool { return (latest == 0 || a.Stored <= latest) && r.isDue(a) })
 		if i < 0 {
 			return
 		}
 		a, from := r.early[i], r.opening.Number(r.early[i].From)
-		r.early, r.dirty = slices.Delete(r.early, i, i+1), true
+		r.early = slices.Delete(r.early, i, i+1)
+		r.dirty = true
 		if a.Began != r.began {
 			continue
 		}

@@ -35,7 +35,7 @@ func (d *durable) rest(s *session, due wire.Instant) (look wire.Instant, _ error
 	}
 	want := backend.Waiting
 	switch {
-	case len(s.pending)+len(s.deferred)+len(r.unreadable) > 0 || r.made && r.machine.AsksHandler():
+	case s.hasIntake() || len(s.deferred)+len(r.unreadable) > 0 || r.made && r.machine.AsksHandler():
 		want = backend.Active
 	case r.done():
 		want = backend.Ended

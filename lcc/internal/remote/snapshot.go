@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func (r *record) restore(data []byte, state backend.State, entries *wire.Journal
 		stored.Machine, r.otherVersion = nil, true
 	}
 	for _, held := range stored.Early {
-		a, err := inbound.Read(held.From, held.Envelope, stored.Moved, nil)
+		a, err := inbound.Read(held.From, held.Envelope, cmp.Or(held.Stored, stored.Moved, 1), nil)
 		if err != nil {
 			return err
 		}
@@ -206,7 +207,7 @@ func (r *record) store(change *backend.Change, maxSize int) (err error) {
 func (r *record) snapshot(mail wire.Entry) ([]byte, error) {
 	stored := &wire.Snapshot{Fingerprint: r.session.endpoint.protocol.Fingerprint, Mailbox: mail.Mailbox, Taken: mail.Taken, Keys: mail.Keys}
 	for _, a := range r.early {
-		stored.Early = append(stored.Early, wire.Early{From: a.From, Envelope: a.Data})
+		stored.Early = append(stored.Early, wire.Early{From: a.From, Stored: a.Stored, Envelope: a.Data})
 	}
 	if r.opening != nil {
 		if err := r.storeMachine(stored); err != nil {

@@ -65,6 +65,7 @@ type Unread struct {
 // Early is an envelope that came before its turn.
 type Early struct {
 	From     value.ID        `json:"from"`
+	Stored   Instant         `json:"stored,omitzero"`
 	Envelope json.RawMessage `json:"envelope"`
 }
 
