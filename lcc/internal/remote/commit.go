@@ -166,7 +166,7 @@ func (d *durable) awaitSent(s *session, waited bool) error {
 		if err := c.unsent.DropSent(); err != nil || !c.unsent.Any() {
 			return err
 		}
-		if waited && d.endpoint.node.store.Full() != nil && !s.mustAwaitSending() {
+		if waited && d.endpoint.node.store.Full() != nil && !c.ended {
 			break
 		}
 		c.unsent.Newest().WaitFor(fullTime)
@@ -177,30 +177,28 @@ func (d *durable) awaitSent(s *session, waited bool) error {
 	return d.save(s, func(ownership.Status) backend.State { return backend.Active })
 }
 
-// mustAwaitSending is true for a machine that has ended with messages unsent, since its program may exit
-// once it has the result. A mere notice of the end holds no result back.
-func (s *session) mustAwaitSending() bool {
-	return s.storage.ended || s.record.ended() && slices.ContainsFunc(s.storage.unsent.Before(nil), wire.Outgoing.HasMessages)
-}
-
 // awaitSentIfDone keeps a record whose part is over, and which is therefore about to be dropped, until all is published.
 func (s *session) awaitSentIfDone() error {
-	unsent := &s.storage.unsent
-	if !unsent.Any() || s.record == nil || !s.record.done() {
+	if s.record == nil || !s.record.done() {
 		return nil
 	}
-	unsent.Newest().Wait()
-	return unsent.DropSent()
+	return s.storage.unsent.Wait()
 }
 
+// ended keeps the result from the callers while messages are unsent, since their program may exit
+// once it has that, and nobody else may ever run the agent. A mere notice of the end holds no result back.
 func (d *durable) ended(s *session) (ready bool, _, err error) {
-	r := s.record
-	proof := r.end.owed == wire.OwedAlways
+	r, unsent := s.record, &s.storage.unsent
+	// Settling the packet that stands for OnEnd is proof enough of the call, unless that must wait for the network.
+	proof := r.end.owed == wire.OwedAlways || r.end.owed != "" && r.end.called && unsent.Any()
 	if r.end.called || proof {
 		r.end.owed = ""
 	}
 	if proof {
 		err = d.save(s, s.stateAfterStep)
+	}
+	if err == nil && s.callers.First() != nil && slices.ContainsFunc(unsent.Before(nil), wire.Outgoing.HasMessages) {
+		err = unsent.Wait()
 	}
 	return true, nil, err
 }

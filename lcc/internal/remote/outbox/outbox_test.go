@@ -118,8 +118,7 @@ func TestWhatIsUnsentStaysUntilItIsPublished(t *testing.T) {
 			t.Errorf("got %+v", unsent)
 		}
 		close(release)
-		u.Newest().Wait()
-		if err := u.DropSent(); err != failure || u.Any() != (failure != nil) {
+		if err := u.Wait(); err != failure || u.Any() != (failure != nil) {
 			t.Errorf("got %v and %+v, want %v", err, u.Before(nil), failure)
 		}
 	}

@@ -58,5 +58,13 @@ func (u *Unsent) DropSent() error {
 	return nil
 }
 
+// Wait returns when all has been published, or something could not be.
+func (u *Unsent) Wait() error {
+	if u.Any() {
+		u.Newest().Wait()
+	}
+	return u.DropSent()
+}
+
 // Newest returns the call that publishes the last of it. All others have returned before that one does.
 func (u *Unsent) Newest() *group.Round[backend.Packet, error] { return u.list[len(u.list)-1].round }
