@@ -159,13 +159,13 @@ func (d *durable) replaceRecord(s *session, stored *ownership.Loaded) error {
 	return nil
 }
 
-// afterTrouble prepares a record that was parked or retrying when it was loaded.
+// afterTrouble prepares a record that was parked, retrying or suspended when it was loaded.
 func (r *record) afterTrouble(trouble *wire.Trouble, parked bool) {
 	r.reports.number++ // the starter may have been sent a report in its name
-	if trouble != nil && trouble.Method != "" {
+	if trouble != nil && (trouble.Method != "" || len(trouble.Answers) > 0) {
 		r.calling.trouble = trouble
 		r.calling.answers.Replay(trouble.Answers)
-		r.calling.parked = parked
+		r.calling.parked = parked && trouble.Method != ""
 		r.keys.Wakes = max(r.keys.Wakes, trouble.Wakes)
 	}
 	if r.opening != nil {

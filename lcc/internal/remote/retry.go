@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/driver"
 	"github.com/lccgen/lccgen/lcc/internal/remote/calls"
 	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
@@ -16,7 +17,7 @@ import (
 
 // A handler call that fails is repeated where it stands, so its step is not committed meanwhile. If the
 // machine is then parked, or its process stops, that step is taken again from the snapshot. The calls that had
-// succeeded in it must not run again, so their answers are stored with each failure, and given in their place.
+// succeeded in it must not run again, so their answers are stored with each failure and on stopping, and given in their place.
 
 // A calling is what a record knows of its handler's calls.
 type calling struct {
@@ -98,6 +99,19 @@ func (c *durableCaller) pause(ctx context.Context, setback *driver.Setback, hurr
 		return errLeaving
 	}
 	return err
+}
+
+// suspend stores the answers of a step that cannot be committed, since the node is stopping and has cancelled its handler.
+func (s *session) suspend() {
+	r := s.record
+	if r == nil || !r.calling.answers.Unstored() {
+		return
+	}
+	trouble := &wire.Trouble{Began: r.began, Since: s.now, Error: wire.StoreError(errLeaving), Wakes: r.keys.Wakes, Answers: r.calling.answers.Stored()}
+	err := s.storage.machine.Suspend(trouble, r.isStarter, slices.Concat(s.taken, s.pending))
+	if err != nil && !errors.Is(err, backend.ErrConflict) {
+		s.endpoint.warn("lcc: a step could not be committed, and will be run again", s.name, err)
+	}
 }
 
 // unfinishedCall returns why a step must be given up in which a call has not succeeded, or nil if its machine is to fail for that.

@@ -17,6 +17,10 @@ const mostSetbacks = 8
 
 func (d *durable) setBack(s *session, err error) {
 	c, e := s.storage, d.endpoint
+	stopping := e.ctx.Err() != nil || e.node.closing.Load()
+	if stopping {
+		s.suspend()
+	}
 	wasOwned := c.machine.Disown()
 	s.forget()
 	s.now = e.node.now()
@@ -25,7 +29,7 @@ func (d *durable) setBack(s *session, err error) {
 	owned, isOwned := err.(*ownedError)
 	unable, isUnable := err.(*unableError)
 	switch {
-	case e.ctx.Err() != nil || e.node.closing.Load():
+	case stopping:
 		s.giveUp(rules.ErrNodeClosed)
 	case !isUnable && errors.Is(err, backend.ErrConflict) || err == errRedo:
 		s.asked |= requestTakeOver

@@ -41,7 +41,7 @@ func (n *Node) Close() error {
 	return errors.Join(n.Shutdown(context.Background()), rules.CutShort(cut))
 }
 
-// finishQuickTurns lets the steps that are under way be committed, unless they are slow, so that few handlers must run again.
+// finishQuickTurns lets the steps that are under way be committed, unless they are slow. Those are cancelled, and suspended.
 func (n *Node) finishQuickTurns() {
 	n.closing.Store(true)
 	for _, e := range n.allEndpoints() {

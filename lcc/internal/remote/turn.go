@@ -122,6 +122,9 @@ func (s *session) step() {
 	r.feeding, r.stepped = false, true
 	r.call(func() { r.machine.Step() })
 	r.order.stepped(r)
+	if r.calling.answers.Recalled() && r.waits() && r.machine.AsksHandler() {
+		s.asked |= requestWake // a new owner asks again, and an earlier answer does not count for that
+	}
 	s.now = s.endpoint.node.now()
 }
 

@@ -45,6 +45,9 @@ func (o *Operator) load(ctx context.Context, at address) (*machineRecord, error)
 	r.opening = r.snapshot.Opening
 	// A machine whose journal cannot be read is parked, and its reason says so.
 	r.journal, _ = wire.ReadJournal(stored.Journal)
+	if trouble := r.trouble(); trouble != nil && trouble.Method == "" && r.state != backend.Parked {
+		r.reason = "" // its last process has stopped in mid-step, and nothing is wrong with it
+	}
 	for _, held := range r.journal.Held {
 		packet := heldPacket{from: held.From}
 		if packet.Parse(held.Envelope) != nil {

@@ -29,19 +29,21 @@ type Held struct {
 	Envelope []byte            `json:"envelope"`
 }
 
-// A Trouble is why a machine is retrying or parked. Only the last of a journal counts, and only while the machine's record has a reason.
+// A Trouble is why a machine is retrying or parked, or was left in mid-step by a node that stopped. Only the last of a journal counts, and only while the machine's record has a reason.
 type Trouble struct {
 	Began Instant      `json:"began"` // the conversation
 	Since Instant      `json:"since"`
 	Error *StoredError `json:"error"`
 
-	// The rest is set if a handler call has failed.
+	// These are set if a handler call has failed.
 	Method   string             `json:"method,omitzero"`
 	Attempts int                `json:"attempts,omitzero"`
 	State    *machine.StateSpec `json:"state,omitzero"`
 	// Background is set if the call ran beside the machine, which therefore needs no resume to take mail and timers.
-	Background bool  `json:"background,omitzero"`
-	Wakes      int64 `json:"wakes,omitzero"`
+	Background bool `json:"background,omitzero"`
+
+	// These are set if a step is to be taken again.
+	Wakes int64 `json:"wakes,omitzero"`
 	// Answers holds the calls that have succeeded since the snapshot, oldest first.
 	Answers []Answer `json:"answers,omitempty"`
 }

@@ -14,6 +14,8 @@ import (
 type Answers struct {
 	answered []answer
 	earlier  []wire.Answer // that have not been given yet
+	unstored bool          // a call has succeeded since the last commit, and since Stored
+	recalled bool
 }
 
 type answer struct {
@@ -52,10 +54,12 @@ func (a *Answers) Replay(earlier []wire.Answer) { a.earlier = slices.Clone(earli
 
 // Call gives a call the answer that it had before, or else makes it. It remembers the answer unless that is an error.
 func (a *Answers) Call(name string, h Handler, results []any, call func() error) error {
-	if !a.recall(name, h, results) {
-		if err := call(); err != nil {
-			return err
-		}
+	if a.recall(name, h, results) {
+		a.recalled = true
+	} else if err := call(); err != nil {
+		return err
+	} else {
+		a.unstored = true
 	}
 	given := answer{name: name, results: results}
 	if h.HasStoredState() {
@@ -81,10 +85,23 @@ func (a *Answers) recall(name string, h Handler, results resultList) bool {
 }
 
 // Committed forgets the calls that have been answered, as their step is on record.
-func (a *Answers) Committed() { a.answered = nil }
+func (a *Answers) Committed() {
+	a.answered = nil
+	a.unstored = false
+}
+
+// Unstored reports whether a call would run again if its step were given up now.
+func (a *Answers) Unstored() bool { return a.unstored }
+
+// Recalled reports whether an earlier answer has been given since it was last called.
+func (a *Answers) Recalled() (recalled bool) {
+	recalled, a.recalled = a.recalled, false
+	return recalled
+}
 
 // Stored returns the answers, but for those that cannot be stored, such as a move with work for the background.
 func (a *Answers) Stored() (all []wire.Answer) {
+	a.unstored = false
 	for _, given := range a.answered {
 		if results, err := wire.Variables(given.results.show, false); err == nil && given.results.isPortable() {
 			all = append(all, wire.Answer{Call: given.name, Results: results, Handler: given.handler})

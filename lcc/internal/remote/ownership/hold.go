@@ -36,16 +36,34 @@ func (m *Machine) HoldIfOwned(packets []*inbound.Packet) bool {
 func (m *Machine) NoteTrouble(trouble *wire.Trouble, starter bool) {
 	m.lock()
 	defer m.unlock()
-	// Nobody knows the id of a starter that has never been saved.
-	if m.owned && m.state != backend.Ended && (len(m.snapshot) > 0 || !starter) {
+	if m.owned && m.canBeRepeated(starter) {
 		_ = m.hold(backend.Active, trouble, nil)
 	}
 }
 
-// Park parks the machine with some packets. With no new trouble, the last one stands.
+// Suspend stores the answers of a step that is being given up, with the packets that it needs in order to be taken again.
+func (m *Machine) Suspend(trouble *wire.Trouble, starter bool, packets []*inbound.Packet) error {
+	m.lock()
+	defer m.unlock()
+	if !m.canBeRepeated(starter) {
+		return nil
+	}
+	return m.hold(backend.Active, trouble, inbound.Unsettled(packets))
+}
+
+// canBeRepeated reports whether another process could take the present step. Nobody knows the id of a starter that has never been saved.
+func (m *Machine) canBeRepeated(starter bool) bool {
+	return m.state != backend.Ended && (len(m.snapshot) > 0 || !starter)
+}
+
+// Park parks the machine with some packets. With no new trouble, the last one stands. One that is not about a call takes over its answers.
 func (m *Machine) Park(trouble *wire.Trouble, packets []*inbound.Packet) error {
 	m.lock()
 	defer m.unlock()
+	if trouble != nil && trouble.Method == "" && m.trouble != nil && m.reason != "" {
+		trouble.Wakes = m.trouble.Wakes
+		trouble.Answers = m.trouble.Answers
+	}
 	return m.hold(backend.Parked, trouble, packets)
 }
 
@@ -101,6 +119,7 @@ func (m *Machine) hold(state backend.State, trouble *wire.Trouble, packets []*in
 	}
 	if trouble != nil {
 		m.troubles++
+		m.trouble = trouble
 	}
 	m.held = append(m.held, packets...)
 	for _, p := range packets {

@@ -28,10 +28,26 @@ type Store struct {
 	loading atomic.Int32 // machines that wait for a load
 }
 
-// NewStore is given the context of its calls, and the most bytes in a snapshot.
+// stopTime is how long a commit may take once its node is stopping.
+const stopTime = 2 * time.Second
+
+// NewStore is given the most bytes in a snapshot, and a context whose end stops the node. Commits outlast that, so that what
+// handlers have done by then is kept. But when one of them takes longer than stopTime, the store is taken to be away.
 func NewStore(ctx context.Context, maxSize int) *Store {
 	s := &Store{ctx: ctx, maxSize: maxSize}
-	s.commits.Call = func(changes []backend.Change) []backend.Result { return s.Member.Commit(ctx, changes) }
+	lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	s.commits.Call = func(changes []backend.Change) []backend.Result {
+		returned := make(chan struct{})
+		defer close(returned)
+		defer context.AfterFunc(ctx, func() {
+			select {
+			case <-returned:
+			case <-time.After(stopTime):
+				giveUp()
+			}
+		})()
+		return s.Member.Commit(lasting, changes)
+	}
 	return s
 }
 
@@ -57,7 +73,8 @@ type Machine struct {
 	held        []*inbound.Packet // in the journal, and not finished
 	spent       int               // finished packets in the journal
 	troubles    int               // in the journal, of which only the last counts
-	lastTrouble []byte            // its entry
+	trouble     *wire.Trouble     // that one
+	lastTrouble []byte            // its entry, if this process has written it
 }
 
 func (m *Machine) lock()   { m.locked <- struct{}{} }
@@ -126,6 +143,7 @@ func (m *Machine) Load(ifChanged bool, replace func(*Loaded) error) error {
 	m.held = slices.Clone(l.Held)
 	m.spent = 0
 	m.troubles = l.Journal.Troubles
+	m.trouble = l.Journal.Trouble
 	return replace(l)
 }
 
