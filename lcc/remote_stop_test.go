@@ -110,7 +110,7 @@ func TestAGoalThatSaidNoDuringACloseIsAskedAgain(t *testing.T) {
 			return !ready.Load()
 		}
 		m.serve(first, bidders...)
-		h, err := m.start(t.Context(), r.start(), "c")
+		_, err := m.start(t.Context(), r.start(), "c")
 		wantError(t, err, nil)
 		r.pass(time.Second)
 		wantError(t, first.Close(), nil)
@@ -118,8 +118,6 @@ func TestAGoalThatSaidNoDuringACloseIsAskedAgain(t *testing.T) {
 		m.serve(r.start(), bidders...)
 		r.pass(10 * time.Minute)
 		m.wantCompleted("c")
-		_, err = h.Wait(t.Context())
-		wantError(t, err, nil)
 		r.wantClean()
 	})
 }

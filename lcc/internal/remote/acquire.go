@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/remote/callers"
@@ -40,7 +41,24 @@ func (d *durable) acquire(s *session) error {
 	if starts && d.endpoint.node.store.Full() != nil && d.messages.IsCalling() {
 		return errNotYet
 	}
+	s.storage.working.Store(true)
+	if conversation := s.name; s.record.opening == nil && len(s.pending) > 0 {
+		s.storage.firstStep = time.AfterFunc(firstStepTime, func() { d.flush(d.endpoint.ctx, conversation) })
+	}
 	return nil
+}
+
+// firstStepTime is how long the first step of a served machine may take before its packet is shown in
+// the journal. Until then no other process can find the machine. Doing so at once would cost every machine a commit.
+const firstStepTime = 100 * time.Millisecond
+
+// endWork undoes what acquire has done for a handler that blocks.
+func (c *storage) endWork() {
+	c.working.Store(false)
+	if c.firstStep != nil {
+		c.firstStep.Stop()
+		c.firstStep = nil
+	}
 }
 
 // ensureRecord loads the machine, unless that is needless.

@@ -17,6 +17,7 @@ import (
 // word: that is how this process would learn that it has lost the machine to another.
 func (d *durable) commit(s *session) error {
 	r, c := s.record, s.storage
+	c.endWork()
 	if d.endpoint.node.halted.Load() {
 		return rules.ErrNodeClosed
 	}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -41,8 +42,10 @@ type durable struct {
 
 // A storage is what only a durable session has.
 type storage struct {
-	machine *ownership.Machine
-	greeted atomic.Bool // the starter has been told that a handler is slow
+	machine   *ownership.Machine
+	greeted   atomic.Bool       // the starter has been told that a handler is slow
+	working   atomic.Bool       // a turn has acquired the machine, and has not come to its commit
+	delivered []*inbound.Packet // unsettled, or settled in the present turn; the endpoint's lock guards it
 
 	// Only the session's turns use the rest.
 	used      bool // the session has asked for its machine before
@@ -52,7 +55,8 @@ type storage struct {
 	lingering int  // taken packets that are on record, and are kept unsettled in place of a listing
 	lingerEnd wire.Instant
 	setbacks  int
-	changes   int // the count of changes among the members, when the machine was loaded
+	changes   int         // the count of changes among the members, when the machine was loaded
+	firstStep *time.Timer // nil unless a turn may be taking the first step of a served machine
 	unsent    outbox.Unsent
 	silence   ending.Silence
 }
@@ -139,6 +143,7 @@ func (d *durable) drain([]struct{}) error {
 // as when a handler blocks, is moved to its machine's journal, beside the session's turn.
 func (d *durable) arrived(s *session, a *inbound.Packet) (settled bool) {
 	d.overdue.Add(s, a)
+	s.storage.delivered = append(s.storage.delivered, a)
 	return false
 }
 
@@ -147,6 +152,31 @@ func (d *durable) onOverdue(s *session, packets []*inbound.Packet) {
 	// Once the endpoint has shut, only a session that is still in its turn keeps the node from being released.
 	if e, view := d.endpoint, s.view; e.state == endpointOpen || s.running {
 		e.loop.Add(loop.Func(func() { d.moveToJournal(s, &view, packets) }))
+	}
+}
+
+// flush is only for a machine whose handler may be blocked. Any other is about to be committed, or has no mail.
+func (d *durable) flush(ctx context.Context, conversation string) {
+	e, done := d.endpoint, make(chan struct{})
+	e.mu.Lock()
+	if s := e.sessions[conversation]; s != nil && s.storage.working.Load() {
+		c, packets := s.storage, slices.Clone(s.storage.delivered)
+		e.loop.Add(loop.Func(func() {
+			defer close(done)
+			c.machine.Show(packets, &c.working)
+		}))
+	} else {
+		close(done)
+	}
+	e.mu.Unlock()
+	// A store that is full can still be read, so that is no reason to keep the reader waiting.
+	for ctx.Err() == nil && e.Full() == nil {
+		select {
+		case <-done:
+			return
+		case <-ctx.Done():
+		case <-time.After(fullTime):
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package remote
 
 import (
+	"context"
+
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
@@ -15,6 +17,8 @@ type mode interface {
 	servicesChanged()
 	// wake is [Node.Wake].
 	wake(conversation string) bool
+	// flush returns when the store shows the mail that this process holds for a machine, unless that is full or the context ends.
+	flush(ctx context.Context, conversation string)
 	// publish sends a packet that no snapshot accounts for.
 	publish(backend.Packet) error
 

@@ -41,7 +41,7 @@ func New(network backend.Network, store backend.Store, opts []driver.Option) *dr
 	front.Driver = n
 	front.Operator = driver.InMemory(front, n)
 	if store != nil {
-		front.Operator = &stored.Operator{Network: network, Store: store, Clock: n.config.Clock, Closed: n.ctx.Done()}
+		front.Operator = &stored.Operator{Network: network, Store: store, Clock: n.config.Clock, Closed: n.ctx.Done(), Flush: n.flush}
 	}
 	return front
 }
@@ -201,6 +201,15 @@ func (n *Node) Wake(conversation string, agent value.ID) (woken bool) {
 		woken = e.isOpen() && e.mode.wake(conversation) || woken
 	}
 	return woken || n.store != nil && n.front.Signal(n.ctx, driver.Wake, conversation, []value.ID{agent}) == nil
+}
+
+// flush is [stored.Operator.Flush].
+func (n *Node) flush(ctx context.Context, at backend.Endpoint, conversation string) {
+	for _, e := range n.endpointsOf(at.Agent) {
+		if e.protocol.Name == at.Protocol {
+			e.mode.flush(ctx, conversation)
+		}
+	}
 }
 
 // Conversations implements [driver.Driver].

@@ -262,6 +262,9 @@ func (s *session) endTurn() {
 	s.endpoint.mu.Lock()
 	defer s.endpoint.mu.Unlock()
 	s.running, s.turnBegan = false, 0
+	if c := s.storage; c != nil {
+		c.delivered = slices.DeleteFunc(c.delivered, (*inbound.Packet).Settled)
+	}
 	switch {
 	case s.again || s.requests != 0 || len(s.inbox)+len(s.newcomers) > 0:
 		s.request(0)

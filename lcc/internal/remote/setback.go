@@ -17,6 +17,7 @@ const mostSetbacks = 8
 
 func (d *durable) setBack(s *session, err error) {
 	c, e := s.storage, d.endpoint
+	c.endWork()
 	stopping := e.ctx.Err() != nil || e.node.closing.Load()
 	if stopping {
 		s.suspend()

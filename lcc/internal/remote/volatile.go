@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,10 +22,10 @@ import (
 type volatile struct {
 	endpoint *endpoint
 
-	mu       sync.Mutex
-	batch    outputBatch
-	spare    outputBatch
-	flushing bool // a flush is in a loop's queue, or under way
+	mu         sync.Mutex
+	batch      outputBatch
+	spare      outputBatch
+	publishing bool // a call of publishBatch is in a loop's queue, or under way
 }
 
 type outputBatch struct {
@@ -32,13 +33,14 @@ type outputBatch struct {
 	senders []string // the conversations that fail if it cannot be published
 }
 
-func (*volatile) newStorage(string) *storage { return nil }
-func (*volatile) open() error                { return nil }
-func (*volatile) close()                     {}
-func (*volatile) servicesChanged()           {}
-func (*volatile) claim(*session) error       { return nil }
-func (*volatile) catchUp(wire.Instant) error { return nil }
-func (*volatile) needsGrace(*session) bool   { return true }
+func (*volatile) newStorage(string) *storage    { return nil }
+func (*volatile) open() error                   { return nil }
+func (*volatile) flush(context.Context, string) {}
+func (*volatile) close()                        {}
+func (*volatile) servicesChanged()              {}
+func (*volatile) claim(*session) error          { return nil }
+func (*volatile) catchUp(wire.Instant) error    { return nil }
+func (*volatile) needsGrace(*session) bool      { return true }
 
 // setBack is never needed, as nothing in a volatile turn can fail.
 func (*volatile) setBack(s *session, err error) { s.giveUp(err) }
@@ -58,24 +60,23 @@ func (v *volatile) publish(packet backend.Packet) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.batch.Packets = append(v.batch.Packets, packet)
-	v.flushLater()
+	v.publishLater()
 	return nil
 }
 
-// flushLater needs the lock.
-func (v *volatile) flushLater() {
-	if !v.flushing {
-		v.flushing = true
+// publishLater needs the lock.
+func (v *volatile) publishLater() {
+	if !v.publishing {
+		v.publishing = true
 		v.endpoint.loop.Add(v)
 	}
 }
 
 // Work passes the batch to the node's loop for output. That publishes the batches of all agents
 // back to back, which lets the network send them in one write.
-func (v *volatile) Work() { v.endpoint.node.output.Add(loop.Func(v.flush)) }
+func (v *volatile) Work() { v.endpoint.node.output.Add(loop.Func(v.publishBatch)) }
 
-// flush publishes the batch.
-func (v *volatile) flush() {
+func (v *volatile) publishBatch() {
 	e := v.endpoint
 	v.mu.Lock()
 	b := v.batch
@@ -94,8 +95,8 @@ func (v *volatile) flush() {
 	defer v.mu.Unlock()
 	clear(b.senders)
 	v.spare = outputBatch{b.Emptied(), b.senders[:0]}
-	v.flushing = len(v.batch.Packets) > 0
-	if v.flushing {
+	v.publishing = len(v.batch.Packets) > 0
+	if v.publishing {
 		e.loop.Add(v)
 	}
 }
@@ -189,7 +190,7 @@ func (v *volatile) commit(s *session) error {
 	defer v.mu.Unlock()
 	r.outbox.MoveTo(&v.batch.Batch, r.pattern(), r.peers.Gone)
 	v.batch.senders = append(v.batch.senders, s.name)
-	v.flushLater()
+	v.publishLater()
 	return nil
 }
 

@@ -26,6 +26,8 @@ type Operator struct {
 	Clock   func() time.Time
 	// Closed is closed when the node is.
 	Closed <-chan struct{}
+	// Flush has the node put in the store the mail that it has been given for a machine that is at work.
+	Flush func(ctx context.Context, at backend.Endpoint, conversation string)
 }
 
 // mostLoads bounds the loads that one call makes at a time.
@@ -68,6 +70,7 @@ func (o *Operator) Find(ctx context.Context, conversation string, agents []value
 			return nil, err
 		}
 		for _, endpoint := range endpoints {
+			o.Flush(ctx, endpoint, conversation)
 			addresses = append(addresses, address{endpoint, conversation})
 		}
 	}

@@ -166,9 +166,17 @@ func (r *machineRecord) unread() (mail []driver.Mail) {
 	for _, kept := range r.journal.Unread(r.snapshot) {
 		add(kept.From, kept.Message)
 	}
-	for _, packet := range r.held {
+	type identity struct {
+		from value.ID
+		seq  int64
+		key  string
+	}
+	seen := make(map[identity]bool)
+	for _, packet := range r.waiting() {
 		var messages []json.RawMessage
+		id := identity{packet.from, packet.Seq, packet.Key}
 		switch peer := r.snapshot.Peers[packet.from]; {
+		case seen[id]:
 		case packet.Outside != nil && !r.hasTaken(packet.Key):
 			add("", packet.Outside)
 		case (peer == nil || packet.Seq > peer.Received) && json.Unmarshal(packet.Messages, &messages) == nil:
@@ -176,8 +184,20 @@ func (r *machineRecord) unread() (mail []driver.Mail) {
 				add(packet.from, message)
 			}
 		}
+		seen[id] = true
 	}
 	return mail
+}
+
+// waiting returns the packets of the conversation that the journal holds, and then those that came before their turn.
+func (r *machineRecord) waiting() []heldPacket {
+	packets := slices.Clone(r.held)
+	for _, early := range r.snapshot.Early {
+		if packet := (heldPacket{from: early.From}); packet.Parse(early.Envelope) == nil {
+			packets = append(packets, packet)
+		}
+	}
+	return slices.DeleteFunc(packets, func(p heldPacket) bool { return p.Began != r.began })
 }
 
 // hasTaken reports whether the machine has been given an outside message with a key.

@@ -15,7 +15,9 @@ import (
 
 // Send checks an outside message against the machine as it was last committed, and stores it.
 func (o *Operator) Send(ctx context.Context, conversation string, message *driver.Outside) error {
-	r, err := o.load(ctx, address{backend.Endpoint{Protocol: message.Protocol.Name, Agent: message.To}, conversation})
+	at := backend.Endpoint{Protocol: message.Protocol.Name, Agent: message.To}
+	o.Flush(ctx, at, conversation)
+	r, err := o.load(ctx, address{at, conversation})
 	body := wire.Envelope{Key: wire.OutsideKey(message.Key)}
 	switch {
 	case err != nil:

@@ -54,13 +54,14 @@ func (a *Answers) Replay(earlier []wire.Answer) { a.earlier = slices.Clone(earli
 
 // Call gives a call the answer that it had before, or else makes it. It remembers the answer unless that is an error.
 func (a *Answers) Call(name string, h Handler, results []any, call func() error) error {
-	if a.recall(name, h, results) {
-		a.recalled = true
-	} else if err := call(); err != nil {
-		return err
-	} else {
-		a.unstored = true
+	recalled := a.recall(name, h, results)
+	if !recalled {
+		if err := call(); err != nil {
+			return err
+		}
 	}
+	a.recalled = a.recalled || recalled
+	a.unstored = a.unstored || !recalled
 	given := answer{name: name, results: results}
 	if h.HasStoredState() {
 		given.handler, _ = wire.Variables(h.VisitHandler, false) // the commit reports a state that cannot be stored

@@ -83,6 +83,9 @@ func (p *Packet) Delivered() bool { return p.delivery != nil }
 // Unsettled reports whether the network would deliver the packet again after a crash.
 func (p *Packet) Unsettled() bool { return p.delivery != nil && !p.settled.Load() }
 
+// Settled is the opposite.
+func (p *Packet) Settled() bool { return !p.Unsettled() }
+
 // settle reports whether the caller is the one to settle the delivery.
 func (p *Packet) settle() bool { return p.delivery != nil && !p.settled.Swap(true) }
 
@@ -116,7 +119,7 @@ func (p *Packet) Forward(by backend.Member, to backend.MemberID) {
 
 // Unsettled returns a new list of the packets that are unsettled.
 func Unsettled(lists ...[]*Packet) []*Packet {
-	return slices.DeleteFunc(slices.Concat(lists...), func(p *Packet) bool { return !p.Unsettled() })
+	return slices.DeleteFunc(slices.Concat(lists...), (*Packet).Settled)
 }
 
 // SortByStored puts packets in the order in which they were stored.

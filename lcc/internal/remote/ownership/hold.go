@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 )
 
-// These methods leave the snapshot as it is. They add packets to the journal and settle them, or say what keeps the machine from going on.
+// These methods leave the snapshot as it is. They add packets to the journal, or say what keeps the machine from going on.
 
 // Hold moves those of some packets that are unsettled to the journal.
 func (m *Machine) Hold(packets []*inbound.Packet) error {
@@ -30,6 +31,26 @@ func (m *Machine) HoldIfOwned(packets []*inbound.Packet) bool {
 	defer m.unlock()
 	packets = inbound.Unsettled(packets)
 	return len(packets) > 0 && m.owned && m.hold(backend.Active, nil, packets) == nil
+}
+
+// Show copies unsettled packets to the journal, for those who inspect the machine. They stay unsettled, so the step that takes them costs no
+// more for it. It does nothing unless a turn is working, since only what is left of that turn would remove the copies, and it ignores an error.
+func (m *Machine) Show(packets []*inbound.Packet, working *atomic.Bool) {
+	m.lock()
+	defer m.unlock()
+	packets = slices.DeleteFunc(inbound.Unsettled(packets), func(p *inbound.Packet) bool { return slices.Contains(m.shown, p) })
+	entries, err := heldEntries(packets)
+	if err != nil || len(entries) == 0 || !m.owned || m.state == backend.Ended || !working.Load() {
+		return
+	}
+	change := backend.Change{State: m.state, Reason: m.reason, Snapshot: m.snapshot, Append: entries}
+	if m.state == backend.Waiting {
+		change.State = backend.Active
+	}
+	if m.write(change) == nil {
+		m.shown = append(m.shown, packets...)
+		m.spent += len(packets)
+	}
 }
 
 // NoteTrouble puts a failed attempt on record. It ignores an error, since the commit of the step will meet the same.

@@ -71,7 +71,8 @@ type Machine struct {
 	snapshot    []byte
 	hasJournal  bool
 	held        []*inbound.Packet // in the journal, and not finished
-	spent       int               // finished packets in the journal
+	shown       []*inbound.Packet // of which the journal has copies
+	spent       int               // finished packets in the journal, and those copies
 	troubles    int               // in the journal, of which only the last counts
 	trouble     *wire.Trouble     // that one
 	lastTrouble []byte            // its entry, if this process has written it
@@ -141,6 +142,7 @@ func (m *Machine) Load(ifChanged bool, replace func(*Loaded) error) error {
 	m.revision, m.state, m.reason, m.snapshot = stored.Revision, stored.State, stored.Reason, stored.Snapshot
 	m.hasJournal = len(stored.Journal) > 0
 	m.held = slices.Clone(l.Held)
+	m.shown = nil
 	m.spent = 0
 	m.troubles = l.Journal.Troubles
 	m.trouble = l.Journal.Trouble
@@ -196,6 +198,7 @@ func (m *Machine) Save(step Step) (err error) {
 	if m.isStale(step.Use) || m.hasJournal && change.State == backend.Ended {
 		change.ClearJournal = true
 		held = m.held
+		m.shown = nil
 		m.spent = 0
 	}
 	change.Append, err = heldEntries(held)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -117,6 +118,26 @@ func TestOnlyAnOwnerHoldsPacketsBesideItsTurns(t *testing.T) {
 		held := packets(t)
 		if got := m.HoldIfOwned(held); got != c.want || held[0].Unsettled() == got || m.Status().Holds != got {
 			t.Errorf("%s: got %t, and %+v", c.name, got, stored.record)
+		}
+	}
+}
+
+func TestPacketsAreShownOnceAndOnlyUntilTheStepIsSaved(t *testing.T) {
+	for _, c := range []struct {
+		state   backend.State
+		working bool
+		want    int
+	}{{backend.Brief, true, 1}, {backend.Waiting, true, 1}, {backend.Brief, false, 0}, {backend.Ended, true, 0}} {
+		m, stored := load(t, backend.Record{Revision: "1", Owner: "me", State: c.state})
+		var working atomic.Bool
+		working.Store(c.working)
+		shown := packets(t)
+		m.Show(shown, &working)
+		m.Show(shown, &working)
+		got := len(stored.record.Journal)
+		must(t, save(m, backend.Waiting, journal.Use{}))
+		if got != c.want || !shown[0].Unsettled() || len(stored.record.Journal) != 0 {
+			t.Errorf("%+v: got %d entries, and then %+v", c, got, stored.record)
 		}
 	}
 }
