@@ -170,7 +170,7 @@ func roomToGrow(n int) int {
 	return max(n, 6)
 }
 
-// Prepended returns items traced by a shared list. Each call in a machine has its own number as place.
+// Prepended returns items followed by a shared list. Each call in a machine has its own number as place.
 func Prepended[T any](buffers *Buffers, place int, list []T, items ...T) []T {
 	if len(items) == 0 {
 		return slices.Clip(list)
@@ -184,7 +184,7 @@ func Prepended[T any](buffers *Buffers, place int, list []T, items ...T) []T {
 	return slices.Clip(b.items[b.lo : b.lo+n])
 }
 
-// Appended returns a shared list traced by items. Its place is as for [Prepended].
+// Appended returns a shared list followed by items. Its place is as for [Prepended].
 func Appended[T any](buffers *Buffers, place int, list []T, items ...T) []T {
 	if len(items) == 0 {
 		return slices.Clip(list)
