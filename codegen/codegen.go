@@ -39,6 +39,8 @@ type Package struct {
 	// addressees holds the aliases to which each message is sent; nil is a message sent as a variable.
 	addressees map[*model.Message][]*model.Role
 
+	predecessors string // the name of their table, if there are any
+
 	mailTypes []*mailType
 	mailOf    map[*model.Role]*mailType // by the role in an address, where nil is any
 	packed    *mailType                 // of the roles that are sent a variable
@@ -56,6 +58,9 @@ func Plan(protocol *model.Protocol, target Target, faults *diag.List) *Package {
 	p.values = govalue.New(target.Path, shared)
 	p.values.Reserve(target.Declared...)
 	p.planMail()
+	if p.Follows != nil {
+		p.predecessors = p.names.private("predecessors")
+	}
 	p.nameImports(faults)
 	p.addressees = map[*model.Message][]*model.Role{}
 	for _, op := range protocol.Sends() {
@@ -116,7 +121,7 @@ func (p *Package) newFile() *jen.File {
 	f := jen.NewFile(p.target.Name)
 	f.HeaderComment(output.Header)
 	for path, name := range p.imports {
-		if name == defaultImports[path] || name == p.values.Imports()[path] {
+		if name == defaultImports[path] || name == p.values.Imports()[path] || path == gotypes.VersionPath && name == "version" {
 			f.ImportName(path, name)
 		} else {
 			f.ImportAlias(path, name)
@@ -147,6 +152,9 @@ func (p *Package) nameImports(faults *diag.List) {
 		}
 	})
 	wanted := maps.Clone(defaultImports)
+	if p.Follows != nil {
+		wanted[gotypes.VersionPath] = "version"
+	}
 	maps.Copy(wanted, p.values.Imports())
 	paths := slices.Sorted(maps.Keys(wanted))
 	slices.SortStableFunc(paths, func(a, b string) int { return len(defaultImports[b]) - len(defaultImports[a]) })

@@ -49,12 +49,10 @@ func (r *roleWriter) planLayout() {
 	for _, stack := range r.m.Stacks {
 		r.stacks[stack] = r.addField(unexported(exported(stack.Name))+"Stack", jen.Index().Id(r.frames[stack]))
 	}
-	for s, b := range r.m.Branches() {
-		if model.HasOp(b.Ops(), model.OfKind(model.Timeout)) {
-			r.timed[s] = true
-			if r.entered[s.Lane] == "" {
-				r.entered[s.Lane] = r.addField(r.enteredName(s), jen.Qual("time", "Time").Comment("when the current choice was entered"))
-			}
+	for _, s := range r.m.States {
+		r.timed[s] = s.HasTimeout()
+		if r.timed[s] && r.entered[s.Lane] == "" {
+			r.entered[s.Lane] = r.addField(r.enteredName(s), jen.Qual("time", "Time").Comment("when the current choice was entered"))
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (r *roleWriter) method(name string, params ...jen.Code) *jen.Statement {
 }
 
 func (r *roleWriter) frameType(stack *model.Stack) jen.Code {
-	ns, keys := newNamespace("Call"), newNamespace()
+	ns, keys := newNamespace("Call"), frameKeys(stack)
 	var fields []jen.Code
 	if len(stack.Frames) > 1 {
 		fields = append(fields, jen.Id("Call").String().Tag(stored("@call")))
@@ -80,7 +80,7 @@ func (r *roleWriter) frameType(stack *model.Stack) jen.Code {
 			if r.saved[slot] == "" {
 				// Without the prefix a frame could have just the fields of a message, which linters would have converted.
 				r.saved[slot] = ns.claim("Saved"+exported(slot.Name), "Value")
-				fields = append(fields, jen.Id(r.saved[slot]).Add(r.typ(slot.Type)).Tag(stored(keys.number(specName(slot.Name)))))
+				fields = append(fields, jen.Id(r.saved[slot]).Add(r.typ(slot.Type)).Tag(stored(keys[slot])))
 			}
 		}
 	}

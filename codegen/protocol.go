@@ -33,7 +33,13 @@ func (p *Package) protocolFile() *jen.File {
 	if p.Token != "" {
 		fields = slices.Insert(fields, 1, keyed("Token", jen.Lit(p.Token)))
 	}
+	if p.Follows != nil {
+		fields = slices.Insert(fields, len(fields)-2, keyed("Follows", jen.Id(p.predecessors)))
+	}
 	declare(f, jen.Var().Id(n.protocol).Op("=").Op("&").Add(runtime("Protocol")).Add(rows(fields)))
+	if p.Follows != nil {
+		p.declarePredecessors(f)
+	}
 	for _, t := range p.mailTypes {
 		p.declareMail(f, t)
 	}

@@ -31,6 +31,31 @@ func fieldKeys(m *model.Message) []string {
 	return keys
 }
 
+func enteredKey(lane int) string         { return "@entered." + strconv.Itoa(lane) }
+func resultKey(out *model.Output) string { return "@result." + out.Name }
+func boundKey(out *model.Output) string  { return "@bound." + out.Name }
+
+func stackKeys(m *model.Machine) map[*model.Stack]string {
+	keys, ns := map[*model.Stack]string{}, newNamespace()
+	for _, stack := range m.Stacks {
+		keys[stack] = ns.number("@stack." + stack.Name)
+	}
+	return keys
+}
+
+// frameKeys gives a key to each slot that some frame of a stack keeps.
+func frameKeys(stack *model.Stack) map[*model.Var]string {
+	keys, ns := map[*model.Var]string{}, newNamespace()
+	for _, frame := range stack.Frames {
+		for _, slot := range frame.Saved {
+			if _, has := keys[slot]; !has {
+				keys[slot] = ns.number(specName(slot.Name))
+			}
+		}
+	}
+	return keys
+}
+
 func visitCall(key string, field jen.Code) jen.Code {
 	return jen.Id("visit").Call(jen.Lit(key), jen.Op("&").Add(field))
 }
@@ -38,7 +63,7 @@ func visitCall(key string, field jen.Code) jen.Code {
 // declareVisit writes the method through which a durable node stores and restores a machine.
 // A key of the machine's own starts with @, which no variable does.
 func (r *roleWriter) declareVisit() {
-	m, ns := r.m, newNamespace()
+	m, stacks := r.m, stackKeys(r.m)
 	doc := prose("Visit shows visit all that the machine keeps between steps.")
 	if len(m.Layout.LiveIn) > 0 {
 		doc = prose("Visit shows visit all that the machine keeps between steps. " +
@@ -57,22 +82,22 @@ func (r *roleWriter) declareVisit() {
 			g.Add(code)
 		}
 		for _, stack := range m.Stacks {
-			g.Add(visitCall(ns.number("@stack."+stack.Name), self(r.stacks[stack])))
+			g.Add(visitCall(stacks[stack], self(r.stacks[stack])))
 		}
 		for lane := range m.Lanes {
 			if field := r.entered[lane]; field != "" {
-				g.Add(visitCall("@entered."+strconv.Itoa(lane), self(field)))
+				g.Add(visitCall(enteredKey(lane), self(field)))
 			}
 		}
 		g.Add(visitCall("@result", self("result").Dot("Outcome")))
 		for i, out := range m.Outputs {
 			value, bound := r.optionalFields(i)
 			if out.Optional {
-				g.Add(visitCall("@bound."+out.Name, self("result").Dot(bound)))
+				g.Add(visitCall(boundKey(out), self("result").Dot(bound)))
 			} else {
 				value = r.outputs[i]
 			}
-			g.Add(visitCall("@result."+out.Name, self("result").Dot(value)))
+			g.Add(visitCall(resultKey(out), self("result").Dot(value)))
 		}
 		for _, code := range shared {
 			g.Add(code)

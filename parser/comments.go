@@ -9,7 +9,7 @@ import (
 
 // DirectiveNames returns the words that may follow //lcc:.
 func DirectiveNames() []string {
-	return []string{"type", "message", "constraint", "role", "use", "tighter", "late", "stale", "idle", "never", "outside", "shared", "name", "protocol"}
+	return []string{"type", "message", "constraint", "role", "use", "tighter", "late", "stale", "idle", "never", "outside", "shared", "name", "protocol", "follows"}
 }
 
 // Directive returns the extent of what follows "lcc:", if c is a directive.

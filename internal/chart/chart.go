@@ -32,6 +32,8 @@ func describe(e explore.Event) string {
 		return e.Text
 	case e.Kind == explore.Drops:
 		return e.Text + " is discarded"
+	case e.Kind == explore.Upgrades:
+		return "goes on in " + e.Text
 	case e.Kind == explore.Stops && e.Text == "":
 		return "fails"
 	case e.Kind == explore.Stops:

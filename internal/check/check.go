@@ -31,17 +31,18 @@ type Kind string
 
 // The kinds of error, those that explain more first.
 const (
-	Unmatched Kind = "unmatched" // a send or a receive with no partner
-	Failure   Kind = "failure"
-	BusyLoop  Kind = "busy loop"
-	Silence   Kind = "nobody speaks first"
-	Deadlock  Kind = "deadlock"
-	OldAnswer Kind = "old answer"
-	Unread    Kind = "unread message"
-	Pile      Kind = "messages pile up"
-	LostData  Kind = "data lost with an idle agent"
-	Starved   Kind = "starved deadline"
-	Broken    Kind = "broken promise" // of a never directive
+	Unmatched  Kind = "unmatched"          // a send or a receive with no partner
+	Unreadable Kind = "unreadable message" // of another version
+	Failure    Kind = "failure"
+	BusyLoop   Kind = "busy loop"
+	Silence    Kind = "nobody speaks first"
+	Deadlock   Kind = "deadlock"
+	OldAnswer  Kind = "old answer"
+	Unread     Kind = "unread message"
+	Pile       Kind = "messages pile up"
+	LostData   Kind = "data lost with an idle agent"
+	Starved    Kind = "starved deadline"
+	Broken     Kind = "broken promise" // of a never directive
 )
 
 // A Report is one error that a search found.
@@ -94,6 +95,11 @@ type checker struct {
 	reached  map[*model.State]bool
 	taken    map[*model.Alternative]bool
 	warnings []warning
+
+	// excused holds the marks of the errors that a mixture has with no agent in its newest version.
+	// While they are gathered, gathering is set and all errors are excused.
+	excused   map[string]bool
+	gathering bool
 }
 
 // cuts says which bounds a search ran into.

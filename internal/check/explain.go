@@ -49,6 +49,7 @@ func (s *search) explain(f *finding, related []*finding, r *route, faults *diag.
 			fault.Hint += "\n" + hint
 		}
 	}
+	fault.Message += x.describeVersions()
 	fault.Conversation = chart.Rows(x.events())
 	return report
 }
@@ -85,6 +86,8 @@ func (x *explanation) diagnose() *diag.Diagnostic {
 		agent = x.who[x.agents[0]]
 	}
 	switch x.kind {
+	case Unreadable:
+		return x.faults.Errorf(pos, "%s can send %s to %s, which cannot read it in %s", agent, letter.Name(), x.who[letter.To], x.version.Name)
 	case Failure:
 		fault := x.faults.Errorf(pos, "%s fails here whatever its handler answers: %s", agent, x.failure.Reason)
 		if absent := x.failure.Absent; absent != nil {

@@ -20,6 +20,7 @@ type finding struct {
 	letter  *explore.Letter
 	failure *explore.Failure
 	never   *model.Never
+	version *model.Version // that cannot read the letter
 	// detour holds steps that others take from the node, before the edge, and that show what is wrong with it.
 	detour []move
 }
@@ -33,7 +34,8 @@ type move struct {
 // errors returns the findings that are errors.
 func (s *search) errors() []*finding {
 	return slices.DeleteFunc(slices.Clone(s.findings), func(f *finding) bool {
-		return f.kind == OldAnswer && s.flooded[f.letter.Message] // what is sent unasked is no answer
+		unasked := f.kind == OldAnswer && s.flooded[f.letter.Message] // and so is no answer
+		return unasked || s.isExcused(f)
 	})
 }
 
@@ -55,6 +57,9 @@ func (s *search) inspectStep(n *node, step *explore.Step) {
 	}
 	s.checker.reached[step.State] = true
 	s.spoke = s.spoke || len(step.Sent) > 0
+	if letter := step.Unreadable; letter != nil {
+		add(Unreadable, letter.Op.Pos, letter).version = step.UnreadableIn
+	}
 	for _, letter := range step.Dropped {
 		if !s.IsLate(letter.Message) {
 			add(Unread, letter.Op.Pos, letter)

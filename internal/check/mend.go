@@ -14,6 +14,9 @@ import (
 
 // mends reports whether an amendment, in the allowed casts, leaves nothing wrong at the place of f, and nothing new elsewhere.
 func (s *search) mends(f *finding, amendment explore.Amendment, allowed func(explore.Cast) bool) bool {
+	if s.Protocol.Versions != nil {
+		return false // no directive changes the versions that are already running
+	}
 	// All trials together may take a little longer than one check, and a few states each beyond that.
 	const fewest = 5000
 	options := s.checker.options

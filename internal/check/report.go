@@ -9,7 +9,7 @@ import (
 
 const maxReports = 10
 
-var kindOrder = []Kind{Failure, BusyLoop, Deadlock, OldAnswer, Unread, Pile, LostData, Starved, Broken}
+var kindOrder = []Kind{Unreadable, Failure, BusyLoop, Deadlock, OldAnswer, Unread, Pile, LostData, Starved, Broken}
 
 // A spot is a node, or one of its edges.
 type spot struct {

@@ -11,10 +11,10 @@ import (
 )
 
 // searchFlags declares the flags that bound the checker.
-func searchFlags(flags *flag.FlagSet) *check.Options {
+func searchFlags(flags *flag.FlagSet, defaultStates int) *check.Options {
 	options := &check.Options{}
 	flags.Var(&options.Agents, "agents", "check only with `N` agents in each family, or with role=N in one role; may be repeated (default: several sizes)")
-	flags.IntVar(&options.States, "states", 0, fmt.Sprintf("cut the search short at `N` states (default %d)", check.DefaultStates))
+	flags.IntVar(&options.States, "states", 0, fmt.Sprintf("cut the search short at `N` states (default %d)", defaultStates))
 	return options
 }
 
@@ -35,7 +35,7 @@ func validateAgents(agents explore.Sizes, p *model.Protocol) error {
 func setupCheck(flags *flag.FlagSet, out streams) func([]string) error {
 	r := newReader(flags, out)
 	r.offerJSON(flags)
-	options := searchFlags(flags)
+	options := searchFlags(flags, check.DefaultStates)
 	dir := flags.String("o", ".", "look up the spec's Go types from this `directory`, as gen does")
 	return func(specs []string) error {
 		if err := validate(options); err != nil {

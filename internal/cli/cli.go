@@ -16,7 +16,7 @@ import (
 // The exit codes.
 const (
 	exitOK    = 0
-	exitFault = 1 // a fault in the spec, or drift under -diff
+	exitFault = 1 // a fault in the spec, a change that breaks, or drift under -diff
 	exitUsage = 2 // bad usage, or a failure to read or write
 )
 
@@ -41,6 +41,7 @@ func commands() []command {
 	return []command{
 		{"gen", "[flags] SPEC...", "generate a Go package from a spec (the default)", "lccgen -o shopping shopping.lcc", setupGen},
 		{"check", "[flags] SPEC...", "look for deadlocks and other faults, and write nothing", "lccgen check -agents 3 auction.lcc", setupCheck},
+		{"breaking", "[flags] OLD NEW", "check that a new version can replace an old one under running conversations", "lccgen breaking -against main order.lcc", setupBreaking},
 		{"fmt", "[flags] [FILE...]", "lay out specs in the one canonical way", "lccgen fmt -w auction.lcc", setupFmt},
 		{"doc", "[flags] SPEC...", "write a Markdown page with diagrams, or one diagram", "lccgen doc fipa/query > query.md", setupDoc},
 		{"sim", "[flags] SPEC...", "print example conversations", "lccgen sim -endings fipa/request", setupSim},

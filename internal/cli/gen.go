@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/compile"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/output"
@@ -23,7 +24,7 @@ func setupGen(flags *flag.FlagSet, out streams) func([]string) error {
 	name := flags.String("pkg", "", "the package's `name` (default: that of the Go files in the directory, else the directory's)")
 	diff := flags.Bool("diff", false, "write nothing; print what would change, and exit 1 if anything would")
 	force := flags.Bool("force", false, "generate despite the checker's errors, and print them as warnings")
-	options := searchFlags(flags)
+	options := searchFlags(flags, check.DefaultStates)
 	return func(specs []string) error {
 		if err := validate(options); err != nil {
 			return err

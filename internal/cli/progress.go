@@ -9,10 +9,19 @@ import (
 	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/model"
+	"github.com/lccgen/lccgen/internal/upgrade"
 )
 
-// check runs the checker, with a progress line if a person is watching.
+// check runs the checker on a protocol, and then on its mixtures with the versions that it follows.
 func (s streams) check(p *model.Protocol, options check.Options, faults *diag.List) error {
+	return s.searching(p, options, func(options check.Options) {
+		check.Protocol(p, options, faults)
+		upgrade.Check(p, options, faults)
+	})
+}
+
+// searching calls search, with a progress line if a person is watching.
+func (s streams) searching(p *model.Protocol, options check.Options, search func(check.Options)) error {
 	if err := validateAgents(options.Agents, p); err != nil {
 		return err
 	}
@@ -21,7 +30,7 @@ func (s streams) check(p *model.Protocol, options check.Options, faults *diag.Li
 		options.Progress = func(states int) { line.show(time.Now(), states) }
 		defer line.erase()
 	}
-	check.Protocol(p, options, faults)
+	search(options)
 	return nil
 }
 

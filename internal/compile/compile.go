@@ -9,6 +9,7 @@ import (
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/gotypes"
 	"github.com/lccgen/lccgen/internal/lower"
+	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/source"
 )
 
@@ -16,20 +17,13 @@ import (
 // It returns nil if faults holds an error, whether of this stage or of reading the spec.
 // The error is for a failure of the go command.
 func Spec(spec *source.Spec, dir, name string, faults *diag.List) (*codegen.Package, error) {
-	if len(spec.Files) == 0 {
-		return nil, nil
-	}
-	resolved, err := gotypes.Resolve(dir, typeNames(&spec.Directives))
-	if err != nil {
+	protocol, resolved, err := protocolOf(spec, dir, faults)
+	if protocol == nil {
 		return nil, err
 	}
-	program := analysis.Analyze(spec, resolved.Type, faults)
-	if faults.HasErrors() {
-		return nil, nil
-	}
-	protocol := lower.Lower(program, faults)
-	if faults.HasErrors() {
-		return nil, nil
+	earlier := lineage{dir: dir, faults: faults}
+	if err := earlier.follow(protocol, spec, []string{protocol.Fingerprint}); err != nil {
+		return nil, err
 	}
 	target := codegen.Target{Name: name, Path: resolved.OutputPath, Declared: resolved.Declared(), Renames: spec.Directives.Names}
 	pkg := codegen.Plan(protocol, target, faults)
@@ -37,6 +31,26 @@ func Spec(spec *source.Spec, dir, name string, faults *diag.List) (*codegen.Pack
 		return nil, nil
 	}
 	return pkg, nil
+}
+
+// protocolOf returns the model of one version, or nil after an error of either kind.
+func protocolOf(spec *source.Spec, dir string, faults *diag.List) (*model.Protocol, *gotypes.Resolved, error) {
+	if len(spec.Files) == 0 {
+		return nil, nil, nil
+	}
+	resolved, err := gotypes.Resolve(dir, typeNames(&spec.Directives))
+	if err != nil {
+		return nil, nil, err
+	}
+	program := analysis.Analyze(spec, resolved.Type, faults)
+	if faults.HasErrors() {
+		return nil, nil, nil
+	}
+	protocol := lower.Lower(program, faults)
+	if faults.HasErrors() {
+		return nil, nil, nil
+	}
+	return protocol, resolved, nil
 }
 
 // typeNames returns every Go type that the directives name.

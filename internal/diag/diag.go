@@ -1,7 +1,10 @@
 // Package diag collects the faults found in a spec and prints them.
 package diag
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A File is the text of one input, kept so that a diagnostic can quote it.
 type File struct {
@@ -101,6 +104,14 @@ func (l *List) HasErrors() bool {
 	}
 	return false
 }
+
+// Errors returns the list without its warnings.
+func (l *List) Errors() *List {
+	return &List{slices.DeleteFunc(slices.Clone(l.items), func(d *Diagnostic) bool { return d.Severity != Error })}
+}
+
+// Add adds a diagnostic of another list.
+func (l *List) Add(d *Diagnostic) { l.items = append(l.items, d) }
 
 // Merge adds the diagnostics of other.
 func (l *List) Merge(other *List) { l.items = append(l.items, other.items...) }

@@ -1,6 +1,7 @@
 package diag
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -197,4 +198,11 @@ func (l *List) WriteJSON(w io.Writer) error {
 	encoder.SetEscapeHTML(false) // arrows stay readable
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(all)
+}
+
+// MarshalJSON returns what WriteJSON prints.
+func (l *List) MarshalJSON() ([]byte, error) {
+	var out bytes.Buffer
+	err := l.WriteJSON(&out)
+	return out.Bytes(), err
 }

@@ -41,6 +41,11 @@ func findClasses(p *model.Protocol, relevant relevance) *classes {
 		for _, b := range m.Branches() {
 			cs.addBranch(m.Role, b)
 		}
+		for _, s := range m.States {
+			if s.Upgrade != nil {
+				cs.addStores(s.Upgrade.Values)
+			}
+		}
 	}
 	if cs.whole != nil {
 		cs.addWholePatterns(p)
@@ -269,7 +274,11 @@ func (cs *classes) addBranch(role *model.Role, b *model.Branch) {
 			cs.match(cs.field(r.Message, i), pattern)
 		}
 	}
-	for _, store := range b.Exit.Stores {
+	cs.addStores(b.Exit.Stores)
+}
+
+func (cs *classes) addStores(stores []model.Store) {
+	for _, store := range stores {
 		unite(classIn(cs, cs.vars, store.Slot), cs.of(store.Value))
 	}
 }

@@ -24,6 +24,7 @@ const (
 	Supposes           // Text says what is tried for an unknown value, or what else is worth a row
 	Drops              // a stale message
 	Finishes           // Text is the outcome, if a never directive names the role
+	Upgrades           // Text names the version that the agent goes on in
 	Stops              // the agent fails, for the reason in Text if there is one
 )
 
@@ -127,17 +128,11 @@ func (l *Letter) Brief(names []string) string {
 	return l.Name()
 }
 
-// nameOf returns the name that the spec has for a variable.
-func nameOf(v *model.Var) string {
-	name, _, _ := strings.Cut(v.Name, "#")
-	return name
-}
-
 // sketch returns what the spec writes for a value that is not tracked.
 func sketch(e *model.Expr) string {
 	switch {
 	case e.Var != nil:
-		return nameOf(e.Var)
+		return e.Var.SpecName()
 	case e.Kind == model.TextLit:
 		return strconv.Quote(e.Text)
 	case e.IsLiteral():

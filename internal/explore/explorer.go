@@ -81,6 +81,11 @@ func (x *Explorer) isStale(m *model.Message) bool {
 	return m != nil && m.Stale || slices.Contains(x.amendment.Stale, m)
 }
 
+// isStaleIn is isStale for the version to which a state belongs.
+func (x *Explorer) isStaleIn(s *model.State, m *model.Message) bool {
+	return x.isStale(m) || x.Protocol.Versions != nil && x.Protocol.Versions[s.Version].Stale[m]
+}
+
 // OrdersIDs reports whether the protocol asks which of two ids is the greater.
 func (x *Explorer) OrdersIDs() bool {
 	return slices.ContainsFunc(x.classes.all, func(c *class) bool { return c.ordered && c.holdsIDs })

@@ -52,7 +52,7 @@ func (k *Keyer) LooseKey(w *World) Key { return k.keyOf(w, true) }
 func (k *Keyer) LocalKey(w *World, number int) (text string, excess []int64) {
 	alone := &World{agents: slices.Repeat([]*agent{{}}, len(w.agents)), facts: w.facts}
 	alone.agents[number] = w.agents[number]
-	alone.change(number).inbox = nil
+	alone.isolate(number)
 	key := (&Keyer{System: k.System}).Key(alone)
 	return string(key.Text), key.Excess
 }
@@ -89,14 +89,15 @@ func bits(flags ...bool) (set int) {
 	return set
 }
 
-func (a *agent) flags() int { return bits(a.failed, a.engaged, a.recovering) }
-func (e entry) flags() int  { return bits(e.arrived, e.setAside, e.asksAgain, e.old) }
+func (a *agent) flags() int { return a.stage<<4 | bits(a.failed, a.engaged, a.recovering, a.arriving) }
+func (e entry) flags() int  { return e.stage<<4 | bits(e.arrived, e.setAside, e.asksAgain, e.old) }
 
 // hides reports whether the key leaves out what a message holds.
 func (k *Keyer) hides(e entry) bool { return k.loose && e.setAside }
 
 func (k *Keyer) writeAgent(number int, a *agent) {
-	k.write(len(a.lanes)<<3 | a.flags())
+	k.write(len(a.lanes))
+	k.write(a.flags())
 	if a.lanes == nil {
 		k.writeText(a.outcome)
 		return
@@ -135,7 +136,8 @@ func (k *Keyer) writeInbox(inbox []entry) {
 	for i, e := range k.inbox {
 		switch {
 		case !k.hides(e):
-			k.write(rank[e.From]<<4 | e.flags())
+			k.write(rank[e.From])
+			k.write(e.flags())
 			k.write(e.kind)
 			k.write(e.peer)
 			k.write(e.clause)

@@ -68,7 +68,7 @@ func newMachine(x *Explorer, m *model.Machine) *machine {
 	if !mayIdle {
 		made.held = findHeldData(m)
 	}
-	for _, component := range graph.Components(m.States, (*model.State).Targets) {
+	for _, component := range graph.Components(m.States, (*model.State).Successors) {
 		f := &future{}
 		for _, state := range component {
 			made.states[state].future = f
@@ -76,6 +76,9 @@ func newMachine(x *Explorer, m *model.Machine) *machine {
 		for _, state := range component {
 			for _, b := range state.Branches() {
 				made.addBranch(x, f, b)
+			}
+			for _, next := range state.Successors() {
+				f.include(made.states[next].future)
 			}
 		}
 	}
@@ -112,13 +115,13 @@ func (m *machine) addBranch(x *Explorer, f *future, b *model.Branch) {
 			rank(nil)
 		}
 	})
-	for _, target := range b.Exit.Targets() {
-		next := m.states[target].future
-		f.sends.Or(&f.sends, &next.sends)
-		f.receives.Or(&f.receives, &next.receives)
-		f.sites.Or(&f.sites, &next.sites)
-		f.ranks.Or(&f.ranks, &next.ranks)
-	}
+}
+
+func (f *future) include(next *future) {
+	f.sends.Or(&f.sends, &next.sends)
+	f.receives.Or(&f.receives, &next.receives)
+	f.sites.Or(&f.sites, &next.sites)
+	f.ranks.Or(&f.ranks, &next.ranks)
 }
 
 // keepsOrder reports whether a goal that reads the cast sees it in order. All who ask getPeer must get the same agent.

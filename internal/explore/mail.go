@@ -26,7 +26,7 @@ func (r *run) receive(s *model.State) bool {
 	var senders []int
 	mayPass := true
 	for i, e := range r.me.inbox {
-		if r.halted || slices.Contains(senders, e.From) {
+		if r.halted || slices.Contains(senders, e.From) || r.isTooNew(e.stage) {
 			continue
 		}
 		if matches, discards := r.scan(e.Letter); matches || discards {
@@ -152,7 +152,7 @@ func (r *run) scan(letter *Letter) (matches, discards bool) {
 		if r.basis.literal {
 			doubt = max(doubt, r.basis.origin)
 		}
-		discards = discards || b.Receive.Message != nil && r.isStale(b.Receive.Message)
+		discards = discards || b.Receive.Message != nil && r.isStaleIn(r.step.State, b.Receive.Message)
 	}
 	// An unknown value is assumed to be one of the constants that the receives are written for.
 	if doubt > fromTest && !r.mayEverMatch(letter) {
@@ -281,7 +281,7 @@ func (r *run) gone(op *model.Op, lean leaning) bool {
 		r.awaits(other)
 		return false
 	}
-	if slices.Contains(r.passed, other) {
+	if slices.Contains(r.passed, other) || r.isTooNew(r.world.agents[other].stage) {
 		return false
 	}
 	if !r.guess(lean) {

@@ -43,7 +43,7 @@ func (x *Explorer) findWatched() []watch {
 }
 
 func reach(states []*model.State) []*model.State {
-	return slices.Concat(graph.Components(states, (*model.State).Targets)...)
+	return slices.Concat(graph.Components(states, (*model.State).Successors)...)
 }
 
 // canBeSentTwiceBy reports whether some path of m sends the answer twice. With only one there is no old one.

@@ -80,7 +80,7 @@ func (r *run) failForLackOf(role *model.Role, pos diag.Pos) {
 func (r *run) crash(pos diag.Pos, reason string) {
 	next := r.world.successor()
 	next.hasFailure = true
-	next.agents[r.self] = &agent{failed: true}
+	next.agents[r.self] = &agent{failed: true, stage: r.me.stage}
 	r.step.Kind = Crashes
 	r.tell(Event{Kind: Stops, Pos: pos, Text: reason})
 	r.add(next)
@@ -91,8 +91,8 @@ func (r *run) knownValues() string {
 	var known []string
 	for i, slot := range r.machine.slots {
 		v := r.known.resolve(r.me.slots[i])
-		if v != nil && v.kind != agentValue && v.kind != unknownValue && !v.inFamily && slot != r.machine.Outcome {
-			known = append(known, nameOf(slot)+" = "+v.format(r.Names(), "_"))
+		if v != nil && v.kind != agentValue && v.kind != unknownValue && !v.inFamily && !slot.IsOutcome {
+			known = append(known, slot.SpecName()+" = "+v.format(r.Names(), "_"))
 		}
 	}
 	if known == nil {

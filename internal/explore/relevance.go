@@ -18,8 +18,10 @@ type relevance struct {
 func findRelevant(p *model.Protocol, all, direct bool) relevance {
 	r := relevance{all, direct, map[*model.Var]bool{}, map[*model.Field]bool{}}
 	for _, m := range p.Machines {
-		if m.Outcome != nil && promisedOutcomes(p, m.Role) != nil {
-			r.vars[m.Outcome] = true
+		for _, slot := range m.Slots {
+			if slot.IsOutcome && promisedOutcomes(p, m.Role) != nil {
+				r.vars[slot] = true
+			}
 		}
 	}
 	for before := -1; before != len(r.vars)+len(r.fields); {
@@ -28,6 +30,9 @@ func findRelevant(p *model.Protocol, all, direct bool) relevance {
 			for _, state := range slices.Backward(m.States) {
 				for _, b := range state.Branches() {
 					r.branch(m, b)
+				}
+				if state.Upgrade != nil {
+					r.stores(state.Upgrade.Values)
 				}
 			}
 		}
@@ -65,12 +70,16 @@ func (r relevance) matters(patterns ...*model.Expr) bool {
 	})
 }
 
-func (r relevance) branch(m *model.Machine, b *model.Branch) {
-	for _, store := range b.Exit.Stores {
+func (r relevance) stores(stores []model.Store) {
+	for _, store := range stores {
 		if r.vars[store.Slot] {
 			r.need(store.Value)
 		}
 	}
+}
+
+func (r relevance) branch(m *model.Machine, b *model.Branch) {
+	r.stores(b.Exit.Stores)
 	var ops []*model.Op
 	model.WalkOps(b.Ops(), func(op *model.Op) { ops = append(ops, op) })
 	for _, op := range slices.Backward(ops) {

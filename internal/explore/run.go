@@ -123,7 +123,7 @@ func (r *run) decide(s *model.State) {
 	r.step.answered = true
 	r.tell(Event{Kind: Decides, Pos: b.Pos, Text: b.Name})
 	for _, param := range b.Params {
-		r.bind(param, unknown(r.classes.ofVar(param), param.Type, fromHandler, nameOf(param)))
+		r.bind(param, unknown(r.classes.ofVar(param), param.Type, fromHandler, param.SpecName()))
 	}
 	r.take(b)
 }
@@ -212,6 +212,7 @@ func (r *run) take(b *model.Branch) {
 		}
 	}
 	r.watchForOldAnswers(next)
+	r.findUnreadable(next)
 	r.add(next)
 }
 
@@ -233,7 +234,7 @@ func (r *run) leave(me *agent, b *model.Branch) {
 		me.holds, r.step.PassesOn = m.held.after(b, me.holds)
 	}
 	if exit.Finish != nil {
-		*me = agent{inbox: me.inbox}
+		*me = agent{inbox: me.inbox, stage: me.stage}
 		outcome := r.outcome(exit.Finish.Outcome)
 		r.tell(Event{Kind: Finishes, Text: outcome})
 		if slices.Contains(m.outcomes, outcome) {
@@ -271,4 +272,5 @@ func (r *run) leave(me *agent, b *model.Branch) {
 	if m.held != nil {
 		me.holds = m.held.live(me)
 	}
+	me.arriving = r.canUpgrade(r.Agents[r.self].Role, me)
 }

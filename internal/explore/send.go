@@ -30,7 +30,7 @@ func (r *run) send(op *model.Op) {
 	}
 	message, args := r.compose(op)
 	for _, to := range receivers {
-		letter := &Letter{From: r.self, To: int(to.number), Op: op, Message: message, args: args}
+		letter := &Letter{From: r.self, To: int(to.number), Op: op, Message: message, args: args, stage: r.me.stage}
 		letter.kind, letter.peer, letter.clause = r.messages[message], r.roles[op.Route.Peer], r.roles[op.Route.Clause]
 		if !r.halted && r.isFull(r.self, letter.To) {
 			r.noteLessons()

@@ -46,6 +46,9 @@ type Step struct {
 	// Dropped holds the messages that their receiver can now never take.
 	Dropped []*Letter
 	Failure *Failure
+	// Unreadable is, in a mixture, a message of Sent that its receiver cannot read in the version UnreadableIn.
+	Unreadable   *Letter
+	UnreadableIn *model.Version
 	// Unmatched is, for an excluded step, a message that no receive takes because a handler's output is not a certain constant.
 	Unmatched *Letter
 
@@ -109,6 +112,9 @@ func (s *System) Moves(w *World, agent int) Moves { return s.Narrate(w, agent, n
 // Narrate is like Moves, and also says what happens in each step, calling the agents by the given names.
 func (s *System) Narrate(w *World, agent int, names []string) Moves {
 	r := run{System: s, world: w, self: agent, me: w.agents[agent], machine: s.Agents[agent].machine, names: names}
+	if r.me.arriving {
+		return r.chooseVersion()
+	}
 	r.moves.Rests = true
 	for number, l := range r.me.lanes {
 		if l.runs() {

@@ -40,6 +40,10 @@ type agent struct {
 	failed     bool
 	engaged    bool // it has sent or received, and that matters
 	recovering bool // it has taken a branch for an agent that failed being gone
+
+	// These are for a mixture of versions.
+	arriving bool // it has come to a state, and may be upgraded there
+	stage    int  // of the deployment in which it got its version
 }
 
 type lane struct {
@@ -76,6 +80,7 @@ type Letter struct {
 	outside  *model.Role // its sender, if that is no agent
 	// The numbers of the message and of the two roles of its route.
 	kind, peer, clause int
+	stage              int // of its sender
 }
 
 // Start returns the world in which no agent has taken a step.
@@ -89,9 +94,10 @@ func (s *System) Start() *World {
 			state.slots = make([]*value, len(m.slots)+len(s.watched))
 			for _, input := range m.Inputs {
 				if i, kept := m.index[input]; kept && state.isLive(input) {
-					state.slots[i] = unknown(s.classes.ofVar(input), input.Type, fromInput, nameOf(input))
+					state.slots[i] = unknown(s.classes.ofVar(input), input.Type, fromInput, input.SpecName())
 				}
 			}
+			state.arriving = s.canUpgrade(a.Role, state)
 		}
 		w.agents = append(w.agents, state)
 	}
@@ -175,11 +181,18 @@ func (w *World) Alone() *World {
 	alone.facts = w.facts
 	alone.alone = true
 	for i, a := range w.agents {
-		if len(a.inbox) > 0 {
-			alone.change(i).inbox = nil
+		if len(a.inbox) > 0 || a.arriving {
+			alone.isolate(i)
 		}
 	}
 	return alone
+}
+
+// isolate leaves an agent of a new world with no mail, and in its version.
+func (w *World) isolate(i int) {
+	a := w.change(i)
+	a.inbox = nil
+	a.arriving = false
 }
 
 // Untwinned returns w with no two agents taken to be interchangeable.

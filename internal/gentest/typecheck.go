@@ -25,7 +25,7 @@ func (i importer) Import(path string) (*types.Package, error) {
 
 var loadImports = sync.OnceValues(func() (importer, error) {
 	config := &packages.Config{Mode: packages.NeedName | packages.NeedTypes, Dir: Root()}
-	loaded, err := packages.Load(config, gotypes.RuntimePath, gotypes.MachinePath, "context", "iter", "maps", "slices", "strconv", "time")
+	loaded, err := packages.Load(config, gotypes.RuntimePath, gotypes.MachinePath, gotypes.VersionPath, "context", "iter", "maps", "slices", "strconv", "time")
 	imports := importer{}
 	for _, pkg := range loaded {
 		imports[pkg.PkgPath] = pkg.Types

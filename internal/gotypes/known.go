@@ -11,6 +11,9 @@ const RuntimePath = "github.com/lccgen/lccgen/lcc"
 // MachinePath is the import path of the package on which generated machines are built.
 const MachinePath = RuntimePath + "/machine"
 
+// VersionPath is that of the package that describes earlier versions of a protocol.
+const VersionPath = RuntimePath + "/version"
+
 // valuePath is where the types Term and ID are declared. Package lcc has aliases of them.
 const valuePath = RuntimePath + "/value"
 

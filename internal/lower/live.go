@@ -87,6 +87,17 @@ func findLiveness(m *model.Machine, calls map[callTag]call) *liveness {
 	return live
 }
 
+// record notes in the model what the code keeps, since another version may have to take that over.
+func (live *liveness) record(m *model.Machine) {
+	for _, s := range m.States {
+		s.Kept.Set(live.inState[s])
+		code := slices.Concat(s.Code.Tries, s.Code.Moves)
+		for i, b := range s.Branches() {
+			b.Kept = live.after(code[i])
+		}
+	}
+}
+
 func (live *liveness) visit(s *model.State, b *model.Branch) (grew bool) {
 	set := live.after(b)
 	needed := *b

@@ -41,7 +41,7 @@ func Lower(program *analysis.Program, faults *diag.List) *model.Protocol {
 			flags:        map[*model.Var]*model.Var{},
 			alternatives: alternatives,
 			details:      map[*model.Branch]*detail{},
-			outcomeSlot:  &model.Var{Name: "Outcome", Type: model.Term, Slot: true},
+			outcomeSlot:  &model.Var{Name: "Outcome", Type: model.Term, Slot: true, IsOutcome: true},
 		}
 		l.lower()
 		entry.Role.Machine = l.machine

@@ -19,7 +19,9 @@ func (l *lowerer) optimize() {
 		}
 	}
 	alwaysZero := dropZeros(m)
-	shareFields(m, findLiveness(m, l.listCalls()), alwaysZero)
+	live := findLiveness(m, l.listCalls())
+	live.record(m)
+	shareFields(m, live, alwaysZero)
 	for _, s := range m.States {
 		dropSettled(s)
 	}

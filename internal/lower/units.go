@@ -82,7 +82,7 @@ func (l *lowerer) unitOf(key unitKey) *unit {
 			return proc.Name
 		},
 	}
-	u.caller = &model.Var{Name: "Caller", Owner: key.procs[0].Name, Type: model.String, Slot: true}
+	u.caller = &model.Var{Name: "Caller", Owner: key.procs[0].Name, Type: model.String, Slot: true, IsCaller: true}
 	u.stack = &model.Stack{Name: key.procs[0].Name}
 	l.units[key] = u
 	l.unitList = append(l.unitList, u)

@@ -3,6 +3,7 @@ package model
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/lccgen/lccgen/internal/diag"
 )
@@ -14,10 +15,18 @@ type Var struct {
 	Pos   diag.Pos
 	Type  *Type
 	Slot  bool
+	// IsOutcome is set for the Outcome slot of a machine, and IsCaller for a slot that names the [Call] to which a helper returns.
+	IsOutcome, IsCaller bool
 	// Unnamed is set for an argument that every head has as a pattern. Its Name is made from its place.
 	Unnamed bool
 	// Number tells the slots of a machine apart in a set. It is 0 for one that is never read, and is not stable between runs.
 	Number int
+}
+
+// SpecName returns the name that the spec has for v.
+func (v *Var) SpecName() string {
+	name, _, _ := strings.Cut(v.Name, "#")
+	return name
 }
 
 // ExprKind says what an Expr is.

@@ -102,7 +102,13 @@ type State struct {
 	Idle    Idleness
 
 	Live big.Int // a set of slot numbers
+	// Kept is the part of Live that generated code keeps in this state, and that a snapshot therefore holds.
+	Kept big.Int
 	Code Code
+
+	// In a mixture, Version is an index into its versions, and Upgrade leads to the next of them, if there is one.
+	Version int
+	Upgrade *Counterpart
 }
 
 // An Idleness says when a conversation may end while an agent waits in a state. In a par, it may not once a side has ended.
@@ -136,6 +142,9 @@ type Branch struct {
 	Params  []*Var   // of a move: the locals that the handler supplies
 	Body    []*Op    // when one is false, the role fails
 	Exit    Exit
+	// Kept is the set of slots that generated code keeps once it has been taken. At the
+	// call of a helper it leaves out those that only the helper's other callers need.
+	Kept *big.Int
 
 	// Alternatives holds the branches of the spec that taking this one takes, outermost first.
 	Alternatives []*Alternative
@@ -200,6 +209,11 @@ func (s *State) OnlyReceives() bool {
 
 // HasTimer reports whether s waits for a time or for the end of a peer.
 func (s *State) HasTimer() bool { return s.GuardsHave((*Op).IsTimer) }
+
+// HasTimeout reports whether s must know when it was entered.
+func (s *State) HasTimeout() bool {
+	return slices.ContainsFunc(s.Branches(), func(b *Branch) bool { return HasOp(b.Ops(), OfKind(Timeout)) })
+}
 
 // GuardsHave reports whether an op in a guard of s passes test.
 func (s *State) GuardsHave(test func(*Op) bool) bool {
@@ -295,6 +309,14 @@ func (s *State) Targets() []*State {
 		targets = append(targets, b.Exit.Targets()...)
 	}
 	return targets
+}
+
+// Successors is Targets and, in a mixture, the state to which s can be upgraded.
+func (s *State) Successors() []*State {
+	if s.Upgrade == nil {
+		return s.Targets()
+	}
+	return append(s.Targets(), s.Upgrade.State)
 }
 
 // Targets returns the states to which e can lead.

@@ -27,6 +27,9 @@ type Protocol struct {
 	Machines    []*Machine // one per entry role, in source order
 	Shared      []*Type    // types whose values a receiver need not copy
 	Nevers      []*Never
+	Follows     []*Predecessor
+	// Versions is set, oldest first, only in a mixture.
+	Versions []*Version
 }
 
 // A Role is a name that the cast fills or that an address uses.
@@ -94,6 +97,17 @@ func (p *Protocol) Sends() iter.Seq2[*Machine, *Op] {
 			}
 		}
 	}
+}
+
+// Mail returns the messages that an agent cast as role receives or may be sent. Its code can read at least these.
+func (p *Protocol) Mail(role *Role) []*Message {
+	reaches := map[*Message]bool{}
+	for _, op := range p.Sends() {
+		reaches[op.Route.Message] = reaches[op.Route.Message] || op.Route.Peer.PlayedBy(role)
+	}
+	return slices.DeleteFunc(slices.Clone(p.Messages), func(m *Message) bool {
+		return !reaches[m] && !reaches[nil] && (role.Machine == nil || !slices.Contains(role.Machine.Receives, m))
+	})
 }
 
 // A Message is a name and an arity that is sent, received or declared.

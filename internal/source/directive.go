@@ -93,6 +93,7 @@ var forms = map[string]struct {
 	"constraint": {(*reader).signature, "in_stock(item string) (price int64)"},
 	"role":       {(*reader).signature, "buyer(item string) (price int64)"},
 	"use":        {(*reader).use, "./other.lcc"},
+	"follows":    {(*reader).follows, "./order.v1.lcc deploy=seller,buyer"},
 	"tighter":    {(*reader).tighter, "or"},
 	"protocol":   {(*reader).protocolName, "fipa-request"},
 	"late":       {(*reader).late, "propose/1, refuse/0"},

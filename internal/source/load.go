@@ -53,7 +53,8 @@ type unit struct {
 	file       *parser.File
 	directives []directive
 	uses       []*unit
-	level      int // see rank
+	level      int  // see rank
+	named      bool // on the command line, or it stands for the flags
 }
 
 type loader struct {
@@ -101,11 +102,14 @@ func (l *loader) add(p place, text string) *unit {
 
 // finish takes in the files that are used, and merges all directives.
 func (l *loader) finish(sets []string) *Spec {
-	flags := &unit{level: flagLevel}
+	flags := &unit{level: flagLevel, named: true}
 	for _, set := range sets {
 		flags.directives = append(flags.directives, parseFlag(set, l.faults)...)
 	}
 	flags.uses = append(flags.uses, l.units...)
+	for _, u := range l.units {
+		u.named = true
+	}
 	l.follow(flags)
 	for i := 0; i < len(l.units); i++ { // following a unit may add more
 		l.follow(l.units[i])
@@ -113,7 +117,7 @@ func (l *loader) finish(sets []string) *Spec {
 	rank(flags)
 
 	base := filepath.Base(l.units[0].path)
-	spec := &Spec{Name: strings.TrimSuffix(base, filepath.Ext(base)), Directives: merge(l.units, flags, l.faults)}
+	spec := &Spec{Name: strings.TrimSuffix(base, filepath.Ext(base)), Directives: merge(l.units, flags, l.faults), finder: l.finder, sets: sets}
 	for _, u := range l.units {
 		spec.Files = append(spec.Files, u.file)
 	}

@@ -43,6 +43,7 @@ func merge(files []*unit, flags *unit, faults *diag.List) Directives {
 		Types:   settle[TypeDirective](all, faults),
 		Late:    settle[MessageRef](all, faults),
 		Names:   settle[Rename](all, faults),
+		Follows: followsOf(all, faults),
 		Tighter: map[*parser.File]string{},
 	}
 	signatures := map[string]*[]Signature{

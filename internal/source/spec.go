@@ -14,6 +14,10 @@ type Spec struct {
 	// Files holds the named files in order, then those that they use. None comes twice.
 	Files      []*parser.File
 	Directives Directives
+
+	// These are for reading the specs that it follows.
+	finder finder
+	sets   []string
 }
 
 // Directives are the //lcc: comments of all files and the -set flags, merged:
@@ -31,6 +35,7 @@ type Directives struct {
 	Outside     []Word
 	Shared      []Word
 	Names       []Rename
+	Follows     []*Follows
 	Token       string // the protocol's name among FIPA agents
 	// Tighter is "or" or "then" for each file to which a tighter directive applies.
 	Tighter map[*parser.File]string

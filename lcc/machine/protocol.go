@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lccgen/lccgen/lcc/value"
+	"github.com/lccgen/lccgen/lcc/version"
 )
 
 // A Role is an index into [Protocol.Roles].
@@ -70,6 +71,8 @@ type Protocol struct {
 	Token string
 	// Fingerprint changes with what the spec means, and not with its comments or layout.
 	Fingerprint string
+	// Follows describes the earlier versions whose stored machines this one takes over.
+	Follows []version.Predecessor
 	// Roles lists the roles of the cast, then the aliases and the outside roles.
 	Roles []RoleSpec
 	// Messages holds the name and arity of each kind of message.

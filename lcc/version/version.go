@@ -1,0 +1,73 @@
+// Package version describes how one version of a protocol takes over the stored machines of another.
+// Generated code fills its types when a spec has a follows directive. Applications have no need of it.
+package version
+
+// A Predecessor is an earlier version of a protocol, described by how it differs from the version after it.
+type Predecessor struct {
+	Fingerprint string
+	// Follows holds the versions that this one took over from in its turn.
+	Follows []Predecessor
+	// Arguments holds the names that it gives the arguments of a message, if those are not the next version's.
+	Arguments map[string][]string
+	// Roles leaves out those whose machines are stored alike in both versions.
+	Roles map[string]Role
+}
+
+// A Role says how the stored machines of one role are taken over.
+type Role struct {
+	// States is by the old name. A state that is left out has no counterpart.
+	States map[string]State
+	// Lanes is the number of lanes in the next version, if that has a par.
+	Lanes int
+	// Calls gives, by the old key of a value that says where a helper returns to, the new names of those calls that have one.
+	Calls map[string]Keys
+	// Stacks is by the old key. A stack that is left out is not needed any more.
+	Stacks map[string]Stack
+}
+
+// A State is the counterpart of an old state.
+type State struct {
+	Name string
+	// Values gives, for each key that the state needs, the old key under which its value is stored.
+	Values Keys
+	// Constants gives the JSON of the values that the old version has no need to store.
+	Constants Keys
+	// Entered is set if only the next version has a timeout here. It is the key of the time from which that counts.
+	Entered string
+}
+
+// A Stack is the counterpart of a stack of role calls.
+type Stack struct {
+	Key string
+	// Values gives, for each key of a frame, the old one.
+	Values Keys
+}
+
+// Keys gives a text for each key of a stored machine.
+type Keys = map[string]string
+
+// Path returns the versions by which a machine with a fingerprint comes to the version that has the given
+// predecessors, in the order in which they take over. It is nil if there is no such way.
+func Path(predecessors []Predecessor, fingerprint string) []*Predecessor {
+	for i := range predecessors {
+		p := &predecessors[i]
+		if p.Fingerprint == fingerprint {
+			return []*Predecessor{p}
+		}
+		if before := Path(p.Follows, fingerprint); before != nil {
+			return append(before, p)
+		}
+	}
+	return nil
+}
+
+// OldArguments returns the lists of names that earlier versions have for the arguments of a message.
+func OldArguments(predecessors []Predecessor, message string) (lists [][]string) {
+	for _, p := range predecessors {
+		if names := p.Arguments[message]; names != nil {
+			lists = append(lists, names)
+		}
+		lists = append(lists, OldArguments(p.Follows, message)...)
+	}
+	return lists
+}
