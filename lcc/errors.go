@@ -54,6 +54,8 @@ var (
 	// ErrBadSnapshot means that a stored machine is not one that this program can
 	// read, as after a change to the protocol. The machine is parked.
 	ErrBadSnapshot = rules.ErrBadSnapshot
+	// ErrOtherVersion means that a conversation is in a version of its protocol which this generated code does not follow.
+	ErrOtherVersion = rules.ErrOtherVersion
 	// ErrParked means that a stored machine cannot go on for now, as when its retries have run out, and wraps the cause. The
 	// machine and its mail are kept, and it goes on when the cause is mended.
 	ErrParked = rules.ErrParked

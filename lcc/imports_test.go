@@ -14,16 +14,17 @@ var mayImport = map[string]string{
 	"value":             "internal/jsontext",
 	"backend":           "value",
 	"internal/rules":    "value",
-	"machine":           "value internal/rules",
+	"version":           "",
+	"machine":           "value version internal/rules",
 	"internal/driver":   "value internal/rules machine",
-	"internal/wire":     "value internal/rules machine internal/jsontext",
+	"internal/wire":     "value version internal/rules machine internal/jsontext backend",
 	"internal/manual":   "value internal/rules machine internal/driver",
 	"internal/local":    "value internal/rules machine internal/driver internal/wire",
 	"internal/gateway":  "value internal/rules machine internal/driver internal/local",
 	"internal/stored":   "value internal/rules machine internal/driver internal/wire backend",
 	"internal/sqlstore": "value backend",
 	"internal/sqlnode":  "github.com/lccgen/lccgen/lcc internal/sqlstore",
-	".":                 "value internal/rules machine internal/driver internal/manual internal/local internal/remote backend",
+	".":                 "value version internal/rules machine internal/driver internal/manual internal/local internal/remote backend",
 
 	"internal/remote/loop":      "",
 	"internal/remote/group":     "",
@@ -37,7 +38,7 @@ var mayImport = map[string]string{
 	"internal/remote/ending":    "value internal/rules machine internal/wire internal/remote/link",
 	"internal/remote/outbox":    "internal/rules machine internal/wire backend internal/remote/group internal/remote/link",
 	"internal/remote/ownership": "internal/driver internal/wire backend internal/remote/group internal/remote/inbound internal/remote/journal",
-	"internal/remote": `value internal/rules machine internal/driver internal/wire internal/jsontext backend internal/stored
+	"internal/remote": `value version internal/rules machine internal/driver internal/wire internal/jsontext backend internal/stored
 		internal/remote/loop internal/remote/group internal/remote/closed internal/remote/live internal/remote/link internal/remote/calls
 		internal/remote/journal internal/remote/callers internal/remote/inbound internal/remote/ending internal/remote/outbox internal/remote/ownership`,
 }

@@ -3,10 +3,13 @@ package lcc
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/machine"
 	"github.com/lccgen/lccgen/lcc/value"
+	"github.com/lccgen/lccgen/lcc/version"
 )
 
 // A Status says what a machine needs next. It has the methods String and Ended, and is stored as its name.
@@ -34,6 +37,7 @@ const (
 // A MachineInfo says where one agent stands in one conversation. It can be written as JSON.
 //
 //	Protocol, Conversation, Agent, Role, Starter
+//	Version   string             the fingerprint of the code that last ran it
 //	Cast      map[string][]ID    the agents of each role
 //	Headers   map[string]string  those of the conversation
 //	Status    Status
@@ -117,8 +121,12 @@ func Inspect(ctx context.Context, node *Node, p *machine.Protocol, role machine.
 		if info.Protocol != p.Name || info.Role != p.Roles[role].Name {
 			continue
 		}
+		variables, err := variablesIn(p, info)
+		if err != nil {
+			return info, cannotReach("inspect", conversation, fmt.Errorf("%w: %w", ErrBadSnapshot, err))
+		}
 		show(func(name string, pointer any) {
-			if text := info.Variables[name]; text != nil && err == nil {
+			if text := variables[name]; text != nil && err == nil {
 				if err = value.DecodeJSON(text, pointer); err != nil {
 					err = cannotReach("inspect", conversation, fmt.Errorf("%w: %s: %w", ErrBadSnapshot, name, err))
 				}
@@ -127,4 +135,23 @@ func Inspect(ctx context.Context, node *Node, p *machine.Protocol, role machine.
 		return info, err
 	}
 	return MachineInfo{}, cannotReach("inspect", conversation, fmt.Errorf("%w: %q is not its %s", ErrNotFound, string(id), p.Roles[role].Name))
+}
+
+// variablesIn returns the variables of a machine by the names that they have in a version of its protocol.
+func variablesIn(p *machine.Protocol, info MachineInfo) (version.Variables, error) {
+	t := version.Takeover{Path: version.Path(p.Follows, info.Version), Role: info.Role}
+	switch {
+	case info.Version == "" || info.Version == p.Fingerprint:
+		return info.Variables, nil
+	case t.Path == nil:
+		return nil, rules.OtherVersion(p.Name, info.Version, p.Fingerprint)
+	case info.Variables == nil:
+		return nil, nil
+	}
+	if !info.Status.Ended() {
+		t.InUse = func(_ int, state string) bool {
+			return slices.ContainsFunc(info.Places, func(place Place) bool { return place.State == state })
+		}
+	}
+	return t.Convert(info.Variables)
 }

@@ -73,7 +73,7 @@ func TestInspectSaysWhoWaitsForWhom(t *testing.T) {
 		info.Since, info.Deadline, info.Variables = time.Time{}, time.Time{}, nil
 		outside := func(message string) lcc.Await { return lcc.Await{Message: message, Role: "approver", Outside: true} }
 		want := lcc.MachineInfo{
-			Protocol: "expenses", Conversation: "c", Agent: "desk", Role: "claim", Starter: true, Status: lcc.Waiting,
+			Protocol: "expenses", Version: "35c66496bc93f13d", Conversation: "c", Agent: "desk", Role: "claim", Starter: true, Status: lcc.Waiting,
 			Cast: map[string][]lcc.ID{"claim": {"desk"}, "bank": {"bank"}}, Headers: map[string]string{"tenant": "north"},
 			Places: []lcc.Place{{State: "start", Line: "expenses.lcc:11", Text: "( approve(By) <= a(approver, _) then"}},
 			Awaits: []lcc.Await{outside("approve/1"), outside("comment/1"), outside("reject/0")},

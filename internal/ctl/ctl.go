@@ -40,7 +40,7 @@ type command struct {
 }
 
 func commands() []command {
-	return []command{listCommand, showCommand, cancelCommand, resumeCommand, wakeCommand, rejectedCommand}
+	return []command{listCommand, showCommand, cancelCommand, resumeCommand, wakeCommand, versionsCommand, rejectedCommand}
 }
 
 func find(name string) (command, error) {
@@ -98,7 +98,7 @@ func (in *invocation) run(args []string) (command, error) {
 	args = flags.Args()
 	switch {
 	case len(args) == 0:
-		return command{}, usageError("name a command: list, show, cancel, resume, wake or rejected")
+		return command{}, usageError("name a command: list, show, cancel, resume, wake, versions or rejected")
 	case args[0] == "help":
 		return helpTopic(args[1:])
 	}

@@ -81,6 +81,22 @@ func (s *sheet) conversation(machines []lcc.MachineInfo, complete bool) {
 		s.field("not begun", names(absent)+" (not needed yet, or not served)")
 	}
 	s.field("headers", assignments(headers, prose)...)
+	s.field("version", versions(machines)...)
+}
+
+// versions names the agents of each version, unless all have the same.
+func versions(machines []lcc.MachineInfo) (lines []string) {
+	agents := map[string][]lcc.ID{}
+	for _, m := range machines {
+		agents[m.Version] = append(agents[m.Version], m.Agent)
+	}
+	if len(agents) == 1 {
+		return []string{prose(machines[0].Version)}
+	}
+	for _, version := range slices.Sorted(maps.Keys(agents)) {
+		lines = append(lines, cmp.Or(prose(version), unknownVersion)+": "+names(agents[version]))
+	}
+	return lines
 }
 
 // tally counts the machines by their statuses, the most alarming first.

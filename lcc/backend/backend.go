@@ -44,11 +44,15 @@ type Packet struct {
 	// Stored is set by a durable network in a delivery. It is when the packet was
 	// stored, by the clock of the process that is given it. Any other network may set it to when the packet came.
 	Stored time.Time
-	// Headers are those of the conversation, in a packet that has its opening. The network
-	// carries them beside the data, through [Member.Forward] too. Nobody changes the map.
+	// Headers has [VersionHeader] and, in a packet that has the opening, those of the conversation. The
+	// network carries them beside the data, through [Member.Forward] too. Nobody changes the map.
 	Headers map[string]string
 	Data    []byte
 }
+
+// VersionHeader names the versions of the protocol that can read a packet. Its value is hexadecimal digits and spaces,
+// and is mostly the same in all packets of one agent. A packet need not have it.
+const VersionHeader = ":version"
 
 // A Delivery is one arrival of a packet. Exactly one of Done, Retry, Reject and
 // [Member.Forward] settles it, and none of them blocks. A durable network keeps it from

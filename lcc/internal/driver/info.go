@@ -72,6 +72,7 @@ func StatusWhen(activity rules.Activity) Status { return statuses[activity] }
 // A MachineInfo says where one agent stands in one conversation.
 type MachineInfo struct {
 	Protocol     string                `json:"protocol"`
+	Version      string                `json:"version,omitzero"`
 	Conversation string                `json:"conversation"`
 	Agent        value.ID              `json:"agent"`
 	Role         string                `json:"role"`
@@ -148,7 +149,7 @@ func (info *MachineInfo) casts(agent value.ID) bool {
 // Identify returns what a cast says of one of its agents.
 func Identify(conversation string, cast *machine.Cast, agent int) MachineInfo {
 	info := MachineInfo{
-		Protocol: cast.Protocol.Name, Conversation: conversation, Agent: cast.IDs[agent], Role: cast.Spec(agent).Name,
+		Protocol: cast.Protocol.Name, Version: cast.Protocol.Fingerprint, Conversation: conversation, Agent: cast.IDs[agent], Role: cast.Spec(agent).Name,
 		Starter: agent == cast.Starter, Cast: make(map[string][]value.ID),
 	}
 	for role, spec := range cast.Protocol.Roles {

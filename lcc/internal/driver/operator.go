@@ -156,3 +156,14 @@ func (n *Node) Signal(ctx context.Context, signal Signal, conversation string, a
 	}
 	return err
 }
+
+// ExplainFull adds the backend's reason, which full returns, to the error of a context that has ended while the store is full.
+func ExplainFull(err error, full func() error) error {
+	if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {
+		return err
+	}
+	if reason := full(); reason != nil {
+		return fmt.Errorf("%w (the store is full: %w)", err, reason)
+	}
+	return err
+}

@@ -83,6 +83,15 @@ func (d *durable) open() (err error) {
 	return err
 }
 
+func (d *durable) listen() (stop func(), err error) {
+	e := d.endpoint
+	return e.node.network.Listen(e.protocol.Name, e.agent, func(delivery backend.Delivery) {
+		if a, ok := e.parse(delivery); ok {
+			e.route(a)
+		}
+	})
+}
+
 func (d *durable) close() { d.store.Member.Leave() }
 
 func (d *durable) publish(packet backend.Packet) error {
@@ -94,12 +103,14 @@ func (d *durable) servicesChanged() {
 	e := d.endpoint
 	d.offering.Lock()
 	var kinds []string
-	for role, spec := range e.protocol.Roles {
-		if e.serves(machine.Role(role)) && !e.node.live.Draining() {
-			kinds = append(kinds, kindOf(e.protocol.Fingerprint, spec.Name, running))
-		}
-		if e.joins(machine.Role(role)) && !e.node.live.Draining() {
-			kinds = append(kinds, kindOf(e.protocol.Fingerprint, spec.Name, joining))
+	for _, fingerprint := range append(fingerprintsOf(e.protocol.Follows), e.protocol.Fingerprint) {
+		for role, spec := range e.protocol.Roles {
+			if e.serves(machine.Role(role)) && !e.node.live.Draining() {
+				kinds = append(kinds, kindOf(fingerprint, spec.Name, running))
+			}
+			if e.joins(machine.Role(role)) && !e.node.live.Draining() {
+				kinds = append(kinds, kindOf(fingerprint, spec.Name, joining))
+			}
 		}
 	}
 	d.store.Member.Offer(kinds)

@@ -24,6 +24,7 @@ import (
 type endpoint struct {
 	node     *Node
 	protocol *machine.Protocol
+	version  wire.Headers // of every packet that it sends
 	agent    value.ID
 	mode     mode
 	loop     *loop.Loop
@@ -55,7 +56,7 @@ const (
 
 func newEndpoint(n *Node, p *machine.Protocol, agent value.ID) *endpoint {
 	e := &endpoint{
-		node: n, protocol: p, agent: agent, opened: make(chan struct{}),
+		node: n, protocol: p, version: wire.VersionOf(p).Headers(), agent: agent, opened: make(chan struct{}),
 		services: make([]atomic.Pointer[driver.Service], len(p.Roles)), sessions: make(map[string]*session),
 	}
 	e.ctx, e.cancel = context.WithCancel(n.ctx)
@@ -74,7 +75,7 @@ func (e *endpoint) open() {
 	var unlisten func()
 	err := e.mode.open()
 	if err == nil {
-		unlisten, err = e.node.network.Listen(e.protocol.Name, e.agent, e.receive)
+		unlisten, err = e.mode.listen()
 		if err != nil {
 			e.mode.close()
 		}
@@ -123,13 +124,13 @@ func (e *endpoint) openError() error {
 	return e.openErr
 }
 
-func (e *endpoint) receive(d backend.Delivery) {
+// parse sets a packet aside if it is malformed.
+func (e *endpoint) parse(d backend.Delivery) (_ *inbound.Packet, ok bool) {
 	a, err := inbound.Receive(d, e.agent, e.node.network.MaxPacket(), e.node.config.Clock)
 	if err != nil {
 		e.setAside(a, err)
-		return
 	}
-	e.route(a)
+	return a, err == nil
 }
 
 func (e *endpoint) route(a *inbound.Packet) {
@@ -188,7 +189,7 @@ func (e *endpoint) send(conversation string, began wire.Instant, to value.ID, bo
 }
 
 func (e *endpoint) packet(to value.ID, data []byte) backend.Packet {
-	return backend.Packet{Protocol: e.protocol.Name, From: e.agent, To: to, Data: data}
+	return backend.Packet{Protocol: e.protocol.Name, From: e.agent, To: to, Headers: e.version, Data: data}
 }
 
 // setAside refuses a packet for good. One from a journal has been reported before.

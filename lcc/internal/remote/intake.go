@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +87,10 @@ func (s *session) behind() bool {
 // takeOne applies a packet, or gives it a refusal. After an error it has done neither.
 func (s *session) takeOne(a *inbound.Packet) error {
 	var opening *wire.Opening
-	if a.Opening != nil {
+	if r := s.record; a.Opening != nil {
+		if err := r.otherVersion(a); err != nil && (r.opening == nil || a.Began > r.began && r.done()) {
+			return s.endpoint.leaveToOtherVersion(a, err)
+		}
 		opening, a.Refusal = s.endpoint.readOpening(a.Opening)
 		if a.Refusal == nil && opening.Number(a.From) < 0 {
 			a.Refusal = errNotInCast
@@ -158,9 +162,9 @@ func (r *record) takeOutside(a *inbound.Packet) {
 		return
 	}
 	text := jsontext.Scan(a.Outside)
-	mail, err := r.scanMail(&text, wire.FromOutside, nil)
-	if err != nil {
-		a.Refusal = err
+	mail, err := r.scanMail(&text, wire.FromOutside, r.session.endpoint.authorOf(a), nil)
+	if err := cmp.Or(r.otherVersion(a), err); err != nil {
+		r.refuseUnreadable(a, err)
 		return
 	}
 	r.log.AddKey(a.Key)
@@ -271,6 +275,6 @@ func (s *session) takeLate(a *inbound.Packet) error {
 		r.end.due = r.end.due || key != "" && key == r.end.owed
 		return nil
 	}
-	r.dirty = r.dirty || a.Probe && !r.volatile && !r.otherVersion // which keeps the tombstone for longer
+	r.dirty = r.dirty || a.Probe && !r.volatile && !r.foreign // which keeps the tombstone for longer
 	return s.endpoint.answerForClosed(a)
 }

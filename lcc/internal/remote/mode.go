@@ -13,6 +13,8 @@ type mode interface {
 	// open is called before the endpoint listens, and close when it has stopped and no turn is left.
 	open() error
 	close()
+	// listen has the network's packets routed to the endpoint's sessions.
+	listen() (stop func(), err error)
 	// servicesChanged says that a role has begun or ceased to be served.
 	servicesChanged()
 	// wake is [Node.Wake].

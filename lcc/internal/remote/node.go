@@ -70,6 +70,7 @@ type Node struct {
 	// endpointsMu is taken before an endpoint's lock, and that before the lock of live.
 	endpointsMu sync.RWMutex
 	endpoints   map[value.ID][]*endpoint // nil once released
+	listeners   sync.Map                 // of a volatile node, from backend.Endpoint to *listener
 
 	closing    atomic.Bool   // Close has ended the grace, and no durable turn may begin
 	halted     atomic.Bool   // it has begun to cancel handlers

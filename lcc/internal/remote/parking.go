@@ -40,10 +40,12 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 	}
 	var other backend.MemberID
 	full := errors.Is(cause, rules.ErrTooManyConversations) && unable.trouble == nil
-	if unable.kind != "" {
-		other = d.store.Member.Find(unable.kind)
-	} else if stored.CheckVersion(e.protocol) != nil {
-		other = d.store.Member.Find(kindOf(stored.Fingerprint, stored.Role, running))
+	kinds := unable.kinds
+	if kinds == nil && !stored.CanBeTakenOver(e.protocol) {
+		kinds = []string{kindOf(stored.Fingerprint, stored.Role, running)}
+	}
+	for _, kind := range kinds {
+		other = cmp.Or(other, d.store.Member.Find(kind))
 	}
 	mail := slices.DeleteFunc(inbound.Unsettled(s.pending), func(a *inbound.Packet) bool { return a.Timer != 0 || a.Resume })
 	passOn := other != "" && (!wasOwned || !status.Exists)

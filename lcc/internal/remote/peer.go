@@ -83,7 +83,7 @@ func (r *record) vet(a *inbound.Packet, from int) error {
 		l = new(link.Link)
 	}
 	switch numbers := l.Check(&a.Envelope, len(r.session.pending) > 0); {
-	case a.Count > 0 && !o.Hears(r.self, from):
+	case a.Count > 0 && !o.Hears(r.self, from) && r.session.endpoint.authorOf(a).IsBoundBy(o.Protocol):
 		return fmt.Errorf("the role %s receives nothing from %s", o.Spec(r.self).Name, o.Spec(from).Name)
 	case a.Report != nil && !r.isStarter:
 		return errors.New("only the starter takes reports")
@@ -117,11 +117,14 @@ func (r *record) readMail(a *inbound.Packet, from int, b *mailBuffer) ([]machine
 	if b.role != r.spec || len(b.mail) < int(a.Count) {
 		*b = mailBuffer{r.spec, make([]machine.AnyEnvelope, a.Count)}
 	}
-	mail := b.mail[:a.Count]
+	if err := r.otherVersion(a); err != nil {
+		return nil, err
+	}
+	mail, author := b.mail[:a.Count], r.session.endpoint.authorOf(a)
 	text := jsontext.Scan(a.Messages)
 	for i := range text.Elements() {
 		var err error
-		mail[i], err = r.scanMail(&text, from, mail[i])
+		mail[i], err = r.scanMail(&text, from, author, mail[i])
 		if err != nil {
 			return nil, err
 		}
@@ -129,8 +132,8 @@ func (r *record) readMail(a *inbound.Packet, from int, b *mailBuffer) ([]machine
 	return mail, text.Finish()
 }
 
-func (r *record) scanMail(text *jsontext.Scanner, from int, spare machine.AnyEnvelope) (machine.AnyEnvelope, error) {
-	mail, err := wire.ScanMessage(text, r.opening.Cast, from, r.self, spare)
+func (r *record) scanMail(text *jsontext.Scanner, from int, author wire.Author, spare machine.AnyEnvelope) (machine.AnyEnvelope, error) {
+	mail, err := wire.ScanMessage(text, r.opening.Cast, from, r.self, author, spare)
 	if err != nil {
 		return nil, err
 	}
@@ -160,10 +163,18 @@ func (r *record) dropUnreadable() {
 		return
 	}
 	r.unreadable = slices.DeleteFunc(r.unreadable, func(a *inbound.Packet) bool {
-		from := r.opening.Number(a.From)
-		a.Finished = r.ended() || a.Began != r.began || from < 0 || a.Seq <= r.links.To(from).Received
+		a.Finished = r.ended() || a.Began != r.began || r.hasRead(a)
 		return a.Finished
 	})
+}
+
+// hasRead reports whether the machine has had a packet or one in its place, or can never have it.
+func (r *record) hasRead(a *inbound.Packet) bool {
+	if a.Outside != nil {
+		return r.log.HasKey(a.Key)
+	}
+	from := r.opening.Number(a.From)
+	return from < 0 || a.Seq <= r.links.To(from).Received
 }
 
 // apply carries out a packet whose turn has come.

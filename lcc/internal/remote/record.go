@@ -67,7 +67,7 @@ type record struct {
 	submitted    bool   // it has had no turn yet, so nobody else knows of the conversation
 	savedResting bool   // it was waiting when it was last saved
 	announcing   bool   // the start must go out before the first step
-	otherVersion bool   // it is a tombstone whose result this process cannot read, and so must not save again
+	foreign      bool   // it is a tombstone whose result this process cannot read, and so must not save again
 	wasAsking    bool   // when it was saved, and it has not taken a step since
 
 	moved, excused, reminded wire.Instant
@@ -193,7 +193,7 @@ func (r *record) packetKey(a *inbound.Packet) string {
 // pattern returns what the packets of the outbox have in common.
 func (r *record) pattern() backend.Packet {
 	packet := r.session.endpoint.packet("", nil)
-	packet.Headers = r.headers
+	packet.Headers = r.headers.With(packet.Headers)
 	packet.Final = r.isStarter && r.ended()
 	packet.First = r.madeUp && !r.volatile
 	return packet

@@ -26,16 +26,17 @@ func (r *record) restore(data []byte, state backend.State, entries *wire.Journal
 		return err
 	}
 	// What a tombstone says of late packets holds in any version of the protocol.
-	if err := stored.CheckVersion(r.session.endpoint.protocol); err != nil {
+	written := stored.Fingerprint
+	if err := stored.TakeOver(r.session.endpoint.protocol, r.session.now); err != nil {
 		// But a starter's result would be lost if it were saved again by this version.
 		savedAgain := stored.End != nil && stored.End.Starter && state != backend.Ended
 		if stored.End == nil || stored.Peers != nil || savedAgain || !r.session.callers.Empty() {
 			return err
 		}
-		stored.Machine, r.otherVersion = nil, true
+		stored.Machine, r.foreign = nil, true
 	}
 	for _, held := range stored.Early {
-		a, err := inbound.Read(held.From, held.Envelope, cmp.Or(held.Stored, stored.Moved, 1), nil)
+		a, err := inbound.Read(held.From, held.Envelope, cmp.Or(held.Stored, stored.Moved, 1), held.Version.Headers())
 		if err != nil {
 			return err
 		}
@@ -47,6 +48,7 @@ func (r *record) restore(data []byte, state backend.State, entries *wire.Journal
 	if err := r.restoreOpening(stored); err != nil {
 		return err
 	}
+	r.dirty = stored.Fingerprint != written && stored.End == nil // or a timeout that is new would begin again at each load
 	r.digest = maphash.Bytes(digestSeed, stored.Machine)
 	r.values, r.made, r.over = stored.Machine, stored.Machine != nil, stored.Over
 	r.moved, r.alarm, r.keys.Wakes = stored.Moved, stored.Alarm, stored.Wakes
@@ -145,7 +147,7 @@ func (r *record) restoreMessage(kept wire.Unread) (machine.AnyEnvelope, error) {
 		r.links.To(from).Unread++
 	}
 	text := jsontext.Scan(kept.Message)
-	return r.scanMail(&text, from, nil)
+	return r.scanMail(&text, from, wire.Mailbox, nil)
 }
 
 func anyOpens(outbox []wire.Outgoing) bool {
@@ -207,7 +209,7 @@ func (r *record) store(change *backend.Change, maxSize int) (err error) {
 func (r *record) snapshot(mail wire.Entry) ([]byte, error) {
 	stored := &wire.Snapshot{Fingerprint: r.session.endpoint.protocol.Fingerprint, Mailbox: mail.Mailbox, Taken: mail.Taken, Keys: mail.Keys}
 	for _, a := range r.early {
-		stored.Early = append(stored.Early, wire.Early{From: a.From, Stored: a.Stored, Envelope: a.Data})
+		stored.Early = append(stored.Early, wire.Early{From: a.From, Stored: a.Stored, Version: wire.Headers(a.Headers).Version(), Envelope: a.Data})
 	}
 	if r.opening != nil {
 		if err := r.storeMachine(stored); err != nil {

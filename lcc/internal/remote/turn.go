@@ -131,8 +131,8 @@ func (s *session) step() {
 // An unableError says that this process cannot run a machine now, though another might.
 type unableError struct {
 	cause error
-	// kind is what such a process would offer, if any could be asked.
-	kind string
+	// Such a process would offer one of kinds, if any could be asked.
+	kinds []string
 	// trouble is set if a handler call has failed for good.
 	trouble *wire.Trouble
 }
@@ -145,12 +145,12 @@ func (e *endpoint) noPlace(role machine.Role, job offer, cause error) error {
 	if cause != rules.ErrClosed {
 		return &unableError{cause: cause}
 	}
-	return &unableError{cause: cause, kind: kindOf(e.protocol.Fingerprint, e.protocol.Roles[role].Name, job)}
+	return &unableError{cause: cause, kinds: []string{kindOf(e.protocol.Fingerprint, e.protocol.Roles[role].Name, job)}}
 }
 
 func (e *endpoint) notServed(role machine.Role, job offer) error {
 	name := e.protocol.Roles[role].Name
-	return &unableError{cause: fmt.Errorf("%w: there is no handler for the role %s", rules.ErrNotServed, name), kind: kindOf(e.protocol.Fingerprint, name, job)}
+	return &unableError{cause: fmt.Errorf("%w: there is no handler for the role %s", rules.ErrNotServed, name), kinds: []string{kindOf(e.protocol.Fingerprint, name, job)}}
 }
 
 // build makes the machine, unless it is in memory.

@@ -30,6 +30,8 @@ var (
 	ErrBadSnapshot = errors.New("unreadable snapshot")
 	ErrParked      = errors.New("parked")
 
+	ErrOtherVersion = errors.New("of another version")
+
 	ErrNotFound  = errors.New("not found")
 	ErrOver      = errors.New("already over")
 	ErrNeverRead = errors.New("the message would never be read")
@@ -165,4 +167,9 @@ func WithCause(err, cause error) error {
 func FollowsFromCancel(err error) bool {
 	cancelled := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 	return cancelled && !errors.Is(err, ErrClosed) || errors.Is(err, ErrPeerFailed)
+}
+
+// OtherVersion returns the error for a machine or a message that has one fingerprint, and meets code that has another.
+func OtherVersion(protocol, got, want string) error {
+	return fmt.Errorf("it is %w of %s: got fingerprint %.40s, want %s", ErrOtherVersion, protocol, got, want)
 }

@@ -1,4 +1,4 @@
-// package sqlitedb runs the transactions of [sqlstore] on an SQLite file.
+// Package sqlitedb runs the transactions of [sqlstore] on an SQLite file.
 package sqlitedb
 
 import (

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/driver"
+	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
 	"github.com/lccgen/lccgen/lcc/value"
@@ -22,6 +23,7 @@ type machineRecord struct {
 	snapshot *wire.Snapshot
 	began    wire.Instant
 	opening  json.RawMessage
+	version  wire.Version // of its snapshot, or else of that packet
 	journal  wire.Journal
 	held     []heldPacket
 }
@@ -43,6 +45,9 @@ func (o *Operator) load(ctx context.Context, at address) (*machineRecord, error)
 	r := &machineRecord{at: at, state: stored.State, reason: stored.Reason, snapshot: wire.SkimSnapshot(stored.Snapshot)}
 	r.began = r.snapshot.Began
 	r.opening = r.snapshot.Opening
+	if r.began != 0 {
+		r.version = wire.Version(r.snapshot.Fingerprint)
+	}
 	// A machine whose journal cannot be read is parked, and its reason says so.
 	r.journal, _ = wire.ReadJournal(stored.Journal)
 	if trouble := r.trouble(); trouble != nil && trouble.Method == "" && r.state != backend.Parked {
@@ -57,6 +62,7 @@ func (o *Operator) load(ctx context.Context, at address) (*machineRecord, error)
 			r.began = packet.Began
 			r.opening = packet.Opening
 			r.snapshot.Headers = held.Headers
+			r.version = r.snapshot.Headers.Version()
 		}
 		r.held = append(r.held, packet)
 	}
@@ -69,6 +75,14 @@ func (o *Operator) load(ctx context.Context, at address) (*machineRecord, error)
 	return r, nil
 }
 
+// takeOver makes the record, and not the store, one of a version of its protocol.
+func (r *machineRecord) takeOver(p *machine.Protocol) error {
+	if r.snapshot.Began == 0 && r.version.AuthorFor(p) == wire.OtherVersion {
+		return rules.OtherVersion(p.Name, r.version.Writer(), p.Fingerprint)
+	}
+	return r.snapshot.TakeOver(p, 0)
+}
+
 // trouble returns what keeps the machine from going on, or nil.
 func (r *machineRecord) trouble() *wire.Trouble {
 	if r.reason == "" {
@@ -79,7 +93,7 @@ func (r *machineRecord) trouble() *wire.Trouble {
 
 func (r *machineRecord) describe() driver.MachineInfo {
 	s := r.snapshot
-	info := driver.MachineInfo{Protocol: r.at.Protocol, Conversation: r.at.conversation, Agent: r.at.Agent, Role: s.Role, Headers: s.Headers.Users()}
+	info := driver.MachineInfo{Protocol: r.at.Protocol, Version: r.version.Writer(), Conversation: r.at.conversation, Agent: r.at.Agent, Role: s.Role, Headers: s.Headers.Users()}
 	var opening struct {
 		Starter value.ID              `json:"starter"`
 		Cast    map[string][]value.ID `json:"cast"`

@@ -32,7 +32,7 @@ func (o *Operator) Send(ctx context.Context, conversation string, message *drive
 		return fmt.Errorf("%w: its first message has not been stored yet", rules.ErrNotFound)
 	}
 	opening, err := wire.ParseOpening(message.Protocol, r.opening)
-	if err := cmp.Or(r.snapshot.CheckVersion(message.Protocol), err); err != nil {
+	if err := cmp.Or(r.takeOver(message.Protocol), err); err != nil {
 		return fmt.Errorf("%w: %w", rules.ErrBadSnapshot, err)
 	}
 	agent := opening.Number(message.To)
@@ -44,6 +44,7 @@ func (o *Operator) Send(ctx context.Context, conversation string, message *drive
 		return err
 	}
 	packet := r.at.packet(r.began, &body)
+	packet.Headers = wire.VersionOf(message.Protocol).Headers()
 	if limit := o.Network.MaxPacket(); len(packet.Data) > limit {
 		return fmt.Errorf("%w: it takes %d bytes as JSON, and the limit is %d", rules.ErrMessageSize, len(packet.Data), limit)
 	}

@@ -75,7 +75,7 @@ func (o *Operator) Await(ctx context.Context, key driver.Key, conversation strin
 			err = r.checkAwaitable(key)
 		}
 		if err != nil {
-			return nil, driver.AwaitError(key, conversation, err)
+			return nil, driver.AwaitError(key, conversation, driver.ExplainFull(err, o.Store.Full))
 		}
 		if end := r.snapshot.End; end != nil && end.Owed != wire.OwedAlways {
 			return r.result(key, blank)
@@ -103,8 +103,15 @@ func (r *machineRecord) checkAwaitable(key driver.Key) error {
 }
 
 func (r *machineRecord) result(key driver.Key, blank machine.Logic) (machine.Logic, error) {
-	if err := cmp.Or(r.snapshot.CheckVersion(key.Protocol), wire.RestoreResult(blank, r.snapshot.Machine)); err != nil {
+	if err := r.readResult(key.Protocol, blank); err != nil {
 		return nil, driver.AwaitError(key, r.at.conversation, fmt.Errorf("%w: %w", rules.ErrBadSnapshot, err))
 	}
 	return blank, r.snapshot.Failure(r.at.conversation, key.ID)
+}
+
+func (r *machineRecord) readResult(p *machine.Protocol, blank machine.Logic) error {
+	if err := r.takeOver(p); err != nil {
+		return err
+	}
+	return wire.RestoreResult(blank, r.snapshot.Machine)
 }

@@ -23,7 +23,7 @@ var errorKinds = map[string]error{
 	"limit": rules.ErrLimit, "mailbox_full": rules.ErrMailboxFull, "stack_depth": rules.ErrStackDepth, "message_size": rules.ErrMessageSize,
 	"snapshot_size": rules.ErrSnapshotSize, "too_old": rules.ErrTooOld, "idle_too_long": rules.ErrIdleTooLong,
 	"not_served": rules.ErrNotServed, "bad_snapshot": rules.ErrBadSnapshot, "bad_packet": rules.ErrBadPacket, "too_many": rules.ErrTooManyConversations,
-	"cancelled": context.Canceled, "deadline_exceeded": context.DeadlineExceeded,
+	"cancelled": context.Canceled, "deadline_exceeded": context.DeadlineExceeded, "other_version": rules.ErrOtherVersion,
 }
 
 func (e *StoredError) Error() string { return e.Text }

@@ -78,7 +78,7 @@ const FromOutside = -1
 
 // ScanMessage reads a message to an agent of a cast, and checks it against the protocol.
 // It may overwrite and return spare, which is nil or an earlier result for a receiver in the same role.
-func ScanMessage(s *jsontext.Scanner, cast *machine.Cast, from, to int, spare machine.AnyEnvelope) (machine.AnyEnvelope, error) {
+func ScanMessage(s *jsontext.Scanner, cast *machine.Cast, from, to int, author Author, spare machine.AnyEnvelope) (machine.AnyEnvelope, error) {
 	p, sender, receiver := cast.Protocol, machine.UnknownRole, cast.RoleOf[to]
 	if from != FromOutside {
 		sender = cast.RoleOf[from]
@@ -116,12 +116,13 @@ func ScanMessage(s *jsontext.Scanner, cast *machine.Cast, from, to int, spare ma
 			return nil, fmt.Errorf("no outside role sends %s to %s", name, p.Roles[receiver].Name)
 		}
 		h = *envelope.Head()
-	case p.Roles[sender].Sends != nil && !slices.Contains(p.Roles[sender].Sends, h.Kind) || envelope == nil:
+	case author.IsBoundBy(p) && p.Roles[sender].Sends != nil && !slices.Contains(p.Roles[sender].Sends, h.Kind) || envelope == nil:
 		return nil, fmt.Errorf("the role %s does not send %s to %s", p.Roles[sender].Name, name, p.Roles[receiver].Name)
 	case h.SentAs == machine.UnknownRole || h.SentTo == machine.UnknownRole || !p.Plays(sender, h.SentAs) || !p.Plays(receiver, h.SentTo):
 		return nil, fmt.Errorf("%s is tagged with a role that its sender or receiver does not play", name)
 	}
 	*envelope.Head() = h
+	args.byPlace = arrangeByPlace(args.unread, p, envelope, author)
 	envelope.Content().Visit(h.Kind, args.visit)
 	if err := args.finish(); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

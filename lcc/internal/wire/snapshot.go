@@ -66,6 +66,7 @@ type Unread struct {
 type Early struct {
 	From     value.ID        `json:"from"`
 	Stored   Instant         `json:"stored,omitzero"`
+	Version  Version         `json:"version,omitzero"`
 	Envelope json.RawMessage `json:"envelope"`
 }
 
@@ -136,14 +137,6 @@ func (s *Snapshot) Failure(conversation string, agent value.ID) error {
 		return nil
 	}
 	return &rules.Error{Conversation: conversation, Agent: agent, Role: s.Role, State: s.End.Error.State, Err: s.End.Error}
-}
-
-// CheckVersion returns an error if the snapshot is of another version of a protocol.
-func (s *Snapshot) CheckVersion(p *machine.Protocol) error {
-	if s.Began != 0 && s.Fingerprint != p.Fingerprint {
-		return fmt.Errorf("it is of another version of %s: got fingerprint %s, want %s", p.Name, s.Fingerprint, p.Fingerprint)
-	}
-	return nil
 }
 
 // snapshotFormat is what is written. Format 1 has no journal, and none of the keys that go with it.

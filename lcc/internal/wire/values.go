@@ -57,6 +57,7 @@ type valueReader struct {
 	visit    machine.Visitor // read, bound once
 	unread   []namedValue
 	required bool // else a missing value is zero
+	byPlace  bool // whatever their names
 	err      error
 }
 
@@ -72,6 +73,7 @@ func newValueReader(required bool) *valueReader {
 		r.visit = r.read
 	}
 	r.required = required
+	r.byPlace = false
 	r.err = nil
 	return r
 }
@@ -89,7 +91,7 @@ func (r *valueReader) scan(s *jsontext.Scanner) {
 
 func (r *valueReader) read(name string, pointer any) {
 	var text []byte
-	i := slices.IndexFunc(r.unread, func(v namedValue) bool { return string(v.name) == name })
+	i := slices.IndexFunc(r.unread, func(v namedValue) bool { return string(v.name) == name || r.byPlace })
 	if i >= 0 {
 		text = r.unread[i].text
 		r.unread = slices.Delete(r.unread, i, i+1)

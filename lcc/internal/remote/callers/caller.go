@@ -3,7 +3,6 @@ package callers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -109,16 +108,7 @@ func (c *Caller) leftBecause(ctx context.Context) error {
 	return c.explain(fmt.Errorf("%w while a handler was slow, or the network was away or full: what has been sent may still arrive", rules.ContextError(ctx)))
 }
 
-// explain adds the backend's reason to the error of a context that has ended while the store is full.
-func (c *Caller) explain(err error) error {
-	if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {
-		return err
-	}
-	if reason := c.Host.Full(); reason != nil {
-		return fmt.Errorf("%w (the store is full: %w)", err, reason)
-	}
-	return err
-}
+func (c *Caller) explain(err error) error { return driver.ExplainFull(err, c.Host.Full) }
 
 // unfinished is the outcome of a Run whose context has ended before its machine.
 type unfinished struct{ err error }

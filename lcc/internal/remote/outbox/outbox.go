@@ -206,15 +206,16 @@ func (o *Outbox) Restore(sealed []wire.Outgoing) {
 }
 
 // MoveTo empties an outbox that has no drafts into a batch. Each packet is like the pattern, but only one with the opening
-// has its headers. What may have been published before is not sent again to a peer that is gone, the starter apart.
+// has the conversation's headers. What may have been published before is not sent again to a peer that is gone, the starter apart.
 func (o *Outbox) MoveTo(b *Batch, pattern backend.Packet, gone func(agent int) bool) {
 	if o.mem == nil {
 		return
 	}
+	bare := wire.Headers(pattern.Headers).WithoutOpening()
 	for _, out := range o.mem.sealed {
 		packet, opening := pattern, o.opening.Text
 		if !out.Opens {
-			packet.Headers = nil
+			packet.Headers = bare
 			opening = nil
 		}
 		start := len(b.text)

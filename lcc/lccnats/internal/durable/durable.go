@@ -1,4 +1,4 @@
-// package durable joins the mail, the store and the groups into the backend of a durable node.
+// Package durable joins the mail, the store and the groups into the backend of a durable node.
 package durable
 
 import (

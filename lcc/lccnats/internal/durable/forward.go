@@ -73,7 +73,7 @@ func (m *member) onForwarded(question *nats.Msg) {
 	}
 	d := &forwarded{member: m, question: question, packet: backend.Packet{
 		Protocol: m.endpoint.Protocol, From: value.ID(from), To: m.endpoint.Agent, Data: question.Data,
-		Stored: client.Clock.ToLocal(time.Unix(0, stored)), Headers: frames.ReadHeaders(question.Header)[0],
+		Stored: client.Clock.ToLocal(time.Unix(0, stored)), Headers: frames.ReadHeaders(question.Header).At(0),
 	}}
 	if l := m.listener.Load(); l == nil || !l.Receive(d) {
 		d.Retry(forwardPause)

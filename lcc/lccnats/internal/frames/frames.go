@@ -1,4 +1,4 @@
-// package frames puts packets into NATS messages, and takes them out again. It does no I/O.
+// Package frames puts packets into NATS messages, and takes them out again. It does no I/O.
 //
 // NATS charges by the message, so the packets of one Publish from one agent to another share
 // a message, which is called a frame.
@@ -54,7 +54,8 @@ func (p Pair) message(root string, data []byte) nats.Msg {
 // A frameKey is what the packets of a frame have in common.
 type frameKey struct {
 	Pair
-	first bool
+	first   bool
+	version string
 }
 
 // A Frame holds packets that travel together.
@@ -70,12 +71,10 @@ type Frame struct {
 // Message returns the frame as a NATS message, whose headers keep it within largest bytes if they can.
 func (f *Frame) Message(root string, largest int) nats.Msg {
 	msg := f.Pair.message(root, f.data)
-	if f.first && f.headers == nil && msg.Header == nil {
-		msg.Header = firstOnly
-	} else if f.first {
+	if f.first {
 		setHeader(&msg, firstHeader, "1")
 	}
-	attachValues(&msg, f.headers, largest)
+	attachValues(&msg, f.version, f.headers, largest)
 	return msg
 }
 
@@ -111,7 +110,7 @@ func NewFramer() *Framer {
 
 // Add copies a packet into a frame, which it shares only if that stays within room bytes.
 func (f *Framer) Add(p *backend.Packet, first bool, room int) {
-	key := frameKey{Pair{p.Protocol, p.From, p.To}, first}
+	key := frameKey{Pair{p.Protocol, p.From, p.To}, first, p.Headers[backend.VersionHeader]}
 	headers := encodeHeaders(p.Headers)
 	headerBytes := 0
 	if headers != "" {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/value"
 )
@@ -39,9 +41,10 @@ func TestAMessageHoldsALimitedNumberOfPackets(t *testing.T) {
 func TestAPacketWithoutHeadersAllocatesNothingForThem(t *testing.T) {
 	f := NewFramer()
 	p := packet("ann", "bob", "bare")
+	versioned := nats.Header{versionHeader: {"00ff"}}
 	allocations := testing.AllocsPerRun(MaxPackets-2, func() {
 		f.Add(&p, false, MaxSharedBytes)
-		_ = ReadHeaders(firstOnly)
+		_ = ReadHeaders(versioned)
 	})
 	header := f.frames[0].Message("lcc.", MaxSharedBytes).Header
 	if allocations != 0 || header != nil {

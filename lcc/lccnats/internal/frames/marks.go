@@ -15,9 +15,6 @@ const (
 	markerHeader = "Lcc-Marker"
 )
 
-// firstOnly is shared by most first frames, and is never changed.
-var firstOnly = nats.Header{firstHeader: {"1"}}
-
 // IsFirst reports whether the sender of a message says that its packets have never been published before.
 func IsFirst(header nats.Header) bool { return header.Get(firstHeader) != "" }
 

@@ -1,4 +1,4 @@
-// package group lets the processes that serve one endpoint know of each other. They talk over core NATS:
+// Package group lets the processes that serve one endpoint know of each other. They talk over core NATS:
 //
 //	ROOT.all.FROM      heartbeats and goodbyes
 //	ROOT.to.ID.ask     questions for one member

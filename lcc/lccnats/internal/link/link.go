@@ -1,4 +1,4 @@
-// package link keeps a connection to NATS alive, and repeats what fails during an outage.
+// Package link keeps a connection to NATS alive, and repeats what fails during an outage.
 package link
 
 import (

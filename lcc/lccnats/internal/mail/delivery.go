@@ -125,7 +125,7 @@ func (d *delivery) Packet() backend.Packet {
 	p := d.batch.pair.Packet(d.data)
 	p.First = d.batch.first
 	p.Stored = d.batch.stored
-	p.Headers = d.batch.headers[d.place]
+	p.Headers = d.batch.headers.At(d.place)
 	return p
 }
 

@@ -1,4 +1,4 @@
-// package mail carries the packets and timers of durable nodes over JetStream. It publishes them,
+// Package mail carries the packets and timers of durable nodes over JetStream. It publishes them,
 // pulls them for the agents that listen, and keeps each delivery from other processes until it is settled.
 package mail
 

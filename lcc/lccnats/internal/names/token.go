@@ -1,4 +1,4 @@
-// package names turns ids into the tokens of NATS subjects, and says what each subject, stream and consumer is called.
+// Package names turns ids into the tokens of NATS subjects, and says what each subject, stream and consumer is called.
 package names
 
 import (

@@ -1,4 +1,4 @@
-// package store keeps machines in their agents' streams: it loads, commits and lists them.
+// Package store keeps machines in their agents' streams: it loads, commits and lists them.
 // The subjects of a machine are described in head.go.
 package store
 

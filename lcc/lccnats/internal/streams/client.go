@@ -1,4 +1,4 @@
-// package streams finds, makes and mends the streams and consumers of durable nodes, and reads and writes their messages.
+// Package streams finds, makes and mends the streams and consumers of durable nodes, and reads and writes their messages.
 // All agents share one stream for mail and one for rejected input. Each also has a stream of its own, its [Home].
 package streams
 

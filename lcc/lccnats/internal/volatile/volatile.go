@@ -1,4 +1,4 @@
-// package volatile is the network on core NATS, which stores nothing and has no acknowledgements.
+// Package volatile is the network on core NATS, which stores nothing and has no acknowledgements.
 // What paces a sender is the node's flow control between each pair of agents.
 package volatile
 
@@ -129,7 +129,7 @@ type delivery struct {
 func (d *delivery) Packet() backend.Packet {
 	p := d.pair.Packet(d.data)
 	p.Stored = d.came
-	p.Headers = d.headers[d.place]
+	p.Headers = d.headers.At(d.place)
 	return p
 }
 
