@@ -72,13 +72,13 @@ func StatusWhen(activity rules.Activity) Status { return statuses[activity] }
 // A MachineInfo says where one agent stands in one conversation.
 type MachineInfo struct {
 	Protocol     string                `json:"protocol"`
-	Version      string                `json:"version,omitzero"`
 	Conversation string                `json:"conversation"`
 	Agent        value.ID              `json:"agent"`
 	Role         string                `json:"role"`
 	Starter      bool                  `json:"starter"`
 	Cast         map[string][]value.ID `json:"cast,omitempty"`
 	Headers      map[string]string     `json:"headers,omitempty"`
+	Version      string                `json:"version,omitzero"`
 
 	Status   Status    `json:"status"`
 	Outcome  string    `json:"outcome,omitzero"`
