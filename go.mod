@@ -19,6 +19,7 @@ require (
 	go.opentelemetry.io/otel/trace v1.48.0
 	golang.org/x/text v0.44.0
 	golang.org/x/tools v0.53.0
+	google.golang.org/protobuf v1.36.12
 	modernc.org/sqlite v1.64.0
 )
 

@@ -11,7 +11,7 @@ import (
 // package imports all but sqlstore and sqlnode, and would inherit any dependency beyond the standard library.
 var mayImport = map[string]string{
 	"internal/jsontext": "",
-	"value":             "internal/jsontext",
+	"value":             "internal/jsontext github.com/lccgen/lccgen/internal/portable",
 	"backend":           "value",
 	"internal/rules":    "value",
 	"version":           "",
@@ -25,6 +25,8 @@ var mayImport = map[string]string{
 	"internal/sqlstore": "value backend",
 	"internal/sqlnode":  "github.com/lccgen/lccgen/lcc internal/sqlstore",
 	".":                 "value version internal/rules machine internal/driver internal/manual internal/local internal/remote backend",
+
+	"../internal/portable": "",
 
 	"internal/remote/loop":      "",
 	"internal/remote/group":     "",

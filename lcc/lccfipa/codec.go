@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/value"
 )
 
 // A Codec turns the arguments of a message into the text of its content, and back. The message
@@ -33,16 +34,37 @@ func (Text) Encode(_ string, fields []lcc.Field) (string, error) {
 	if text, ok := loneString(fields); ok {
 		return text.String(), nil
 	}
-	value := fields[0].Pointer
-	if len(fields) > 1 {
-		object := map[string]any{}
-		for _, field := range fields {
-			object[field.Name] = field.Pointer
-		}
-		value = object
+	if len(fields) == 1 {
+		data, err := marshal(fields[0].Pointer)
+		return string(data), err
 	}
-	data, err := json.Marshal(value)
+	object := map[string]json.RawMessage{}
+	for _, field := range fields {
+		data, err := marshal(field.Pointer)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", field.Name, err)
+		}
+		object[field.Name] = data
+	}
+	data, err := json.Marshal(object)
 	return string(data), err
+}
+
+// Content is not stored, and a foreign agent may add keys to it, so the lenient encoding/json
+// serves for every type that it knows. It does not know protobuf messages.
+
+func marshal(pointer any) ([]byte, error) {
+	if value.HoldsProtobuf(pointer) {
+		return value.AppendJSON(nil, pointer)
+	}
+	return json.Marshal(pointer)
+}
+
+func unmarshal(data []byte, pointer any) error {
+	if value.HoldsProtobuf(pointer) {
+		return value.DecodeJSON(data, pointer)
+	}
+	return json.Unmarshal(data, pointer)
 }
 
 // Decode implements [Codec].
@@ -56,14 +78,14 @@ func (Text) Decode(_, content string, fields []lcc.Field) error {
 		text.SetString(content)
 		return nil
 	case len(fields) == 1:
-		return json.Unmarshal([]byte(content), fields[0].Pointer)
+		return unmarshal([]byte(content), fields[0].Pointer)
 	}
 	var object map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(content), &object); err != nil {
 		return err
 	}
 	for _, field := range fields {
-		if err := json.Unmarshal(object[field.Name], field.Pointer); err != nil {
+		if err := unmarshal(object[field.Name], field.Pointer); err != nil {
 			return fmt.Errorf("%s: %w", field.Name, err)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
 	"regexp"
 	"slices"
@@ -46,8 +45,8 @@ func (t Term) appendJSON(dst []byte, depth int) (_ []byte, err error) {
 	case AtomTerm:
 		dst, err = jsontext.AppendString(append(dst, `{"atom":`...), t.text)
 	case FloatTerm:
-		if f := t.float(); math.IsNaN(f) || math.IsInf(f, 0) {
-			return dst, fmt.Errorf("JSON has no form for %v", f)
+		if err := checkFinite(t.float()); err != nil {
+			return dst, err
 		}
 		dst = strconv.AppendFloat(append(dst, `{"float":`...), t.float(), 'g', -1, 64)
 	case CompoundTerm:
@@ -78,9 +77,6 @@ func encodeOpaque(x any) (travelled, error) {
 		return travelled{"nil", "null"}, nil
 	}
 	v := reflect.ValueOf(x)
-	if err := portableType(v.Type()); err != nil {
-		return travelled{}, err
-	}
 	data, err := AppendJSON(nil, pointerTo(v).Interface())
 	return travelled{storedTypeName(v.Type().String()), string(data)}, err
 }

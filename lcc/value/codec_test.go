@@ -130,7 +130,7 @@ func TestPortableTypes(t *testing.T) {
 		new(map[string]any): "interface", new(map[[2]int]int): "keys", new(stamped): "embeds",
 		new(struct {
 			A int `json:"-"`
-		}): "left out",
+		}): "leaves it out",
 		new(struct {
 			left
 			right

@@ -16,8 +16,9 @@ import (
 //     and are not copied. Nor are the keys of a map.
 //   - A type with the method Clone() T is copied by that method, which must not
 //     call DeepCopy on its own receiver.
+//   - A protobuf message is copied by protobuf.
 //   - A struct with references in unexported fields, such as a big.Int, is
-//     copied by its binary, gob, text or JSON marshalling methods.
+//     copied by its binary, gob, text or JSON marshalling methods, if the result is [Equal].
 //
 // What none of this can reach stays shared: channels, functions, and the
 // unexported references of a struct that cannot be cloned or marshalled.
@@ -62,6 +63,11 @@ func (c copier) replace(v reflect.Value) {
 	case reflect.Interface:
 		v.Set(c.copyOf(v.Elem()))
 	case reflect.Pointer:
+		if m, ok := protobufIn(v.Elem()); ok {
+			// Even to read the struct would race with protobuf's own use of it.
+			v.Set(reflect.ValueOf(protobuf.Clone(m)))
+			return
+		}
 		own := c.note(v, reflect.New(t.Elem()))
 		own.Elem().Set(v.Elem())
 		c.detach(own.Elem())
@@ -80,7 +86,9 @@ func (c copier) replace(v reflect.Value) {
 	case reflect.Array:
 		c.detachElements(v)
 	case reflect.Struct:
-		if !hidesReferences(t) || !remarshal(v) {
+		if m, ok := protobufIn(v); ok {
+			v.Set(reflect.ValueOf(protobuf.Clone(m)).Elem())
+		} else if !hidesReferences(t) || !remarshal(v) {
 			c.detachFields(v)
 		}
 	}
@@ -165,6 +173,10 @@ func roundTrip[M, U any](v reflect.Value, marshal func(M) ([]byte, error), unmar
 	data, err := marshal(from)
 	// The data may be v's own buffer, and the copy may keep it.
 	if err != nil || unmarshal(to, slices.Clone(data)) != nil {
+		return false
+	}
+	// A copy that lacks something would be sent, or stored, as if it were the value.
+	if new(comparer).compare(v, own.Elem()) != 0 {
 		return false
 	}
 	v.Set(own.Elem())

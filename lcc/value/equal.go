@@ -5,13 +5,15 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Equal reports whether a and b are the same value as LCC sees it. It is like
 // [reflect.DeepEqual], cycles included, except that a nil slice or map equals an
 // empty one, NaN equals itself, and a type with the method Equal(T) bool, such as
-// [Term] or [time.Time], is compared by that method. Methods cannot be called on
-// unexported fields, which are compared by their content.
+// [Term] or [time.Time], is compared by that method. Protobuf compares its own
+// messages, and math/big its numbers. Methods cannot be called on unexported fields,
+// which are compared by their content, and times among them by their instant.
 func Equal[T any](a, b T) bool {
 	switch p := any(&a).(type) {
 	case *Term:
@@ -119,12 +121,12 @@ func (c *comparer) compareParts(a, b reflect.Value) int {
 	case reflect.Pointer, reflect.Interface:
 		return c.compare(a.Elem(), b.Elem())
 	case reflect.Struct:
-		return c.compareEach(a.NumField(), a.Field, b.Field)
+		return c.compareStructs(a, b)
 	case reflect.Slice, reflect.Array:
 		if a.Len() != b.Len() {
 			return cmp.Compare(a.Len(), b.Len())
 		}
-		return c.compareEach(a.Len(), a.Index, b.Index)
+		return c.compareElements(a, b)
 	case reflect.Map:
 		if a.Len() != b.Len() {
 			return cmp.Compare(a.Len(), b.Len())
@@ -134,13 +136,57 @@ func (c *comparer) compareParts(a, b reflect.Value) int {
 	return cmp.Compare(a.Pointer(), b.Pointer()) // channels and functions have only identity
 }
 
-func (c *comparer) compareEach(n int, a, b func(int) reflect.Value) int {
-	for i := range n {
-		if order := c.compare(a(i), b(i)); order != 0 {
+func (c *comparer) compareElements(a, b reflect.Value) int {
+	for i := range a.Len() {
+		if order := c.compare(a.Index(i), b.Index(i)); order != 0 {
 			return order
 		}
 	}
 	return 0
+}
+
+func (c *comparer) compareStructs(a, b reflect.Value) int {
+	if m, ok := protobufIn(a); ok {
+		other, _ := protobufIn(b)
+		return compareProtobuf(m, other)
+	}
+	if isTime(a.Type()) {
+		x, y := instantOf(a), instantOf(b)
+		return slices.Compare(x[:], y[:])
+	}
+	// One number can have several forms, such as a mantissa with zeros at its end.
+	if a.Type().PkgPath() == "math/big" {
+		if order, ok := callMethod(a, b, "Cmp", reflect.TypeFor[int]()); ok {
+			return int(order.Int())
+		}
+	}
+	for i := range contentFields(a) {
+		if order := c.compare(a.Field(i), b.Field(i)); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+// isTime reports whether the struct t is time.Time, or is defined as it.
+func isTime(t reflect.Type) bool {
+	return t.NumField() == 3 && t.ConvertibleTo(reflect.TypeFor[time.Time]())
+}
+
+// instantOf returns the seconds and nanoseconds of a time whose methods are out of reach. Its fields cannot simply be
+// compared, since they change when it is stored: it loses its monotonic clock, and its zone becomes an offset.
+// The layout is that in the comment on the fields of time.Time.
+func instantOf(t reflect.Value) [2]int64 {
+	const (
+		hasMonotonic   = 1 << 63
+		nanosecondBits = 30
+		secondsTo1885  = 59453308800 // from the year 1
+	)
+	wall, seconds := t.Field(0).Uint(), t.Field(1).Int()
+	if wall&hasMonotonic != 0 {
+		seconds = secondsTo1885 + int64(wall&^hasMonotonic>>nanosecondBits)
+	}
+	return [2]int64{seconds, int64(wall & (1<<nanosecondBits - 1))}
 }
 
 type mapEntry struct{ key, value reflect.Value }

@@ -90,6 +90,14 @@ func formatFloat(f float64) string {
 
 // appendOpaque avoids %v, which prints addresses and never returns from a cycle.
 func appendOpaque(b []byte, v any) []byte {
+	// Protobuf varies the text of a message from build to build, and encoding/json does not know its JSON.
+	if v != nil && holdsProtobuf(reflect.TypeOf(v)) {
+		_, isMessage := v.(ProtoMessage)
+		_, hasText := v.(fmt.Stringer)
+		if encoded, err := encodeOpaque(v); err == nil && (isMessage || !hasText) {
+			v = encoded
+		}
+	}
 	if s, ok := v.(fmt.Stringer); ok && !isNil(reflect.ValueOf(v)) {
 		return strconv.AppendQuote(b, s.String())
 	}

@@ -8,6 +8,7 @@ import (
 
 // SizeOf returns the approximate number of bytes of content in v, for checking
 // it against a limit. What v refers to more than once is counted once.
+// A protobuf message has the size of its binary form.
 func SizeOf[T any](v T) int {
 	switch p := any(&v).(type) {
 	case *Term:
@@ -43,7 +44,10 @@ func (s sizer) size(v reflect.Value) int {
 	case reflect.Pointer, reflect.Interface:
 		return s.size(v.Elem())
 	case reflect.Struct:
-		for i := range v.NumField() {
+		if m, ok := protobufIn(v); ok {
+			return protobuf.Size(m)
+		}
+		for i := range contentFields(v) {
 			total = addSizes(total, s.size(v.Field(i)))
 		}
 	case reflect.Slice, reflect.Array:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -22,6 +23,9 @@ func Scan(data []byte) Scanner { return Scanner{data: data} }
 
 // Err returns the first fault so far.
 func (s *Scanner) Err() error { return s.err }
+
+// Offset returns the number of bytes that have been read.
+func (s *Scanner) Offset() int { return s.at }
 
 // Fail records a fault, unless there has been one.
 func (s *Scanner) Fail(format string, args ...any) {
@@ -148,6 +152,8 @@ func (s *Scanner) Text() []byte {
 	var text string
 	if !utf8.Valid(literal) {
 		s.Fail("%w", ErrNotUTF8)
+	} else if content := literal[1 : len(literal)-1]; !slices.ContainsFunc(content, needsEscape) {
+		return content
 	} else if err := json.Unmarshal(literal, &text); err != nil {
 		s.Fail("%w", err)
 	}
@@ -244,6 +250,22 @@ func closingQuote(data []byte, start int) int {
 			return at
 		}
 	}
+}
+
+// NestsDeeper reports whether valid JSON has more than limit arrays and objects inside each other.
+func NestsDeeper(data []byte, limit int) bool {
+	depth := 0
+	for i := 0; i < len(data) && depth <= limit; i++ {
+		switch data[i] {
+		case '"':
+			i = closingQuote(data, i)
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+	}
+	return depth > limit
 }
 
 // PlainString returns the content of a string that has no escapes and is ASCII.

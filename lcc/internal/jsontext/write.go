@@ -2,6 +2,7 @@ package jsontext
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -20,7 +21,29 @@ func AppendString(dst []byte, s string) ([]byte, error) {
 	if !utf8.ValidString(s) {
 		return dst, ErrNotUTF8
 	}
-	return Append(dst, strings.Clone(s)) // so that s does not escape on the common path
+	return append(appendEscaped(append(dst, '"'), s), '"'), nil
+}
+
+// needsEscape reports whether JSON forbids a byte inside a string.
+func needsEscape(c byte) bool { return c < ' ' || c == '"' || c == '\\' }
+
+// appendEscaped escapes valid UTF-8 as [Append] would.
+func appendEscaped(dst []byte, s string) []byte {
+	const short, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
+	start := 0
+	for i, r := range s {
+		if r < utf8.RuneSelf && !needsEscape(byte(r)) || r >= utf8.RuneSelf && r != '\u2028' && r != '\u2029' {
+			continue
+		}
+		dst = append(dst, s[start:i]...)
+		start = i + utf8.RuneLen(r)
+		if n := strings.IndexRune(short, r); n >= 0 {
+			dst = append(dst, '\\', letters[n])
+		} else {
+			dst = hex.AppendEncode(append(dst, `\u`...), []byte{byte(r >> 8), byte(r)})
+		}
+	}
+	return append(dst, s[start:]...)
 }
 
 // Append appends what encoding/json makes of v, but leaves <, > and & as they are, since an escape takes six bytes.

@@ -46,8 +46,11 @@ func (w *valueWriter) write(name string, pointer any) {
 		return
 	}
 	text, err := value.AppendJSON(jsontext.PutName(w.text, name), pointer)
-	w.text = text
-	if err != nil {
+	switch {
+	case err == nil:
+		w.text = text
+	case value.ZeroHasNoJSON(pointer) && value.IsZero(pointer) && name != machine.HandlerKey: // it is read from its absence
+	default:
 		w.err = fmt.Errorf("%s is %w: %w", name, rules.ErrNotPortable, err)
 	}
 }
@@ -98,7 +101,7 @@ func (r *valueReader) read(name string, pointer any) {
 	}
 	switch _, unused := pointer.(machine.Unused); {
 	case r.err != nil, unused:
-	case i < 0 && r.required:
+	case i < 0 && r.required && !value.ZeroHasNoJSON(pointer):
 		r.err = fmt.Errorf("%s is missing", name)
 	case i < 0 && name == machine.HandlerKey: // it had declared no state, and keeps what its factory gave it
 	case i < 0:
