@@ -26,6 +26,7 @@ type Target struct {
 	Path     string   // its import path; needed only if the spec names one of its types
 	Declared []string // the names that its hand-written files declare
 	Renames  []source.Rename
+	Aliases  []*types.Alias // those that may stand for a type that is unexported or internal
 }
 
 // A Package is a protocol whose Go names and types are settled.
@@ -57,6 +58,7 @@ func Plan(protocol *model.Protocol, target Target, faults *diag.List) *Package {
 	}
 	p.values = govalue.New(target.Path, shared)
 	p.values.Reserve(target.Declared...)
+	p.values.UseAliases(target.Aliases)
 	p.planMail()
 	if p.Follows != nil {
 		p.predecessors = p.names.private("predecessors")
@@ -68,14 +70,7 @@ func Plan(protocol *model.Protocol, target Target, faults *diag.List) *Package {
 			p.addressees[route.Message] = append(p.addressees[route.Message], route.Peer)
 		}
 	}
-	for _, m := range protocol.Messages {
-		for _, field := range m.Fields {
-			if err := p.values.Copyable(p.goType(field.Type)); err != nil {
-				faults.Errorf(m.Pos, "message %s cannot be sent: %v", m, err).
-					WithHint("give the type a Clone method or, if its values are never changed, write //lcc:shared %s", field.Type)
-			}
-		}
-	}
+	p.checkPayloads(faults)
 	return p
 }
 
@@ -171,31 +166,35 @@ func (p *Package) nameImports(faults *diag.List) {
 // eachType calls visit for the type of everything that generated code declares.
 func (p *Package) eachType(visit func(*model.Type, diag.Pos)) {
 	seen := map[*model.Type]bool{}
-	note := func(t *model.Type, pos diag.Pos) {
+	p.eachValue(func(t *model.Type, pos diag.Pos) {
 		for ; t != nil && !seen[t]; t = t.Elem {
 			seen[t] = true
 			visit(t, pos)
 		}
-	}
+	})
+}
+
+// eachValue calls visit for the type of each field, variable and expression.
+func (p *Package) eachValue(visit func(*model.Type, diag.Pos)) {
 	for _, m := range p.Messages {
 		for _, field := range m.Fields {
-			note(field.Type, m.Pos)
+			visit(field.Type, m.Pos)
 		}
 	}
 	for _, m := range p.Machines {
 		for _, slot := range m.Slots {
-			note(slot.Type, m.Role.Pos)
+			visit(slot.Type, m.Role.Pos)
 		}
 		for _, out := range m.Outputs {
-			note(out.Type, m.Role.Pos)
+			visit(out.Type, m.Role.Pos)
 		}
 		for _, method := range m.Methods {
 			for _, field := range slices.Concat(method.Constraint.In, method.Constraint.Out) {
-				note(field.Type, method.Constraint.Pos)
+				visit(field.Type, method.Constraint.Pos)
 			}
 		}
 		for _, b := range m.Branches() {
-			b.WalkExprs(func(e *model.Expr) { note(e.Type, b.Pos) })
+			b.WalkExprs(func(e *model.Expr) { visit(e.Type, b.Pos) })
 		}
 	}
 }

@@ -7,12 +7,16 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
+	"github.com/lccgen/lccgen/internal/gotypes"
 	"github.com/lccgen/lccgen/internal/model"
 )
 
 // protocolFile holds the package comment, the cast, and what describes the protocol to the runtime.
 func (p *Package) protocolFile() *jen.File {
 	f := p.newFile()
+	if p.usesProtobuf() {
+		f.Anon(gotypes.ProtobufPath)
+	}
 	for _, line := range p.packageComment().lines() {
 		f.PackageComment(line)
 	}

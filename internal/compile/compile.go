@@ -26,6 +26,7 @@ func Spec(spec *source.Spec, dir, name string, faults *diag.List) (*codegen.Pack
 		return nil, err
 	}
 	target := codegen.Target{Name: name, Path: resolved.OutputPath, Declared: resolved.Declared(), Renames: spec.Directives.Names}
+	target.Aliases = resolved.Aliases()
 	pkg := codegen.Plan(protocol, target, faults)
 	if faults.HasErrors() {
 		return nil, nil

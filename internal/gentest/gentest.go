@@ -40,6 +40,21 @@ func NewModule(t testing.TB) *Module {
 	return m
 }
 
+// UseOurDependencies lets the module import whatever this checkout can, at the same versions.
+func (m *Module) UseOurDependencies() {
+	m.t.Helper()
+	read := func(dir, name string) string {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			m.t.Fatal(err)
+		}
+		return string(data)
+	}
+	_, requirements, _ := strings.Cut(read(Root(), "go.mod"), "\nrequire ")
+	m.Write("go.mod", read(m.Dir, "go.mod")+"\nrequire "+requirements)
+	m.Write("go.sum", read(Root(), "go.sum"))
+}
+
 // Write writes a file, named by a slash-separated path in the module.
 func (m *Module) Write(name, content string) {
 	m.t.Helper()

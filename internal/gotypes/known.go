@@ -14,6 +14,9 @@ const MachinePath = RuntimePath + "/machine"
 // VersionPath is that of the package that describes earlier versions of a protocol.
 const VersionPath = RuntimePath + "/version"
 
+// ProtobufPath is the import path of the package that lets the runtime use protobuf's functions.
+const ProtobufPath = RuntimePath + "/lccproto"
+
 // valuePath is where the types Term and ID are declared. Package lcc has aliases of them.
 const valuePath = RuntimePath + "/value"
 

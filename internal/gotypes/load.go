@@ -1,10 +1,12 @@
 package gotypes
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
@@ -22,7 +24,7 @@ func (r *Resolved) load(paths []string) error {
 	}
 	roots, err := packages.Load(config, append(paths, r.dir.path)...)
 	if err != nil {
-		return fmt.Errorf("loading the Go types that the spec names: %w", err)
+		return cmp.Or(r.dir.checkWorkspace(), fmt.Errorf("loading the Go types that the spec names: %w", err))
 	}
 	r.packages = make(map[string]*packages.Package)
 	for _, pkg := range roots {
@@ -32,7 +34,10 @@ func (r *Resolved) load(paths []string) error {
 		}
 	}
 	if r.OutputPath == "" {
-		return fmt.Errorf("the spec names Go types, so %s must be inside a Go module; run go mod init", r.dir.path)
+		return cmp.Or(r.dir.checkWorkspace(), fmt.Errorf("the spec names Go types, so %s must be inside a Go module; run go mod init", r.dir.path))
+	}
+	if slices.ContainsFunc(roots, func(pkg *packages.Package) bool { return len(pkg.GoFiles) == 0 }) {
+		return r.dir.checkWorkspace()
 	}
 	return nil
 }
@@ -59,7 +64,7 @@ func (r *Resolved) importable(path string) (*packages.Package, error) {
 	case path == r.OutputPath:
 		return pkg, nil
 	case len(pkg.GoFiles) == 0:
-		return nil, fmt.Errorf("cannot find package %s%s", path, whyMissing(pkg))
+		return nil, fmt.Errorf("cannot find package %s%s", path, r.whyMissing(pkg))
 	case pkg.Name == "main":
 		return nil, fmt.Errorf("%s is a program (package main) and cannot be imported; move the type to another package", path)
 	case !Visible(path, r.OutputPath):
@@ -75,11 +80,15 @@ func (r *Resolved) importable(path string) (*packages.Package, error) {
 }
 
 // whyMissing returns the end of a message about a package that was not found.
-func whyMissing(pkg *packages.Package) string {
+func (r *Resolved) whyMissing(pkg *packages.Package) string {
 	if !strings.ContainsAny(pkg.PkgPath, "./") {
 		return "; write its whole import path, as in example.com/" + pkg.PkgPath
 	}
-	return firstFault(pkg, packages.ListError)
+	why := firstFault(pkg, packages.ListError)
+	if work := r.dir.workspace(); work != "" && pkg.Dir == "" {
+		why += "; if it is in a module of yours, " + work + " leaves that out: add it with go work use"
+	}
+	return why
 }
 
 // firstFault returns pkg's first error of a kind on one line, after a colon, or else "".

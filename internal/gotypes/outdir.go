@@ -68,15 +68,18 @@ func (d *outputDir) read(path string) error {
 
 // isIgnored reports whether file is kept out of every build. A file for another
 // platform is not, and its names are taken on every machine alike.
-func isIgnored(file *ast.File) bool {
+func isIgnored(file *ast.File) bool { return buildConstraint(file) == "ignore" }
+
+// buildConstraint returns the expression in the //go:build line of a file, or "".
+func buildConstraint(file *ast.File) string {
 	for _, group := range file.Comments {
 		for _, comment := range group.List {
 			if expr, err := constraint.Parse(comment.Text); err == nil && comment.Pos() < file.Package {
-				return expr.String() == "ignore"
+				return expr.String()
 			}
 		}
 	}
-	return false
+	return ""
 }
 
 func topLevelNames(file *ast.File) []string {

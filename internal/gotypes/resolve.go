@@ -27,6 +27,7 @@ type Resolved struct {
 	OutputPath string
 
 	dir      *outputDir
+	exprs    []string
 	packages map[string]*packages.Package // by import path
 }
 
@@ -39,7 +40,7 @@ func Resolve(dir string, exprs []string) (*Resolved, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Resolved{dir: out}
+	r := &Resolved{dir: out, exprs: exprs}
 	var paths []string
 	needsOutput := false
 	for _, text := range exprs {
@@ -103,7 +104,7 @@ func (r *Resolved) lookup(u use) (types.Object, error) {
 	}
 	pkg, err := r.importable(cmp.Or(u.path, r.OutputPath))
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(whyLeftOut(r.packages[u.path], u), err)
 	}
 	local := pkg.PkgPath == r.OutputPath
 	obj := pkg.Types.Scope().Lookup(u.ident)
@@ -116,6 +117,9 @@ func (r *Resolved) lookup(u use) (types.Object, error) {
 	}
 	if fault := firstFault(pkg, packages.ParseError); fault != "" {
 		return nil, fmt.Errorf("cannot find %s, perhaps because of a syntax error%s", u.written, fault)
+	}
+	if err := whyLeftOut(pkg, u); err != nil {
+		return nil, err
 	}
 	if u.path == "" {
 		return nil, unknownBareName(u.written, candidates)

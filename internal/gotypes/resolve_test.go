@@ -1,6 +1,7 @@
 package gotypes
 
 import (
+	"cmp"
 	"go/types"
 	"maps"
 	"os"
@@ -109,6 +110,11 @@ func TestFaults(t *testing.T) {
 		"example.com/m/app.Width":             "is not a type",
 		"example.com/m/app.Pair":              "without instantiation",
 		"example.com/m/app.Pair[[]int, int]":  "does not satisfy comparable",
+		"example.com/m/app.Licence":           "declared in paid.go, which its line //go:build enterprise && !trial leaves out",
+		"example.com/m/tagged.T":              "declared in tagged.go, which its line //go:build enterprise leaves out",
+		"example.com/m/app.Note":              "declared in app_plan9.go, whose name is for another platform",
+		"example.com/m/app.Fake":              "declared in app_test.go, which is a test",
+		"inTest":                              "declared in hand_test.go, which is a test",
 		"example.com/m/nowhere.T":             "cannot find package example.com/m/nowhere",
 		"example.com/m/broken.T":              "syntax error",
 		"example.com/m/cmd/tool.Config":       "package main",
@@ -140,6 +146,45 @@ func TestOutsideAModule(t *testing.T) {
 	if _, err := Resolve(t.TempDir(), []string{"time.Month"}); err == nil || !strings.Contains(err.Error(), "go.mod") {
 		t.Errorf("got the error %v, want one about go.mod", err)
 	}
+}
+
+func TestABuildTagCanBeGiven(t *testing.T) {
+	root := testModule(t)
+	t.Setenv("GOFLAGS", "-tags=enterprise")
+	mustType(t, resolve(t, filepath.Join(root, "out"), "example.com/m/app.Licence"), "example.com/m/app.Licence")
+}
+
+func TestAWorkspaceThatLeavesOutAModule(t *testing.T) {
+	t.Setenv("GOPROXY", "off")
+	t.Setenv("GOFLAGS", "")
+	t.Setenv("GOWORK", "")
+	files, err := txtar.FS(txtar.Parse([]byte(`
+-- go.work --
+go 1.26.0
+use ./used
+-- used/go.mod --
+module example.com/used
+-- unused/go.mod --
+module example.com/unused
+-- unused/app/app.go --
+package app
+type Job int
+`)))
+	root := t.TempDir()
+	if err := cmp.Or(err, os.CopyFS(root, files)); err != nil {
+		t.Fatal(err)
+	}
+	const job = "example.com/unused/app.Job"
+	for _, dir := range []string{"unused", "unused/app", "unused/new"} {
+		if _, err := Resolve(filepath.Join(root, dir), []string{job}); err == nil || !strings.Contains(err.Error(), "go.work leaves out the module") {
+			t.Errorf("in %s: got %v, want an error about go.work", dir, err)
+		}
+	}
+	if _, err := resolve(t, filepath.Join(root, "used"), job).Type(job); err == nil || !strings.Contains(err.Error(), "go.work leaves that out") {
+		t.Errorf("got %v, want a hint about go.work", err)
+	}
+	t.Setenv("GOWORK", "off")
+	mustType(t, resolve(t, filepath.Join(root, "unused"), job), job)
 }
 
 func TestCommonTypesNeedNoGoCommand(t *testing.T) {

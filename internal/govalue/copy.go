@@ -19,7 +19,7 @@ func (v *Values) Copy(x jen.Code, t types.Type) jen.Code {
 		return jen.Qual("slices", "Clone").Call(x)
 	case !hasClone(t) && is[*types.Map](t) && !v.holdsReferences(elem(t)):
 		return jen.Qual("maps", "Clone").Call(x)
-	case !v.nameable(t) || !hasClone(t) && v.needsReflection(t):
+	case !v.Nameable(t) || !hasClone(t) && v.needsReflection(t):
 		return runtimeCall("DeepCopy", x)
 	}
 	return v.helperFor("copy", t, func(name string) jen.Code {
@@ -30,6 +30,9 @@ func (v *Values) Copy(x jen.Code, t types.Type) jen.Code {
 
 // needsReflection reports whether straight-line code cannot copy a t.
 func (v *Values) needsReflection(t types.Type) bool {
+	if isProtobuf(t) {
+		return true
+	}
 	switch t.Underlying().(type) {
 	case *types.Pointer, *types.Slice, *types.Array, *types.Map:
 		return isRecursive(t) && !hasClone(elem(t))

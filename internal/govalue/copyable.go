@@ -19,7 +19,7 @@ func (v *Values) Copyable(t types.Type) error {
 
 // copyFault describes the first obstacle in t, which is reached through the fields in path.
 func (v *Values) copyFault(t types.Type, path string, seen typeSet) string {
-	if !v.holdsReferences(t) || hasClone(t) || v.needsMarshalling(t) && marshals(t) || !seen.add(t) {
+	if !v.holdsReferences(t) || hasClone(t) || isProtobuf(t) || v.needsMarshalling(t) && marshals(t) || !seen.add(t) {
 		return ""
 	}
 	subject := "it"
@@ -103,7 +103,6 @@ func hasClone(t types.Type) bool {
 // marshals reports whether the struct t has a pair of marshalling methods that
 // it does not merely inherit from one of its fields.
 func marshals(t types.Type) bool {
-	bytes, failure := types.NewSlice(types.Typ[types.Byte]), types.Universe.Lookup("error").Type()
 	for marshal, unmarshal := range map[string]string{
 		"MarshalBinary": "UnmarshalBinary",
 		"GobEncode":     "GobDecode",
@@ -111,10 +110,10 @@ func marshals(t types.Type) bool {
 		"MarshalJSON":   "UnmarshalJSON",
 	} {
 		canMarshal := func(t types.Type) bool {
-			return hasMethod(t, marshal, nil, bytes, failure) || hasMethod(types.NewPointer(t), marshal, nil, bytes, failure)
+			return hasMarshal(t, marshal) || hasMarshal(types.NewPointer(t), marshal)
 		}
 		inherited := slices.ContainsFunc(fields(t), func(f *types.Var) bool { return f.Embedded() && canMarshal(f.Type()) })
-		if canMarshal(t) && !inherited && hasMethod(types.NewPointer(t), unmarshal, []types.Type{bytes}, failure) {
+		if canMarshal(t) && !inherited && hasUnmarshal(types.NewPointer(t), unmarshal) {
 			return true
 		}
 	}

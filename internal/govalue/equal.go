@@ -19,7 +19,7 @@ func (v *Values) Equal(a, b jen.Code, t types.Type) (equal, notEqual jen.Code) {
 		equal = runtimeCall("Equal", a, b)
 	case is[*types.Slice](t) && v.Comparable(elem(t)):
 		equal = jen.Qual("slices", "Equal").Call(a, b)
-	case is[*types.Slice](t) && hasEqual(elem(t)) && v.nameable(elem(t)):
+	case is[*types.Slice](t) && hasEqual(elem(t)) && v.Nameable(elem(t)):
 		equal = jen.Qual("slices", "EqualFunc").Call(a, b, v.Type(elem(t)).Dot("Equal"))
 	case is[*types.Map](t) && !slices.ContainsFunc(parts(t), v.incomparable):
 		equal = jen.Qual("maps", "Equal").Call(a, b)

@@ -101,6 +101,14 @@ func hasMethod(t types.Type, name string, params []types.Type, results ...types.
 	return !signature.Variadic() && tupleIs(signature.Params(), params) && tupleIs(signature.Results(), results)
 }
 
+var bytesType, errorType = types.NewSlice(types.Typ[types.Byte]), types.Universe.Lookup("error").Type()
+
+func hasMarshal(t types.Type, name string) bool { return hasMethod(t, name, nil, bytesType, errorType) }
+
+func hasUnmarshal(t types.Type, name string) bool {
+	return hasMethod(t, name, []types.Type{bytesType}, errorType)
+}
+
 func tupleIs(tuple *types.Tuple, want []types.Type) bool {
 	return slices.EqualFunc(slices.Collect(tuple.Variables()), want, func(v *types.Var, t types.Type) bool {
 		return gotypes.Same(v.Type(), t)

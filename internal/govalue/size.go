@@ -34,7 +34,7 @@ func (v *Values) sizeOperand(x jen.Code, t types.Type) jen.Code {
 		return jen.Len(x)
 	case isCollection(t) && !slices.ContainsFunc(parts(t), v.varies):
 		return timesLen(v.fixedSize(t), x)
-	case !v.nameable(t) || v.sizeNeedsReflection(t):
+	case !v.Nameable(t) || v.sizeNeedsReflection(t):
 		return jen.Qual(gotypes.MachinePath, "SizeOf").Call(x)
 	}
 	return v.helperFor("size", t, func(name string) jen.Code {
@@ -52,7 +52,7 @@ func (v *Values) varies(t types.Type) bool {
 		return true
 	case v.isShared(t) || gotypes.Same(t, gotypes.Time) || isLocation(t):
 		return false
-	case isUnknown(t) || hasUnknownField(t) || types.IsInterface(t) || is[*types.Pointer](t) && isRecursive(t):
+	case isUnknown(t) || hasUnknownField(t) || types.IsInterface(t) || isProtobuf(t) || is[*types.Pointer](t) && isRecursive(t):
 		return true
 	}
 	return slices.ContainsFunc(parts(t), v.varies)
@@ -60,7 +60,7 @@ func (v *Values) varies(t types.Type) bool {
 
 // sizeNeedsReflection reports whether straight-line code cannot measure a t.
 func (v *Values) sizeNeedsReflection(t types.Type) bool {
-	return isUnknown(t) || hasUnknownField(t) || types.IsInterface(t) || isRecursive(t) ||
+	return isUnknown(t) || hasUnknownField(t) || types.IsInterface(t) || isProtobuf(t) || isRecursive(t) ||
 		slices.ContainsFunc(fields(t), func(f *types.Var) bool { return !f.Exported() && v.varies(f.Type()) })
 }
 

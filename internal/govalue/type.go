@@ -2,12 +2,9 @@ package govalue
 
 import (
 	"go/types"
-	"slices"
 	"strconv"
 
 	"github.com/dave/jennifer/jen"
-
-	"github.com/lccgen/lccgen/internal/gotypes"
 )
 
 // A declared type is a named type or an alias.
@@ -16,9 +13,9 @@ type declared interface {
 	TypeArgs() *types.TypeList
 }
 
-// Type returns t as the output package writes it.
+// Type returns t as the output package writes it. That compiles only if t is [Values.Nameable].
 func (v *Values) Type(t types.Type) *jen.Statement {
-	switch t := t.(type) {
+	switch t := v.spelling(t).(type) {
 	case declared:
 		return v.declaredType(t)
 	case *types.Pointer:
@@ -139,33 +136,3 @@ func (v *Values) Zero(t types.Type) *jen.Statement {
 	}
 	return jen.Nil()
 }
-
-func (v *Values) isLocal(pkg *types.Package) bool { return pkg == nil || pkg.Path() == v.outputPath }
-
-// nameable reports whether the output package can write t. The type of another
-// package's field may well be unexported or internal.
-func (v *Values) nameable(t types.Type) bool {
-	switch t := t.(type) {
-	case declared:
-		obj := t.Obj()
-		if !v.isLocal(obj.Pkg()) && !(obj.Exported() && gotypes.Visible(obj.Pkg().Path(), v.outputPath)) {
-			return false
-		}
-		return !slices.ContainsFunc(slices.Collect(t.TypeArgs().Types()), v.unnameable)
-	case *types.Struct:
-		for field := range t.Fields() {
-			if !field.Exported() && !v.isLocal(field.Pkg()) {
-				return false
-			}
-		}
-	case *types.Map:
-		return v.nameable(t.Key()) && v.nameable(t.Elem())
-	case *types.Interface:
-		return t.Empty()
-	case *types.Signature, *types.Chan:
-		return false // not worth the search: the runtime can stand in for any helper
-	}
-	return !isUnknown(t) && !slices.ContainsFunc(parts(t), v.unnameable)
-}
-
-func (v *Values) unnameable(t types.Type) bool { return !v.nameable(t) }

@@ -23,6 +23,7 @@ import (
 type Values struct {
 	outputPath string
 	shared     []types.Type
+	aliases    []*types.Alias
 	imports    map[string]string
 	helpers    map[string]*helper // by name
 	reserved   []string
@@ -47,6 +48,9 @@ func New(outputPath string, shared []types.Type) *Values {
 
 // Reserve keeps functions generated from now on from taking any of these names.
 func (v *Values) Reserve(names ...string) { v.reserved = append(v.reserved, names...) }
+
+// UseAliases gives the names by which [Values.Type] writes a type that the output package cannot otherwise name.
+func (v *Values) UseAliases(aliases []*types.Alias) { v.aliases = aliases }
 
 // Funcs returns, sorted by name, the functions that the code written so far calls.
 func (v *Values) Funcs() []jen.Code {
