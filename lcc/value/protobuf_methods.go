@@ -17,7 +17,7 @@ var errNoAdapter = errors.New(`reading this protobuf message needs import _ "git
 // These are protoiface.MarshalDeterministic and protowire.DefaultRecursionLimit.
 const (
 	marshalDeterministic uint8 = 1
-	protobufDepth              = 10000
+	protobufDepth        int   = 10000
 )
 
 // inputs holds the fields of the struct that is the argument of one of those functions.
