@@ -31,6 +31,7 @@ var mayImport = map[string]string{
 	"internal/remote/loop":      "",
 	"internal/remote/group":     "",
 	"internal/remote/closed":    "internal/wire",
+	"internal/remote/timer":     "internal/wire",
 	"internal/remote/live":      "internal/rules",
 	"internal/remote/link":      "internal/wire",
 	"internal/remote/calls":     "value machine internal/wire",
@@ -41,7 +42,7 @@ var mayImport = map[string]string{
 	"internal/remote/outbox":    "internal/rules machine internal/wire backend internal/remote/group internal/remote/link",
 	"internal/remote/ownership": "internal/driver internal/wire backend internal/remote/group internal/remote/inbound internal/remote/journal",
 	"internal/remote": `value version internal/rules machine internal/driver internal/wire internal/jsontext backend internal/stored
-		internal/remote/loop internal/remote/group internal/remote/closed internal/remote/live internal/remote/link internal/remote/calls
+		internal/remote/loop internal/remote/group internal/remote/closed internal/remote/timer internal/remote/live internal/remote/link internal/remote/calls
 		internal/remote/journal internal/remote/callers internal/remote/inbound internal/remote/ending internal/remote/outbox internal/remote/ownership`,
 }
 

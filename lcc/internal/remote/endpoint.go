@@ -274,7 +274,7 @@ func (e *endpoint) sweep() {
 // dropSpares needs the lock.
 func (e *endpoint) dropSpares() {
 	for _, s := range e.spares {
-		s.stopTimer()
+		s.timer.Stop()
 	}
 	e.spares = nil
 }
@@ -332,7 +332,7 @@ func (e *endpoint) abandon() {
 		e.mu.Lock()
 		s.collect()
 		s.remove()
-		s.stopTimer()
+		s.timer.Stop()
 		e.mu.Unlock()
 		s.giveUp(e.openError())
 	}

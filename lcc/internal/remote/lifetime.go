@@ -94,3 +94,31 @@ func (r *record) nextDue() wire.Instant {
 	}
 	return due
 }
+
+// onTimer asks for a turn, and enforces the limits on time for a handler that is blocked. It needs the lock.
+func (s *session) onTimer() {
+	if now, end := s.endpoint.node.now(), s.turnLimit(); end != 0 && end <= now {
+		s.interrupt(rules.Expired(s.view.limits, s.turnLifetime(), now.Time()))
+	} else {
+		s.timer.RingBy(end, now)
+	}
+	s.request(requestLook)
+}
+
+func (s *session) turnLifetime() rules.Lifetime {
+	return rules.Lifetime{Began: s.view.began.Time(), Active: s.turnBegan.Time(), Excused: s.turnBegan.Time()}
+}
+
+// turnLimit returns when the present turn is to be interrupted, or zero. Only the starter applies the default limits.
+// A turn that begins after a limit has passed is for mail that came before, and gets a moment for that.
+func (s *session) turnLimit() wire.Instant {
+	v := &s.view
+	if s.turnBegan == 0 || v.record == nil || v.ended || v.limits.Age == 0 && v.limits.Idle == 0 && v.opening.StarterID() != s.endpoint.agent {
+		return 0
+	}
+	end := wire.NotBefore(rules.Expiry(v.limits, s.turnLifetime()))
+	if end <= s.turnBegan {
+		return s.turnBegan.Add(time.Second)
+	}
+	return end
+}

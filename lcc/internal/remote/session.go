@@ -10,6 +10,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/remote/callers"
 	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/remote/link"
+	"github.com/lccgen/lccgen/lcc/internal/remote/timer"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
@@ -32,8 +33,7 @@ type session struct {
 	turnBegan wire.Instant // zero between turns
 	view      view
 	sentKeys  map[string]bool // of the outside messages that a volatile node has accepted
-	timer     *time.Timer
-	timerAt   wire.Instant // zero while the timer is not set
+	timer     *timer.Timer
 
 	// Only its turns use the rest.
 	record      *record           // nil until it is acquired
@@ -61,12 +61,18 @@ func newSession(e *endpoint, name string) (s *session) {
 		s = e.spares[last]
 		e.spares = e.spares[:last]
 	} else {
-		s = &session{endpoint: e}
+		s = blankSession(e)
 	}
 	s.name = name
 	s.removed = false
 	s.inbox, s.pending, s.taken = s.room[0][:0], s.room[1][:0], s.room[2][:0]
 	s.storage = e.mode.newStorage(name)
+	return s
+}
+
+func blankSession(e *endpoint) *session {
+	s := &session{endpoint: e}
+	s.timer = timer.New(&e.mu, s.onTimer)
 	return s
 }
 
@@ -78,17 +84,17 @@ const mostSpares = 1024
 func (s *session) recycle() {
 	e := s.endpoint
 	if len(e.spares) == mostSpares || e.state != endpointOpen {
-		s.stopTimer()
+		s.timer.Stop()
 		return
 	}
 	record := cmp.Or(s.record.emptied(), s.spareRecord)
 	s.record = nil
 	if s.storage != nil {
 		// The queue of overdue deliveries may still refer to a durable session.
-		s.stopTimer()
-		s = new(session)
+		s.timer.Stop()
+		s = blankSession(e)
 	}
-	*s = session{endpoint: e, removed: true, timer: s.timer, timerAt: s.timerAt, spareRecord: record}
+	*s = session{endpoint: e, removed: true, timer: s.timer, spareRecord: record}
 	e.spares = append(e.spares, s)
 }
 
@@ -128,6 +134,13 @@ func (s *session) request(what request) {
 		s.running = true
 		s.endpoint.loop.Add(s)
 	}
+}
+
+// lookAt asks for a turn no later than a time.
+func (s *session) lookAt(at wire.Instant) {
+	s.endpoint.mu.Lock()
+	defer s.endpoint.mu.Unlock()
+	s.timer.RingBy(at, s.now)
 }
 
 // interrupt makes the machine fail with cause as soon as it can. It needs the lock.
@@ -204,8 +217,8 @@ func (s *session) show() error {
 	s.endpoint.mu.Lock()
 	defer s.endpoint.mu.Unlock()
 	s.view = v
-	if s.timerAt == 0 || v.limits.Age != 0 || v.limits.Idle != 0 || s.timerAt.Since(s.now) > rules.DefaultIdle {
-		s.lookBy(s.turnLimit(), s.now)
+	if s.timer.At() == 0 || v.limits.Age != 0 || v.limits.Idle != 0 || s.timer.At().Since(s.now) > rules.DefaultIdle {
+		s.timer.RingBy(s.turnLimit(), s.now)
 	}
 	s.asked |= s.requests & requestCancel
 	return s.stop

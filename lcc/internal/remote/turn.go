@@ -259,6 +259,6 @@ func (s *session) rest() error {
 	defer s.endpoint.mu.Unlock()
 	s.view.ended = r.ended()
 	r.showStates(&s.view)
-	s.lookBy(look, s.now)
+	s.timer.RingBy(look, s.now)
 	return nil
 }
