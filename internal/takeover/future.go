@@ -138,8 +138,7 @@ func (f *future) add(s *model.State, n need) bool {
 	if n.value.Var == nil {
 		return f.isStorable(n.value, n.slot)
 	}
-	isLost := func(outcome string) bool { return !slices.Contains(f.New.Outcomes, outcome) }
-	return isKeptIn(s, n.value.Var) && (!n.slot.IsOutcome || !slices.ContainsFunc(f.Old.Outcomes, isLost))
+	return isKeptIn(s, n.value.Var)
 }
 
 func (f *future) addAll(s *model.State, needs []need) bool {

@@ -112,7 +112,7 @@ func (p *past) factsAtStart() facts {
 			}
 		}
 		if isOutcome {
-			f[slot] = append(f[slot], &model.Expr{Kind: model.AtomLit, Text: model.OutcomeDone, Type: slot.Type})
+			f[slot] = append(f[slot], done)
 		} else if !isInput {
 			f[slot] = append(f[slot], &model.Expr{Kind: model.Zero, Type: slot.Type})
 		}
@@ -215,6 +215,9 @@ func (p *past) conclude(s, partner *model.State) {
 			continue
 		}
 		source := p.choose(slot, sources)
+		if source == nil && slot.IsOutcome {
+			source = p.oldOutcome(s)
+		}
 		if source == nil {
 			p.Lacking[s] = slot
 			return
@@ -223,6 +226,20 @@ func (p *past) conclude(s, partner *model.State) {
 	}
 	p.Counterparts[s] = counterpart
 }
+
+// oldOutcome returns the outcome that the old machine has come to in s, or nil if it does not keep that.
+// An outcome only names the last choice that was made, and the old name is still true of it.
+func (p *past) oldOutcome(s *model.State) *model.Expr {
+	switch slot := p.Old.Outcome; {
+	case slot == nil:
+		return done
+	case isKeptIn(s, slot):
+		return model.Read(slot)
+	}
+	return nil
+}
+
+var done = &model.Expr{Kind: model.AtomLit, Text: model.OutcomeDone, Type: model.Term}
 
 // choose returns one of the values that a slot equals, or nil. Slots that were equal when a changed loop began may differ by now.
 func (p *past) choose(slot *model.Var, sources []*model.Expr) *model.Expr {

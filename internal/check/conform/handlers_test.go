@@ -28,12 +28,12 @@ Run: func(ctx context.Context, n *lcc.Node, a *player.Agent, o lcc.Option) error
 `
 
 // handlers returns a Go file for the package generated in dir, with a handler for each role and a maker for each.
-func handlers(t *testing.T, dir string, s *subject, makerText string) string {
+func handlers(t *testing.T, dir string, s *subject, makerText func(role string) string) string {
 	var b, cast, makers strings.Builder
 	fmt.Fprintf(&b, "package %s\nimport (\"context\"; %q; %q)\n", s.name, gotypes.RuntimePath, playerPath)
 	for _, role := range s.system.Protocol.Cast() {
 		name := strings.ToUpper(role.Name[:1]) + role.Name[1:]
-		fmt.Fprintf(&makers, "%q: {%s},\n", role.Name, fmt.Sprintf(makerText, name))
+		fmt.Fprintf(&makers, "%q: {%s},\n", role.Name, fmt.Sprintf(makerText(role.Name), name))
 		if role.Family {
 			fmt.Fprintf(&cast, "%s: a.Players(%q),", name, role.Name)
 		} else {

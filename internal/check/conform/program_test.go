@@ -71,7 +71,7 @@ func play(t *testing.T, subjects []*subject, jobs []player.Job) []player.Record 
 		if code, said := m.Generate(s.name, "-force", "-states", "1"); code != 0 {
 			t.Fatalf("exit %d\n%s%s", code, said, s)
 		}
-		m.Write(s.name+"/handlers.go", handlers(t, filepath.Join(m.Dir, s.name), s, makerText))
+		m.Write(s.name+"/handlers.go", handlers(t, filepath.Join(m.Dir, s.name), s, func(string) string { return makerText }))
 		fmt.Fprintf(&imports, "import %q\n", gentest.Path+"/"+s.name)
 		fmt.Fprintf(&makers, "%q: %[1]s.Makers,\n", s.name)
 	}
