@@ -91,6 +91,28 @@ func TestAnUnreadableMessageIsHeldUntilAGoodOneReplacesIt(t *testing.T) {
 	})
 }
 
+func TestMailBehindAnUnreadableFirstMessageCostsNothingWhileItWaits(t *testing.T) {
+	onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
+		newMarket(t).serve(r.start(), "rail")
+		loads := 0
+		r.locked(func() {
+			r.latency = func() time.Duration { return time.Millisecond }
+			r.trace = func(line string) { loads += strings.Count(line, " loads ") }
+		})
+		began := time.Now().UnixMicro()
+		for seq, name := range []string{"bribe/0", "cancel/0"} {
+			r.inject("contractnet", "boss", "rail", fmt.Sprintf(`{"format":1,"conversation":"c","began":%d,`+
+				`"opening":{"starter":"boss","cast":{"manager":["boss"],"bidder":["rail"]}},"seq":%d,"messages":[{"name":%q}]}`, began, seq+1, name))
+			r.pass(5 * time.Second)
+		}
+		r.locked(func() {
+			if held := r.snapshots[snapshotKey{Protocol: "contractnet", Agent: "rail", Conversation: "c"}]; len(held.journal) == 0 || loads > 10 {
+				t.Errorf("the machine was loaded %d times, and its journal holds %q", loads, held.journal)
+			}
+		})
+	})
+}
+
 func TestALastMessageThatNobodyGetsIsAnError(t *testing.T) {
 	onFakeNetwork(t, false, func(t *testing.T, r *fakeNetwork) {
 		newWorld(t, r.start().Node).try(func(w *world) {

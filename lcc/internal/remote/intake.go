@@ -46,7 +46,7 @@ func (s *session) takeIn() error {
 		case !slices.Contains(s.record.unreadable, a):
 			s.taken = append(s.taken, a)
 		}
-		if latest == 0 && r.isLive() && a.IsMail() { // it has just begun the machine
+		if latest == 0 && s.record.isLive() && a.IsMail() { // it has just begun the machine
 			latest = a.Stored.Add(groupSpan)
 		}
 		s.record.takeEarly(latest)
