@@ -243,6 +243,9 @@ var done = &model.Expr{Kind: model.AtomLit, Text: model.OutcomeDone, Type: model
 
 // choose returns one of the values that a slot equals, or nil. Slots that were equal when a changed loop began may differ by now.
 func (p *past) choose(slot *model.Var, sources []*model.Expr) *model.Expr {
+	if i := slices.IndexFunc(sources, func(e *model.Expr) bool { return e.Kind == model.Zero }); i >= 0 {
+		return sources[i] // it is not bound yet
+	}
 	slots := slices.DeleteFunc(slices.Clone(sources), isConstant)
 	if i := slices.IndexFunc(slots, func(e *model.Expr) bool { return sameName(e.Var, slot) }); i >= 0 {
 		return slots[i]
