@@ -14,6 +14,7 @@ import (
 
 	"github.com/lccgen/lccgen/generated/fipa/contractnet"
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
@@ -205,6 +206,10 @@ func TestBadPacketsAreSetAside(t *testing.T) {
 		opening := func(conversation, cast string) string {
 			return letter(conversation, `"opening":{"starter":"boss","cast":`+cast+`},"seq":1,"end":"failed"`)
 		}
+		// A cast that names no version could be one that another version reads, and would be kept.
+		machines, err := p.Inspect(t.Context(), "c", "boss")
+		wantError(t, err, nil)
+		version := map[string]string{backend.VersionHeader: machines[0].Version}
 		const inform = `{"name":"inform/1","args":{"Result":1}}`
 		for _, bad := range []struct {
 			from, to   lcc.ID
@@ -237,7 +242,8 @@ func TestBadPacketsAreSetAside(t *testing.T) {
 			{"sea", "rail", opening("d", `{"manager":["boss"],"bidder":["rail"]}`), "not in the cast"},
 			{"boss", "rail", letter("d", `"seq":1,"end":"failed"`), "unknown"},
 		} {
-			r.inject("contractnet", bad.from, bad.to, bad.text)
+			r.deliver(lcc.Packet{Protocol: "contractnet", From: bad.from, To: bad.to, Headers: version, Data: []byte(bad.text)})
+			r.pass(0)
 			r.locked(func() {
 				if len(r.rejected) != 1 || len(r.setAside) != 1 || !errors.Is(r.rejected[0], lcc.ErrBadPacket) ||
 					!strings.Contains(r.rejected[0].Error(), bad.want) {

@@ -14,6 +14,7 @@ import (
 type Store interface {
 	// Join makes this process one of those that run an agent's machines in a protocol. The node then
 	// calls [Network.Listen]. Join checks that the backend has all it needs, and else says what is missing.
+	// A node joins once for each version of the protocol, and each is a member of its own. Listen is for the one that has joined last.
 	//
 	// changed is called when another member has joined, has gone or has changed its offer, and when this
 	// one has been cut off for a while. It does not block.

@@ -171,6 +171,10 @@ func (s *session) admitFollowers(stored *wire.Snapshot) {
 			c.Resolve(rules.Duplicate(s.name))
 			continue
 		}
+		if !stored.CanBeTakenOver(s.endpoint.protocol) {
+			c.Resolve(s.endpoint.wrongVersion(stored.Fingerprint))
+			continue
+		}
 		s.callers.Admit(c)
 	}
 	s.callers.Confirm()

@@ -103,14 +103,13 @@ func (d *durable) servicesChanged() {
 	e := d.endpoint
 	d.offering.Lock()
 	var kinds []string
-	for _, fingerprint := range append(fingerprintsOf(e.protocol.Follows), e.protocol.Fingerprint) {
-		for role, spec := range e.protocol.Roles {
-			if e.serves(machine.Role(role)) && !e.node.live.Draining() {
-				kinds = append(kinds, kindOf(fingerprint, spec.Name, running))
-			}
-			if e.joins(machine.Role(role)) && !e.node.live.Draining() {
-				kinds = append(kinds, kindOf(fingerprint, spec.Name, joining))
-			}
+	for role, spec := range e.protocol.Roles {
+		if e.serves(machine.Role(role)) && !e.node.live.Draining() {
+			kinds = append(kinds, e.kindsOf(spec.Name, running)...)
+		}
+		if e.joins(machine.Role(role)) && !e.node.live.Draining() {
+			kinds = append(kinds, e.kindsOf(spec.Name, joining)...)
+			kinds = append(kinds, kindOf(e.protocol.Fingerprint, spec.Name, joiningItself))
 		}
 	}
 	d.store.Member.Offer(kinds)

@@ -72,6 +72,7 @@ func newEndpoint(n *Node, p *machine.Protocol, agent value.ID) *endpoint {
 // open begins to listen. Until then packets and callers wait with their sessions.
 func (e *endpoint) open() {
 	defer close(e.opened)
+	e.awaitEarlierVersions()
 	var unlisten func()
 	err := e.mode.open()
 	if err == nil {

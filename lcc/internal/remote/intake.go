@@ -88,10 +88,12 @@ func (s *session) behind() bool {
 func (s *session) takeOne(a *inbound.Packet) error {
 	var opening *wire.Opening
 	if r := s.record; a.Opening != nil {
-		if err := r.otherVersion(a); err != nil && (r.opening == nil || a.Began > r.began && r.done()) {
-			return s.endpoint.leaveToOtherVersion(a, err)
-		}
 		opening, a.Refusal = s.endpoint.readOpening(a.Opening)
+		if !r.volatile && (r.opening == nil || a.Began > r.began && r.done()) {
+			if err := s.leaveToOtherVersion(a); err != nil {
+				return err
+			}
+		}
 		if a.Refusal == nil && opening.Number(a.From) < 0 {
 			a.Refusal = errNotInCast
 		}
@@ -161,9 +163,9 @@ func (r *record) takeOutside(a *inbound.Packet) {
 		a.Refusal = errTooLate
 		return
 	}
-	text := jsontext.Scan(a.Outside)
-	mail, err := r.scanMail(&text, wire.FromOutside, r.session.endpoint.authorOf(a), nil)
-	if err := cmp.Or(r.otherVersion(a), err); err != nil {
+	text, author := jsontext.Scan(a.Outside), r.session.endpoint.authorOf(a)
+	mail, err := r.scanMail(&text, wire.FromOutside, author, nil)
+	if err := cmp.Or(r.otherVersion(a, author), err); err != nil {
 		r.refuseUnreadable(a, err)
 		return
 	}
@@ -209,10 +211,12 @@ func (s *session) join(a *inbound.Packet, o *wire.Opening) error {
 	r.early = nil
 	r.begin(o, a.Began, context.WithoutCancel(e.service(role).Ctx), e.node.config, a.Headers)
 	r.made, r.reports.due = o.Eager(self), true
+	r.unversioned = e.version != nil && wire.Headers(a.Headers).Version() == ""
 	err = r.takeFromPeer(a)
 	if err != nil || a.Refusal != nil {
 		unreadable := r.unreadable
 		s.startAfresh()
+		s.record.journaled = r.journaled
 		s.record.early, s.record.unreadable, s.record.dirty = strays, unreadable, dirty || r.dirty
 		return err
 	}
@@ -243,6 +247,8 @@ func (s *session) takeStray(a *inbound.Packet) error {
 	n, r := s.endpoint.node, s.record
 	size := int64(len(a.Data)) + 2048 // the session counts too
 	switch {
+	case len(r.unreadable) > 0 && (a.Outside != nil || a.Cancel || a.Over != ""):
+		r.holdUnreadable(a) // for the machine that another version will begin
 	case a.Seq == 0:
 	case a.Seq == 1 || a.Seq > link.MaxGap || pastSetAge(&n.config.Limits, a.Began, a.Stored) != nil:
 		a.Refusal = errUnknown
@@ -271,10 +277,13 @@ func (s *session) takeLate(a *inbound.Packet) error {
 	// Only the packet that stands for the last commit has it carried out again. If any
 	// did, two tombstones would answer each other for ever.
 	if key != "" && (key == r.end.owed || key == r.end.cause) || a.ToSelf() && len(r.outbox.Sealed()) > 0 {
+		if r.foreign != nil {
+			return fmt.Errorf("%w: %w", rules.ErrBadSnapshot, r.foreign)
+		}
 		r.end.repeated = true
 		r.end.due = r.end.due || key != "" && key == r.end.owed
 		return nil
 	}
-	r.dirty = r.dirty || a.Probe && !r.volatile && !r.foreign // which keeps the tombstone for longer
+	r.dirty = r.dirty || a.Probe && !r.volatile && r.foreign == nil // which keeps the tombstone for longer
 	return s.endpoint.answerForClosed(a)
 }

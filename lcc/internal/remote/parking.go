@@ -19,6 +19,8 @@ type offer string
 const (
 	running offer = "runs"  // a machine that exists
 	joining offer = "joins" // a conversation, with a new machine
+	// joiningItself is joining, by code that has the very fingerprint and does not merely follow it.
+	joiningItself offer = "joins itself"
 )
 
 // kindOf names what a process must offer in order to take a machine on.
@@ -41,8 +43,10 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 	var other backend.MemberID
 	full := errors.Is(cause, rules.ErrTooManyConversations) && unable.trouble == nil
 	kinds := unable.kinds
-	if kinds == nil && !stored.CanBeTakenOver(e.protocol) {
-		kinds = []string{kindOf(stored.Fingerprint, stored.Role, running)}
+	// The version that has stored the machine can run it too, if that is not this one.
+	isOld := stored.Began != 0 && stored.End == nil && stored.Fingerprint != e.protocol.Fingerprint
+	if kinds == nil && !stored.CanBeTakenOver(e.protocol) || kinds != nil && isOld {
+		kinds = append(kinds, kindOf(stored.Fingerprint, stored.Role, running))
 	}
 	for _, kind := range kinds {
 		other = cmp.Or(other, d.store.Member.Find(kind))

@@ -73,7 +73,7 @@ func (r *record) takeFromPeer(a *inbound.Packet) error {
 	return nil
 }
 
-// vet checks a packet against the protocol and the cast.
+// vet checks what a packet must be in any version of the protocol, since its refusal is for good.
 func (r *record) vet(a *inbound.Packet, from int) error {
 	if from < 0 {
 		return errNotInCast
@@ -83,8 +83,6 @@ func (r *record) vet(a *inbound.Packet, from int) error {
 		l = new(link.Link)
 	}
 	switch numbers := l.Check(&a.Envelope, len(r.session.pending) > 0); {
-	case a.Count > 0 && !o.Hears(r.self, from) && r.session.endpoint.authorOf(a).IsBoundBy(o.Protocol):
-		return fmt.Errorf("the role %s receives nothing from %s", o.Spec(r.self).Name, o.Spec(from).Name)
 	case a.Report != nil && !r.isStarter:
 		return errors.New("only the starter takes reports")
 	case from != o.Starter && (a.End == wire.EndCancelled || a.Over != "" && (a.Over != wire.OverLost || !r.isStarter || !r.volatile)):
@@ -117,10 +115,13 @@ func (r *record) readMail(a *inbound.Packet, from int, b *mailBuffer) ([]machine
 	if b.role != r.spec || len(b.mail) < int(a.Count) {
 		*b = mailBuffer{r.spec, make([]machine.AnyEnvelope, a.Count)}
 	}
-	if err := r.otherVersion(a); err != nil {
+	mail, author := b.mail[:a.Count], r.session.endpoint.authorOf(a)
+	if err := r.otherVersion(a, author); err != nil {
 		return nil, err
 	}
-	mail, author := b.mail[:a.Count], r.session.endpoint.authorOf(a)
+	if o := r.opening; !o.Hears(r.self, from) && author.IsBoundBy(o.Protocol) {
+		return nil, fmt.Errorf("the role %s receives nothing from %s", o.Spec(r.self).Name, o.Spec(from).Name)
+	}
 	text := jsontext.Scan(a.Messages)
 	for i := range text.Elements() {
 		var err error
@@ -146,6 +147,10 @@ const mostUnreadable = 1024
 // refuseUnreadable also has a durable record hold the packet, since another process may be able to read it.
 func (r *record) refuseUnreadable(a *inbound.Packet, reason error) {
 	a.Refusal = reason
+	r.holdUnreadable(a)
+}
+
+func (r *record) holdUnreadable(a *inbound.Packet) {
 	known := slices.ContainsFunc(r.unreadable, func(held *inbound.Packet) bool { return held.From == a.From && bytes.Equal(held.Data, a.Data) })
 	switch {
 	case r.volatile || known || len(r.unreadable) >= mostUnreadable:

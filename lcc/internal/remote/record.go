@@ -34,9 +34,11 @@ type record struct {
 	self      int
 	role      machine.Role
 	isStarter bool // the agent is the starter, whose session decides when all is over
-	madeUp    bool // this process has made up the conversation's id
-	config    *driver.Config
-	identity  *identity
+	// unversioned is set if the opening came with no version. The conversation may then be of any, so the machine sends none and reads all.
+	unversioned bool
+	madeUp      bool // this process has made up the conversation's id
+	config      *driver.Config
+	identity    *identity
 
 	machine machine.Machine
 	spec    *machine.RoleSpec // for which the machine was made
@@ -67,7 +69,7 @@ type record struct {
 	submitted    bool   // it has had no turn yet, so nobody else knows of the conversation
 	savedResting bool   // it was waiting when it was last saved
 	announcing   bool   // the start must go out before the first step
-	foreign      bool   // it is a tombstone whose result this process cannot read, and so must not save again
+	foreign      error  // why this process cannot read a tombstone's result, and so must neither save it nor act on it
 	wasAsking    bool   // when it was saved, and it has not taken a step since
 
 	moved, excused, reminded wire.Instant
@@ -193,6 +195,9 @@ func (r *record) packetKey(a *inbound.Packet) string {
 // pattern returns what the packets of the outbox have in common.
 func (r *record) pattern() backend.Packet {
 	packet := r.session.endpoint.packet("", nil)
+	if r.unversioned {
+		packet.Headers = nil
+	}
 	packet.Headers = r.headers.With(packet.Headers)
 	packet.Final = r.isStarter && r.ended()
 	packet.First = r.madeUp && !r.volatile

@@ -28,12 +28,11 @@ func (r *record) restore(data []byte, state backend.State, entries *wire.Journal
 	// What a tombstone says of late packets holds in any version of the protocol.
 	written := stored.Fingerprint
 	if err := stored.TakeOver(r.session.endpoint.protocol, r.session.now); err != nil {
-		// But a starter's result would be lost if it were saved again by this version.
-		savedAgain := stored.End != nil && stored.End.Starter && state != backend.Ended
-		if stored.End == nil || stored.Peers != nil || savedAgain || !r.session.callers.Empty() {
+		// But one that is not stored as ended has work left, such as its OnEnd, which only its own version can do.
+		if stored.End == nil || stored.Peers != nil || state != backend.Ended || !r.session.callers.Empty() {
 			return err
 		}
-		stored.Machine, r.foreign = nil, true
+		stored.Machine, r.foreign = nil, err
 	}
 	for _, held := range stored.Early {
 		a, err := inbound.Read(held.From, held.Envelope, cmp.Or(held.Stored, stored.Moved, 1), held.Version.Headers())
@@ -52,6 +51,7 @@ func (r *record) restore(data []byte, state backend.State, entries *wire.Journal
 	r.digest = maphash.Bytes(digestSeed, stored.Machine)
 	r.values, r.made, r.over = stored.Machine, stored.Machine != nil, stored.Over
 	r.moved, r.alarm, r.keys.Wakes = stored.Moved, stored.Alarm, stored.Wakes
+	r.unversioned = stored.Unversioned
 	r.keys.SetCount(stored.Calls)
 	r.excused, r.order.fence, r.wasAsking = stored.Excused, stored.Until, stored.Asking
 	r.reports.number, r.reports.at, r.reports.due = stored.Reports, stored.ReportedAt, stored.Unreported
@@ -259,6 +259,7 @@ func (r *record) storeConversation(stored *wire.Snapshot) {
 		stored.Opening = r.opening.Text
 	}
 	stored.Headers = r.headers
+	stored.Unversioned = r.unversioned
 	stored.Moved = r.moved
 	if done {
 		return

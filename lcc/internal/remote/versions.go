@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -9,11 +10,20 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/remote/inbound"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
+	"github.com/lccgen/lccgen/lcc/machine"
 	"github.com/lccgen/lccgen/lcc/version"
 )
 
 // Each version of a protocol has an endpoint of its own. On a durable node those are members like any others, which pass a machine
 // to whoever offers its version. A volatile network has one listener for an agent, so there the node picks the endpoint.
+
+// kindsOf returns what the endpoint offers by doing a job in its own version, and in all that this follows.
+func (e *endpoint) kindsOf(role string, job offer) (kinds []string) {
+	for _, fingerprint := range append(fingerprintsOf(e.protocol.Follows), e.protocol.Fingerprint) {
+		kinds = append(kinds, kindOf(fingerprint, role, job))
+	}
+	return kinds
+}
 
 // fingerprintsOf returns those of all earlier versions in a list.
 func fingerprintsOf(predecessors []version.Predecessor) (all []string) {
@@ -21,6 +31,17 @@ func fingerprintsOf(predecessors []version.Predecessor) (all []string) {
 		all = slices.Concat(all, []string{old.Fingerprint}, fingerprintsOf(old.Follows))
 	}
 	return all
+}
+
+// awaitEarlierVersions lets the endpoints of one protocol and agent open one at a time,
+// because a backend takes a call of Listen to be for the member that has joined last.
+func (e *endpoint) awaitEarlierVersions() {
+	all := e.node.endpointsOf(e.agent)
+	for _, earlier := range all[:max(slices.Index(all, e), 0)] {
+		if earlier.protocol.Name == e.protocol.Name {
+			<-earlier.opened
+		}
+	}
 }
 
 // A listener hands the packets for one agent of a volatile node to the endpoints of its versions.
@@ -105,7 +126,17 @@ func pick(all []*endpoint, a *inbound.Packet) *endpoint {
 			return e
 		}
 	}
-	return slices.MinFunc(all, func(x, y *endpoint) int { return int(x.authorOf(a)) - int(y.authorOf(a)) })
+	return slices.MinFunc(all, func(x, y *endpoint) int { return x.distance(a) - y.distance(a) })
+}
+
+// distance is least for the endpoint that can best join the conversation of a packet. One that has only callers cannot.
+func (e *endpoint) distance(a *inbound.Packet) int {
+	for role := range e.services {
+		if e.joins(machine.Role(role)) {
+			return int(e.authorOf(a))
+		}
+	}
+	return math.MaxInt
 }
 
 func (e *endpoint) knows(a *inbound.Packet) bool {
@@ -120,19 +151,37 @@ func (e *endpoint) authorOf(a *inbound.Packet) wire.Author {
 
 // otherVersion returns an error if a durable machine must leave a packet to code of another version. A volatile
 // one has nobody to leave it to and no place to keep it, and reads it if it can.
-func (r *record) otherVersion(a *inbound.Packet) error {
-	e := r.session.endpoint
-	if r.volatile || e.authorOf(a) != wire.OtherVersion {
+func (r *record) otherVersion(a *inbound.Packet, author wire.Author) error {
+	if r.volatile || r.unversioned || author != wire.OtherVersion {
 		return nil
 	}
-	return rules.OtherVersion(e.protocol.Name, wire.Headers(a.Headers).Version().Writer(), e.protocol.Fingerprint)
+	return r.session.endpoint.wrongVersion(wire.Headers(a.Headers).Version().Writer())
 }
 
-// leaveToOtherVersion returns the error of a turn that cannot join the conversation that a packet opens.
-func (e *endpoint) leaveToOtherVersion(a *inbound.Packet, cause error) error {
-	unable := &unableError{cause: cause}
-	for _, fingerprint := range wire.Headers(a.Headers).Version().Fingerprints() {
-		unable.kinds = append(unable.kinds, kindOf(fingerprint, wire.RoleIn(a.Opening, e.agent), joining))
+func (e *endpoint) wrongVersion(fingerprint string) error {
+	return rules.OtherVersion(e.protocol.Name, fingerprint, e.protocol.Fingerprint)
+}
+
+// leaveToOtherVersion is for a packet that would begin a durable machine, and that has a refusal if its opening cannot
+// be read. It keeps the packet if another version may do better, and returns an error if it knows which versions those are.
+func (s *session) leaveToOtherVersion(a *inbound.Packet) error {
+	e, v := s.endpoint, wire.Headers(a.Headers).Version()
+	author := e.authorOf(a)
+	switch {
+	case author == wire.OtherVersion || author == wire.LinkedVersion && a.Refusal != nil:
+		// These kinds must not include one that this endpoint offers, or replicas would pass the packet round for ever.
+		unable, role := &unableError{cause: e.wrongVersion(v.Writer())}, wire.RoleIn(a.Opening, e.agent)
+		if author == wire.LinkedVersion {
+			unable.kinds = []string{kindOf(v.Writer(), role, joiningItself)}
+			return unable
+		}
+		unable.kinds = []string{kindOf(v.Writer(), role, joining)}
+		for _, followed := range v.Followed() {
+			unable.kinds = append(unable.kinds, kindOf(followed, role, joiningItself))
+		}
+		return unable
+	case a.Refusal != nil && v.Writer() != e.protocol.Fingerprint && wire.RoleIn(a.Opening, e.agent) != "" && wire.RoleIn(a.Opening, a.From) != "":
+		s.record.holdUnreadable(a)
 	}
-	return unable
+	return nil
 }

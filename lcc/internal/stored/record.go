@@ -80,6 +80,9 @@ func (r *machineRecord) takeOver(p *machine.Protocol) error {
 	if r.snapshot.Began == 0 && r.version.AuthorFor(p) == wire.OtherVersion {
 		return rules.OtherVersion(p.Name, r.version.Writer(), p.Fingerprint)
 	}
+	if r.snapshot.Fingerprint != p.Fingerprint {
+		r.snapshot.Until = 0 // the later version may wait for longer
+	}
 	return r.snapshot.TakeOver(p, 0)
 }
 

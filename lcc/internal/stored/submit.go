@@ -92,6 +92,8 @@ func (r *machineRecord) checkAwaitable(key driver.Key) error {
 	switch role := key.Protocol.Roles[key.Role].Name; {
 	case r == nil:
 		return rules.ErrNotFound
+	case !r.snapshot.CanBeTakenOver(key.Protocol):
+		return fmt.Errorf("%w: %w", rules.ErrBadSnapshot, r.takeOver(key.Protocol))
 	case r.snapshot.Role != "" && r.snapshot.Role != role:
 		return fmt.Errorf("%w: it is cast as %s", rules.ErrNotFound, r.snapshot.Role)
 	case r.state == backend.Parked && r.trouble() != nil:

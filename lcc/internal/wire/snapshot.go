@@ -25,6 +25,8 @@ type Snapshot struct {
 	Asking      bool            `json:"asking,omitzero"`
 
 	Headers Headers `json:"headers,omitempty"`
+	// Unversioned is set if the machine has joined on a packet that named no version.
+	Unversioned bool `json:"unversioned,omitzero"`
 	// Submitted is set until the starter has had its first turn.
 	Submitted bool `json:"submitted,omitzero"`
 

@@ -30,8 +30,11 @@ func VersionOf(p *machine.Protocol) Version {
 	return Version(text)
 }
 
-// Fingerprints returns the writer's first.
-func (v Version) Fingerprints() []string { return strings.Fields(string(v)) }
+// Followed returns the fingerprints that the writer follows directly.
+func (v Version) Followed() []string {
+	_, rest, _ := strings.Cut(string(v), " ")
+	return strings.Fields(rest)
+}
 
 // Writer returns the fingerprint of the code that wrote the packet, or "".
 func (v Version) Writer() string {
@@ -66,7 +69,7 @@ func (v Version) AuthorFor(reader *machine.Protocol) Author {
 	switch writer := v.Writer(); {
 	case writer == "" || writer == reader.Fingerprint || VersionOf(reader) == "":
 		return SameVersion
-	case version.Path(reader.Follows, writer) != nil || slices.Contains(v.Fingerprints(), reader.Fingerprint):
+	case version.Path(reader.Follows, writer) != nil || slices.Contains(v.Followed(), reader.Fingerprint):
 		return LinkedVersion
 	}
 	return OtherVersion
@@ -80,8 +83,12 @@ func (a Author) IsBoundBy(reader *machine.Protocol) bool {
 // arrangeByPlace reports whether the arguments of a message are to be read by their places, since a version
 // has other names for them. Go code writes them in order. Those of any other writer it puts in order.
 func arrangeByPlace(args []namedValue, p *machine.Protocol, envelope machine.AnyEnvelope, author Author) bool {
-	if author == LinkedVersion || p.Follows == nil {
-		return author == LinkedVersion
+	// A journal keeps mail as it was first written, perhaps by a version that the spec has since ceased to follow.
+	if author == LinkedVersion || author == Mailbox {
+		return true
+	}
+	if p.Follows == nil {
+		return false
 	}
 	for _, names := range version.OldArguments(p.Follows, p.Messages[envelope.Head().Kind]) {
 		place := func(arg namedValue) int { return slices.Index(names, string(arg.name)) }

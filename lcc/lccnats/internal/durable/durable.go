@@ -20,7 +20,7 @@ type Backend struct {
 	store  *store.Store
 
 	mu      sync.Mutex
-	members map[backend.Endpoint]*member
+	members map[backend.Endpoint][]*member // one for each version, oldest first
 }
 
 // Open makes the shared streams if they are missing. It takes over l, and releases it on failure.
@@ -33,7 +33,7 @@ func Open(ctx context.Context, l *link.Link, settings streams.Settings) (*Backen
 		client.Close()
 		return nil, err
 	}
-	b := &Backend{Client: client, mail: mail.New(client), store: store.New(client), members: map[backend.Endpoint]*member{}}
+	b := &Backend{Client: client, mail: mail.New(client), store: store.New(client), members: map[backend.Endpoint][]*member{}}
 	client.OnLoss = b.reportLoss
 	client.Go(client.FollowClock)
 	return b, nil
@@ -70,8 +70,8 @@ func (b *Backend) Listen(protocol string, agent value.ID, receive func(backend.D
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if m := b.members[e]; m != nil {
-		m.listener.Store(l)
+	if members := b.members[e]; len(members) > 0 {
+		members[len(members)-1].listener.Store(l)
 	}
 	return l.Stop, nil
 }

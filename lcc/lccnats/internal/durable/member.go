@@ -41,14 +41,14 @@ func (b *Backend) Join(protocol string, agent value.ID, changed func()) (backend
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.members[m.endpoint] = m
+	b.members[m.endpoint] = append(b.members[m.endpoint], m)
 	return m, nil
 }
 
 func (b *Backend) allMembers() []*member {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Collect(maps.Values(b.members))
+	return slices.Concat(slices.Collect(maps.Values(b.members))...)
 }
 
 // reportLoss tells the members of an agent that its stream has been made anew.
@@ -76,7 +76,8 @@ func (m *member) Leave() {
 	b := m.backend
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.members[m.endpoint] == m {
+	b.members[m.endpoint] = slices.DeleteFunc(b.members[m.endpoint], func(other *member) bool { return other == m })
+	if len(b.members[m.endpoint]) == 0 {
 		delete(b.members, m.endpoint)
 	}
 }
