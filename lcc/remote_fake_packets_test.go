@@ -51,10 +51,10 @@ func (q *queue) release() {
 	q.unheard = nil
 }
 
-// drained reports whether the first count packets, timers apart, are settled or have been given to p.
-func (q *queue) drained(count int, p *process) bool {
+// drained reports whether the first count packets, timers apart, are settled or have been given to m.
+func (q *queue) drained(count int, m *member) bool {
 	for item := range q.pending {
-		given := item.holder != nil && item.holder.process == p && item.holder.arrived
+		given := item.holder != nil && item.holder.listener.member == m && item.holder.arrived
 		if item.number <= count && item.packet.Due.IsZero() && !given {
 			return false
 		}
@@ -113,7 +113,7 @@ func (item *queued) assign(to *member) (arrive func()) {
 	if r.over || r.durable && !q.pending[item] {
 		return nil
 	}
-	if to != nil && to.live() && to.process.listeners[to.at] == nil {
+	if to != nil && to.live() && to.process.listenerFor(to.at, to) == nil {
 		// It is dead or closing. Any other member would at once forward the packet again.
 		item.deliverAfter(time.Second, nil)
 		return nil
@@ -121,12 +121,14 @@ func (item *queued) assign(to *member) (arrive func()) {
 	at := address{item.packet.Protocol, item.packet.To}
 	var able []*process
 	for _, p := range r.processes {
-		if p.listeners[at] != nil && !p.lapsed {
+		if p.listenerFor(at, nil) != nil && !p.lapsed {
 			able = append(able, p)
 		}
 	}
 	if to != nil && slices.Contains(able, to.process) {
 		able = []*process{to.process}
+	} else {
+		to = nil
 	}
 	if able == nil {
 		if r.durable {
@@ -135,7 +137,7 @@ func (item *queued) assign(to *member) (arrive func()) {
 		return nil
 	}
 	p := able[r.random.IntN(len(able))]
-	d := &delivery{process: p, item: item, first: item.first}
+	d := &delivery{process: p, listener: p.listenerFor(at, to), item: item, first: item.first}
 	item.first = false
 	item.holder = d
 	p.held[d] = true
@@ -153,17 +155,20 @@ func (item *queued) assign(to *member) (arrive func()) {
 
 type delivery struct {
 	process        *process
+	listener       *listener
 	item           *queued
 	first, arrived bool
 	settled        bool // by the node, although the backend may not have heard yet
 }
 
 func (d *delivery) arrive() {
-	p, packet := d.process, d.item.packet
+	p := d.process
 	var receive func(lcc.Delivery)
 	p.r.locked(func() {
 		if p.survives() {
-			receive = p.listeners[address{packet.Protocol, packet.To}]
+			if slices.Contains(p.listeners, d.listener) {
+				receive = d.listener.receive
+			}
 			d.tracef("is given")
 		}
 	})
@@ -278,7 +283,7 @@ func (m *member) Drain(ctx context.Context) error {
 	q := r.queue(m.at)
 	count := q.count
 	p.tracef("drains %s up to #%d", string(m.at.agent), count)
-	for !p.dead && ctx.Err() == nil && !q.drained(count, p) {
+	for !p.dead && ctx.Err() == nil && !q.drained(count, m) {
 		if q.moved == nil {
 			q.moved = make(chan struct{})
 		}
@@ -295,6 +300,23 @@ func (m *member) Drain(ctx context.Context) error {
 	return p.travel(ctx)
 }
 
+// A listener is one call of Listen. On a volatile network it has no member.
+type listener struct {
+	at      address
+	member  *member
+	receive func(lcc.Delivery)
+}
+
+// listenerFor returns that of a member or, for nil, the first at the address. It returns nil if there is none.
+func (p *process) listenerFor(at address, m *member) *listener {
+	for _, l := range p.listeners {
+		if l.at == at && (m == nil || l.member == m) {
+			return l
+		}
+	}
+	return nil
+}
+
 func (p wiring) Listen(protocol string, agent lcc.ID, receive func(lcc.Delivery)) (func(), error) {
 	r, at := p.r, address{protocol, agent}
 	r.mu.Lock()
@@ -302,15 +324,23 @@ func (p wiring) Listen(protocol string, agent lcc.ID, receive func(lcc.Delivery)
 	if p.dead {
 		return nil, errCrashed
 	}
-	if p.listeners[at] != nil {
+	l := &listener{at: at, receive: receive}
+	for _, m := range p.members {
+		if m.at == at && !m.left {
+			l.member = m
+		}
+	}
+	if p.listenerFor(at, l.member) != nil {
 		r.t.Errorf("%s listens twice for %v", p.name, at)
 	}
-	if r.durable && !slices.ContainsFunc(p.members, func(m *member) bool { return m.at == at && !m.left }) {
+	if r.durable && l.member == nil {
 		r.t.Errorf("%s listens for %v, and has not joined", p.name, at)
 	}
-	p.listeners[at] = receive
+	p.listeners = append(p.listeners, l)
 	r.queue(at).release()
-	return func() { r.locked(func() { delete(p.listeners, at) }) }, nil
+	return func() {
+		r.locked(func() { p.listeners = slices.DeleteFunc(p.listeners, func(other *listener) bool { return other == l }) })
+	}, nil
 }
 
 func (p wiring) Publish(ctx context.Context, packets []lcc.Packet) error {
@@ -342,6 +372,9 @@ func (p *process) store(packet lcc.Packet) {
 		r.t.Errorf("a packet has %d bytes", len(packet.Data))
 	}
 	packet.Data = slices.Clone(packet.Data)
+	if r.headers != nil {
+		packet.Headers = r.headers(packet)
+	}
 	delays := []time.Duration{0}
 	if packet.Due.IsZero() {
 		r.sends++

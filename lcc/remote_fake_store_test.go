@@ -165,7 +165,7 @@ func (m *member) Find(kind string) backend.MemberID {
 func (m *member) Leave() {
 	p := m.process
 	p.r.locked(func() {
-		if p.listeners[m.at] != nil {
+		if p.listenerFor(m.at, m) != nil {
 			p.r.t.Errorf("%s leaves while it listens", m.id)
 		}
 	})

@@ -46,6 +46,8 @@ type fakeNetwork struct {
 
 	// delays returns the delay of each copy of a packet that is to arrive.
 	delays func(lcc.Packet) []time.Duration
+	// headers, if set, returns those that a packet is stored with.
+	headers func(lcc.Packet) map[string]string
 	// latency returns the time that a call takes to reach the backend, or its answer to come back.
 	latency func() time.Duration
 	// onStore and onDeliver see each packet, and onCommit each change that is made. They hold the lock.
@@ -154,7 +156,7 @@ type process struct {
 	lapsed bool // the others no longer count it as live
 	outage *outage
 
-	listeners map[address]func(lcc.Delivery)
+	listeners []*listener
 	members   []*member
 	held      map[*delivery]bool
 }
@@ -172,7 +174,7 @@ func (r *fakeNetwork) start(opts ...lcc.Option) *process { return r.startSkewed(
 
 // startSkewed starts a process whose clock is ahead by skew. The options must give its node that clock.
 func (r *fakeNetwork) startSkewed(skew time.Duration, opts ...lcc.Option) *process {
-	p := &process{r: r, skew: skew, listeners: make(map[address]func(lcc.Delivery)), held: make(map[*delivery]bool)}
+	p := &process{r: r, skew: skew, held: make(map[*delivery]bool)}
 	var store lcc.Store
 	if r.durable {
 		store = wiring{p}
@@ -231,7 +233,7 @@ func (p *process) die() {
 	}
 	p.tracef("is gone")
 	p.dead = true
-	clear(p.listeners)
+	p.listeners = nil
 	if p.outage != nil {
 		close(p.outage.over)
 		p.outage = nil
@@ -285,8 +287,8 @@ func (p *process) reconnect() {
 				m.tell()
 			}
 		}
-		for at := range p.listeners {
-			p.r.queue(at).release()
+		for _, l := range p.listeners {
+			p.r.queue(l.at).release()
 		}
 	})
 	for _, f := range backlog {

@@ -47,7 +47,7 @@ type Server interface {
 func Run(t *testing.T, d Driver) {
 	for group, tests := range map[string][]func(site){
 		"Store": storeTests, "Members": memberTests, "Network": networkTests,
-		"Outages": outageTests, "Nodes": nodeTests, "Operating": operatingTests,
+		"Outages": outageTests, "Nodes": nodeTests, "Operating": operatingTests, "Versions": versionTests,
 	} {
 		t.Run(group, func(t *testing.T) {
 			t.Parallel()
@@ -57,6 +57,15 @@ func Run(t *testing.T, d Driver) {
 					test(newSite(t, d))
 				})
 			}
+		})
+	}
+}
+
+// RunVersions runs the tests of versions alone, for a backend that exists only during a call of within.
+func RunVersions(t *testing.T, within func(t *testing.T, test func(*testing.T, Driver))) {
+	for _, test := range versionTests {
+		t.Run(nameOf(test), func(t *testing.T) {
+			within(t, func(t *testing.T, d Driver) { test(newSite(t, d)) })
 		})
 	}
 }

@@ -1,0 +1,296 @@
+package lcc_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/lccgen/lccgen/internal/backendtest"
+	"github.com/lccgen/lccgen/internal/e2e/versions"
+	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/backend"
+)
+
+func TestVersionsInVirtualTime(t *testing.T) {
+	backendtest.RunVersions(t, func(t *testing.T, test func(*testing.T, backendtest.Driver)) {
+		onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
+			r.latency = r.briefly
+			test(t, backendtest.Driver{
+				Start: func(testing.TB) (string, backendtest.Server) { return "", nil },
+				Open: func(context.Context, backendtest.Config) (backend.Network, backend.Store, error) {
+					w := wiring{r.start()}
+					return w, w, nil
+				},
+				NewNode: func(_ context.Context, _ backendtest.Config, opts ...lcc.Option) (*lcc.Node, error) {
+					return r.start(opts...).Node, nil
+				},
+			})
+		})
+	})
+}
+
+// briefly is a latency that gives each message its own time of storing, and with that its place in the order.
+func (r *fakeNetwork) briefly() time.Duration {
+	return time.Microsecond + time.Duration(r.random.Int64N(int64(time.Millisecond)))
+}
+
+func withOwner(t *testing.T, test func(*fakeNetwork, versions.Owner)) {
+	onFakeNetwork(t, true, func(t *testing.T, r *fakeNetwork) {
+		r.latency = r.briefly
+		test(r, versions.Owner{TB: t, Node: r.start().Node, Log: new(versions.Log)})
+	})
+}
+
+func wantRecords(o versions.Owner, when string, want ...string) {
+	o.Helper()
+	if got, _ := o.Log.Of("c", versions.Builder); !slices.Equal(got, want) {
+		o.Errorf("%s: got %q, want %q", when, got, want)
+	}
+}
+
+// rewriteVersions gives the packets that are published from now on another version, or none for "".
+func (r *fakeNetwork) rewriteVersions(rewrite func(string) string) {
+	r.locked(func() {
+		r.headers = func(p lcc.Packet) map[string]string {
+			headers := map[string]string{}
+			maps.Copy(headers, p.Headers)
+			delete(headers, backend.VersionHeader)
+			if version := rewrite(p.Headers[backend.VersionHeader]); version != "" {
+				headers[backend.VersionHeader] = version
+			}
+			return headers
+		}
+	})
+}
+
+func noVersion(string) string           { return "" }
+func sameVersion(version string) string { return version }
+
+// unrelatedVersion makes the writer look like a version that has the same roles and messages, and that nobody follows.
+func unrelatedVersion(version string) string { return strings.Repeat("f", len(version)) }
+
+// leaveAt stores a builder at a stop, with all its output published, and no process.
+func leaveAt(r *fakeNetwork, o versions.Owner, v *versions.Version, stop int, agents ...lcc.ID) {
+	o.Helper()
+	old := o.Serve(r.start().Node, v, agents...)
+	o.Advance(v, map[string]int{"c": stop})
+	r.pass(time.Second)
+	o.Check(old.Close())
+}
+
+func TestAChangedTimeoutCountsFromWhenTheWaitBegan(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		leaveAt(r, o, versions.V1, versions.InPar)
+		r.pass(50 * time.Hour)
+		o.Serve(r.start().Node, versions.V2)
+		r.pass(46*time.Hour - time.Minute)
+		wantRecords(o, "before 96 hours", "roof 1", "roof 2", "raised")
+		r.pass(2 * time.Minute)
+		wantRecords(o, "after 96 hours", "roof 1", "roof 2", "raised", "unsigned")
+	})
+}
+
+func TestMailIsInTimeForALongerTimeoutThatNoProcessHasSeen(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		leaveAt(r, o, versions.V1, versions.InPar)
+		r.pass(80 * time.Hour)
+		o.Send(versions.V2, "c", "sign")
+		o.Serve(r.start().Node, versions.V2)
+		o.Finish(versions.V2, "c", versions.InPar+1)
+	})
+}
+
+func TestANewTimeoutCountsFromTheTakeoverAlone(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		leaveAt(r, o, versions.V1, versions.InFirstCall)
+		r.pass(20 * time.Hour)
+		first := o.Serve(r.start().Node, versions.V2)
+		r.pass(6 * time.Hour)
+		o.Check(first.Close())
+		o.Serve(r.start().Node, versions.V3)
+		r.pass(4*time.Hour - time.Minute)
+		wantRecords(o, "before 10 hours", "roof 1", "roof 2")
+		r.pass(2 * time.Minute)
+		wantRecords(o, "after 10 hours", "roof 1", "roof 2", "overdue")
+	})
+}
+
+func TestAVolatileNodePicksTheVersion(t *testing.T) {
+	onFakeNetwork(t, false, func(t *testing.T, r *fakeNetwork) {
+		o := versions.Owner{TB: t, Node: r.start().Node, Log: new(versions.Log)}
+		run := func(id string, v *versions.Version, wantSupplier string) {
+			var group sync.WaitGroup
+			group.Go(func() {
+				if receipt, err := v.Run(t.Context(), o.Node, o.Log, lcc.WithConversation(id)); err != nil || receipt != versions.Receipt {
+					t.Errorf("%s: got %q and %v", id, receipt, err)
+				}
+			})
+			r.pass(time.Second)
+			o.Send(v, id, v.Script...)
+			group.Wait()
+			o.WantRunBy(id, versions.Supplier, wantSupplier)
+		}
+		shared := r.start().Node
+		first, err := versions.Other.ServeSupplier(t.Context(), shared, o.Log)
+		o.Check(err)
+		o.Serve(shared, versions.V2, versions.Supplier)
+		run("linked", versions.V1, "v2")
+		run("unrelated", versions.Other, "other")
+		last, err := versions.V1.ServeSupplier(t.Context(), shared, o.Log)
+		o.Check(err)
+		run("the same", versions.V1, "v1")
+		first.Stop()
+		last.Stop()
+		run("after two have stopped", versions.V1, "v2")
+	})
+}
+
+func TestAVolatileNodeReadsAnotherVersionIfItCan(t *testing.T) {
+	onFakeNetwork(t, false, func(t *testing.T, r *fakeNetwork) {
+		o := versions.Owner{TB: t, Node: r.start().Node, Log: new(versions.Log)}
+		r.rewriteVersions(unrelatedVersion)
+		o.Serve(r.start().Node, versions.Other, versions.Supplier)
+		go func() {
+			r.pass(time.Second)
+			o.Send(versions.Other, "c", "proceed")
+		}()
+		receipt, err := versions.Other.Run(t.Context(), o.Node, o.Log, lcc.WithConversation("c"))
+		if err != nil || receipt != versions.Receipt {
+			t.Errorf("got %q and %v", receipt, err)
+		}
+	})
+}
+
+// Both replicas follow the first version, as the writer does, but neither knows the writer.
+func TestReplicasDoNotPassRoundAnOpeningThatNoneCanRead(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		r.rewriteVersions(func(version string) string { return "ffff " + version })
+		deliveries := 0
+		for range 2 {
+			o.Serve(r.start().Node, versions.V2, versions.Supplier)
+		}
+		r.locked(func() {
+			r.onDeliver = func(lcc.Packet) {
+				deliveries++
+				r.over = deliveries > 1000 // or a failure would take all but for ever
+			}
+		})
+		leaveAt(r, o, versions.V1, versions.InPar, versions.Builder)
+		o.UntilParked("c", versions.Supplier, 1, lcc.ErrOtherVersion.Error())
+	})
+}
+
+// injectOrder delivers the first packet of a conversation to the supplier, with no version and with a change to its text.
+func (r *fakeNetwork) injectOrder(began time.Time, old, new string) {
+	text := fmt.Sprintf(`{"format":1,"conversation":"c","began":%d,"opening":{"starter":"bob","cast":{"builder":["bob"],"supplier":["sue"]}},`+
+		`"seq":1,"messages":[{"name":"order/2","args":{"Job":"shed","Floors":2}}]}`, began.UnixMicro())
+	r.inject("build", versions.Builder, versions.Supplier, strings.Replace(text, old, new, 1))
+}
+
+func TestAnOpeningThatNamesNoVersionIsKeptWhateverHasChanged(t *testing.T) {
+	for name, change := range map[string][2]string{
+		"the name of a role": {`"supplier":`, `"merchant":`},
+		"a family":           {`["sue"]`, `["sue","sam"]`},
+		"a role":             {`"builder":["bob"],"supplier":["sue"]`, `"supplier":["bob","sue"]`},
+		"a message":          {`order/2`, `request/2`},
+		"an argument's name": {`"Job"`, `"Chore"`},
+		"a Go type":          {`"Floors":2`, `"Floors":"two"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+				o.Serve(r.start().Node, versions.V1, versions.Supplier)
+				began := time.Now()
+				r.injectOrder(began, change[0], change[1])
+				r.pass(100 * time.Hour)
+				o.UntilParked("c", versions.Supplier, 1, "cannot be read")
+				r.injectOrder(began, "", "")
+				o.Until("c", versions.Supplier, "has taken a good packet in its place", func(m lcc.MachineInfo) bool { return m.Status == lcc.Finished })
+			})
+		})
+	}
+}
+
+func TestAFirstMessageFromARoleThatIsNotHeardIsKept(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		newMarket(r.t).serve(r.start(), "rail")
+		r.inject("contractnet", "air", "rail", fmt.Sprintf(`{"format":1,"conversation":"c","began":%d,`+
+			`"opening":{"starter":"boss","cast":{"manager":["boss"],"bidder":["air","rail"]}},"seq":1,"messages":[{"name":"cancel/0"}]}`, time.Now().UnixMicro()))
+		o.UntilParked("c", "rail", 1, "cannot be read")
+	})
+}
+
+func TestACancelWaitsWithAnOpeningThatCannotBeRead(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		bad := o.Serve(r.start().Node, versions.Other, versions.Supplier)
+		r.injectOrder(time.Now(), "", "")
+		o.UntilParked("c", versions.Supplier, 1, "cannot be read")
+		o.Check(o.Node.Cancel(o.Context(), "c", versions.Supplier))
+		r.pass(time.Minute)
+		o.Check(bad.Close())
+		o.Serve(r.start().Node, versions.V1, versions.Supplier)
+		if m := o.Until("c", versions.Supplier, "has ended", func(m lcc.MachineInfo) bool { return m.Status.Ended() }); m.Status != lcc.Failed {
+			t.Errorf("got %+v, want it cancelled", m)
+		}
+	})
+}
+
+// The supplier cannot know the builder's version, so it must not claim that the conversation is in its own.
+func TestAMachineThatHasJoinedWithNoVersionSendsNone(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		r.rewriteVersions(noVersion)
+		leaveAt(r, o, versions.V1, versions.InPar, versions.Builder)
+		r.rewriteVersions(unrelatedVersion)
+		supplier := o.Serve(r.start().Node, versions.V1, versions.Supplier)
+		r.pass(time.Second)
+		o.Check(supplier.Close())
+		r.rewriteVersions(sameVersion)
+		o.Serve(r.start().Node, versions.V1, versions.Builder)
+		o.Finish(versions.V1, "c", versions.InPar)
+	})
+}
+
+// The supplier's process dies at each point of its only step, also between its last commit and the publication of its answer.
+func TestABadVersionLeavesWhatACrashHasLeftUndone(t *testing.T) {
+	for at, crashed := 1, true; crashed; at++ {
+		withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+			leaveAt(r, o, versions.V3, versions.InPar, versions.Builder)
+			r.locked(func() {
+				r.crashAt = r.boundaries + at
+				r.afterCrash = func(p *process) { p.Node.Close() }
+			})
+			first := r.start()
+			_, _ = versions.V3.ServeSupplier(o.Context(), first.Node, o.Log) // it may die before this returns
+			r.pass(time.Second)
+			r.locked(func() {
+				crashed = first.dead
+				r.crashAt = 0
+			})
+			first.crash()
+			r.rewriteVersions(unrelatedVersion)
+			bad := o.Serve(r.start().Node, versions.V1)
+			r.pass(time.Minute)
+			o.Check(bad.Close())
+			r.rewriteVersions(sameVersion)
+			o.Serve(r.start().Node, versions.V3)
+			o.Finish(versions.V3, "c", versions.InPar)
+		})
+	}
+}
+
+// The new process listens for the builder only for the sake of its own call, and cannot run the others.
+func TestACallerOfANewVersionLeavesMachinesToAnOldHost(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		o.Serve(r.start().Node, versions.V1)
+		go versions.V2.Run(o.Context(), r.start().Node, o.Log)
+		r.pass(time.Minute)
+		for i := range 8 {
+			id := fmt.Sprint(i)
+			o.Advance(versions.V1, map[string]int{id: 0})
+		}
+	})
+}
