@@ -1,6 +1,7 @@
 package lcc_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -120,6 +121,30 @@ func TestANewTimeoutCountsFromTheTakeoverAlone(t *testing.T) {
 	})
 }
 
+// A journal keeps mail as it was first written, also when the spec has long ceased to follow that version.
+func TestStoredMailIsReadWhateverItsArgumentsAreCalled(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		old := o.Serve(r.start().Node, versions.V1)
+		o.Submit(versions.V1, "c")
+		notes := slices.Repeat([]string{"note"}, 40)
+		o.Send(versions.V1, "c", notes...)
+		r.pass(time.Minute)
+		o.Check(old.Close())
+		r.locked(func() {
+			journal := r.snapshots[snapshotKey{"build", versions.Builder, "c"}].journal
+			if !bytes.Contains(slices.Concat(journal...), []byte(`"Text"`)) {
+				o.Errorf("the journal has no note: %q", journal)
+			}
+			for i := range journal {
+				journal[i] = bytes.ReplaceAll(journal[i], []byte(`"Text"`), []byte(`"Forgotten"`))
+			}
+		})
+		o.Serve(r.start().Node, versions.V1)
+		o.Send(versions.V1, "c", versions.V1.Script...)
+		o.WantEnd(versions.V1, "c", slices.Concat(versions.V1.Records, notes)...)
+	})
+}
+
 func TestAVolatileNodePicksTheVersion(t *testing.T) {
 	onFakeNetwork(t, false, func(t *testing.T, r *fakeNetwork) {
 		o := versions.Owner{TB: t, Node: r.start().Node, Log: new(versions.Log)}
@@ -213,6 +238,30 @@ func TestAnOpeningThatNamesNoVersionIsKeptWhateverHasChanged(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnOpeningThatNamesNoVersionFindsTheProcessThatCanReadIt(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		// Of the versions on one node the first is given every packet.
+		o.Serve(o.Serve(r.start().Node, versions.Other, versions.Supplier), versions.V1, versions.Supplier)
+		r.pass(time.Minute)
+		r.injectOrder(time.Now(), "", "")
+		o.Until("c", versions.Supplier, "has finished", func(m lcc.MachineInfo) bool { return m.Status == lcc.Finished })
+	})
+}
+
+func TestAnOpeningThatNoReplicaCanReadComesToRest(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		for range 2 {
+			o.Serve(r.start().Node, versions.Other, versions.Supplier)
+		}
+		r.injectOrder(time.Now(), "", "")
+		r.pass(time.Minute)
+		r.locked(func() { r.trace = func(line string) { o.Errorf("after a minute: %s", line) } })
+		r.pass(time.Minute)
+		r.locked(func() { r.trace = nil })
+		o.UntilParked("c", versions.Supplier, 1, "cannot be read")
+	})
 }
 
 func TestAFirstMessageFromARoleThatIsNotHeardIsKept(t *testing.T) {

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -38,6 +39,9 @@ type durable struct {
 	search   ownership.Search
 	silences ending.SilenceLog
 	offering sync.Mutex // keeps offers in order
+	// appeals counts the calls of appeal that have taken effect, and appealing is set while one is due.
+	appeals   atomic.Int64
+	appealing atomic.Bool
 }
 
 // A storage is what only a durable session has.
@@ -111,6 +115,9 @@ func (d *durable) servicesChanged() {
 			kinds = append(kinds, e.kindsOf(spec.Name, joining)...)
 			kinds = append(kinds, kindOf(e.protocol.Fingerprint, spec.Name, joiningItself))
 		}
+	}
+	if appeals := d.appeals.Load(); appeals > 0 {
+		kinds = append(kinds, fmt.Sprint("appeal ", appeals))
 	}
 	d.store.Member.Offer(kinds)
 	d.offering.Unlock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/jsontext"
@@ -112,7 +113,27 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 	if newlyParked && unable.trouble == nil && d.search.Changes() != s.storage.changes {
 		d.search.Changed() // the search that followed the change may have come too soon to find the machine
 	}
+	if newlyParked && errors.Is(cause, errFirstUnreadable) {
+		d.appeal()
+	}
 	s.callers.Fail(parked)
 	s.vacate()
 	return nil
+}
+
+var errFirstUnreadable = fmt.Errorf("%w: its first message cannot be read", rules.ErrBadPacket)
+
+// appeal has the other members look at the parked machines, when nothing says which of them could read one. It
+// changes this member's offer, since that starts their searches. Those cost much, so it does that once in a tick at most.
+func (d *durable) appeal() {
+	if d.appealing.Swap(true) {
+		return
+	}
+	time.AfterFunc(d.endpoint.node.tick(), func() {
+		d.appealing.Store(false)
+		d.appeals.Add(1)
+		if d.endpoint.isOpen() {
+			d.servicesChanged()
+		}
+	})
 }

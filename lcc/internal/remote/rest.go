@@ -117,7 +117,7 @@ func (d *durable) reportUnanswered(s *session) wire.Instant {
 func (d *durable) restUnopened(s *session) error {
 	if unreadable := s.record.unreadable; len(unreadable) > 0 {
 		s.settleTaken(0)
-		return &unableError{cause: fmt.Errorf("%w: its first message cannot be read", rules.ErrBadPacket)}
+		return &unableError{cause: errFirstUnreadable}
 	}
 	for _, a := range s.taken {
 		a.Finished = true
