@@ -47,6 +47,8 @@ func runScripts(t *testing.T, dir string, newStore func() store) {
 			"submit":    inWorld((*world).submit),
 			"fill":      inWorld((*world).fill),
 			"auction":   inWorld((*world).auction),
+			"build":     inWorld((*world).build),
+			"deploy":    inWorld((*world).deploy),
 			"mend":      inWorld((*world).mend),
 			"await":     inWorld((*world).await),
 			"listed":    inWorld((*world).listed),

@@ -16,6 +16,7 @@ import (
 
 	cnet "github.com/lccgen/lccgen/generated/fipa/contractnet"
 	"github.com/lccgen/lccgen/generated/fipa/request"
+	"github.com/lccgen/lccgen/internal/e2e/versions"
 	"github.com/lccgen/lccgen/lcc"
 )
 
@@ -136,6 +137,26 @@ func (w *world) auction(args []string) error {
 	_, err := cnet.SubmitManager(w.t.Context(), w.node, "max", cnet.Cast{Bidder: []lcc.ID{"ada", "ben"}},
 		lcc.String("roof"), time.Now().Add(time.Hour), lcc.WithConversation(args[0]))
 	return err
+}
+
+var versionNamed = map[string]*versions.Version{"v1": versions.V1, "v2": versions.V2, "other": versions.Other}
+
+// build runs "build VERSION CONVERSATION [MESSAGE...]", which submits one of that protocol and sends it messages.
+func (w *world) build(args []string) error {
+	v := versionNamed[args[0]]
+	_, err := v.Submit(w.t.Context(), w.node, args[1])
+	for _, message := range args[2:] {
+		err = errors.Join(err, v.Sends[message](w.t.Context(), w.node, args[1], versions.Builder))
+	}
+	return err
+}
+
+// deploy runs "deploy BUILDER SUPPLIER", which serves those two roles in the named versions.
+func (w *world) deploy(args []string) error {
+	log := new(versions.Log)
+	_, badBuilder := versionNamed[args[0]].HostBuilder(w.t.Context(), w.node, log)
+	_, badSupplier := versionNamed[args[1]].ServeSupplier(w.t.Context(), w.node, log)
+	return errors.Join(badBuilder, badSupplier)
 }
 
 // mend runs "mend".
