@@ -419,10 +419,9 @@ var predecessors = []version.Predecessor{
 					"after_reserve": {
 						Name: "after_reserve",
 						Values: version.Keys{
-							"Basket":           "Order",
-							"I":                "I",
-							"Patience":         "ApprovalTime",
-							"undo_both.Caller": "undo_both.Caller",
+							"Basket":   "Order",
+							"I":        "I",
+							"Patience": "ApprovalTime",
 						},
 					},
 					"approval": {
@@ -431,7 +430,6 @@ var predecessors = []version.Predecessor{
 							"@entered.0":        "@entered.0",
 							"approval.Basket":   "approval.Order",
 							"approval.Patience": "approval.ApprovalTime",
-							"undo_both.Caller":  "undo_both.Caller",
 						},
 					},
 					"both_undone": {
@@ -448,48 +446,35 @@ var predecessors = []version.Predecessor{
 					},
 					"dispatch": {
 						Name:   "dispatch",
-						Values: version.Keys{"dispatch.Basket": "dispatch.Order", "undo_both.Caller": "undo_both.Caller"},
+						Values: version.Keys{"dispatch.Basket": "dispatch.Order"},
 					},
 					"dispatch_after_dispatched": {
 						Name:   "dispatch_after_dispatched",
-						Values: version.Keys{"dispatch.S": "dispatch.S", "undo_both.Caller": "undo_both.Caller"},
+						Values: version.Keys{"dispatch.S": "dispatch.S"},
 					},
 					"ended": {
 						Name:   "ended",
 						Values: version.Keys{"@bound.Parcel": "@bound.Tracking", "@result.Parcel": "@result.Tracking"},
 					},
 					"pay": {
-						Name: "pay",
-						Values: version.Keys{
-							"pay.Basket":       "pay.Order",
-							"pay.Patience":     "pay.ApprovalTime",
-							"undo_both.Caller": "undo_both.Caller",
-						},
+						Name:   "pay",
+						Values: version.Keys{"pay.Basket": "pay.Order", "pay.Patience": "pay.ApprovalTime"},
 					},
 					"pay_after_charge": {
 						Name: "pay_after_charge",
 						Values: version.Keys{
-							"pay.Basket":       "pay.Order",
-							"pay.P":            "pay.P",
-							"pay.Patience":     "pay.ApprovalTime",
-							"undo_both.Caller": "undo_both.Caller",
+							"pay.Basket":   "pay.Order",
+							"pay.P":        "pay.P",
+							"pay.Patience": "pay.ApprovalTime",
 						},
 					},
 					"review": {
-						Name: "review",
-						Values: version.Keys{
-							"review.Basket":    "review.Order",
-							"review.Patience":  "review.ApprovalTime",
-							"undo_both.Caller": "undo_both.Caller",
-						},
+						Name:   "review",
+						Values: version.Keys{"review.Basket": "review.Order", "review.Patience": "review.ApprovalTime"},
 					},
 					"start": {
-						Name: "start",
-						Values: version.Keys{
-							"Basket":           "Order",
-							"Patience":         "ApprovalTime",
-							"undo_both.Caller": "undo_both.Caller",
-						},
+						Name:   "start",
+						Values: version.Keys{"Basket": "Order", "Patience": "ApprovalTime"},
 					},
 					"undo_both": {
 						Name:   "undo_both",

@@ -395,31 +395,22 @@ var predecessors = []version.Predecessor{
 							"raise": {
 								Name: "raise",
 								Values: version.Keys{
-									"Slip":        "Receipt",
 									"Storeys":     "Floors",
 									"Task":        "Job",
 									"raise.Level": "raise.Left",
 								},
 							},
 							"raise_returning": {
-								Name: "raise_returning",
-								Values: version.Keys{
-									"Slip":    "Receipt",
-									"Storeys": "Floors",
-									"Task":    "Job",
-								},
+								Name:   "raise_returning",
+								Values: version.Keys{"Storeys": "Floors", "Task": "Job"},
 							},
 							"review": {
 								Name:   "review",
 								Values: version.Keys{"Slip": "Receipt"},
 							},
 							"start": {
-								Name: "start",
-								Values: version.Keys{
-									"Slip":    "Receipt",
-									"Storeys": "Floors",
-									"Task":    "Job",
-								},
+								Name:   "start",
+								Values: version.Keys{"Storeys": "Floors", "Task": "Job"},
 							},
 						},
 						Lanes: 3,
