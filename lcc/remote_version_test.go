@@ -175,6 +175,29 @@ func TestAVolatileNodePicksTheVersion(t *testing.T) {
 	})
 }
 
+func TestAVolatileAgentNamesItsVersionOnlyWhereThatIsNeeded(t *testing.T) {
+	onFakeNetwork(t, false, func(t *testing.T, r *fakeNetwork) {
+		r.keepsLog = true
+		o := versions.Owner{TB: t, Node: r.start().Node, Log: new(versions.Log)}
+		o.Serve(r.start().Node, versions.V1, versions.Supplier)
+		go func() {
+			r.pass(time.Second)
+			o.Send(versions.V2, "c", versions.V2.Script...)
+		}()
+		receipt, err := versions.V2.Run(t.Context(), o.Node, o.Log, lcc.WithConversation("c"))
+		if err != nil || receipt != versions.Receipt {
+			t.Errorf("got %q and %v", receipt, err)
+		}
+		r.locked(func() {
+			for _, p := range r.log {
+				if got, want := p.Headers[backend.VersionHeader] != "", p.From == versions.Builder; got != want {
+					t.Errorf("%s names a version: %t, want %t", p.Data, got, want)
+				}
+			}
+		})
+	})
+}
+
 func TestAVolatileNodeReadsAnotherVersionIfItCan(t *testing.T) {
 	onFakeNetwork(t, false, func(t *testing.T, r *fakeNetwork) {
 		o := versions.Owner{TB: t, Node: r.start().Node, Log: new(versions.Log)}

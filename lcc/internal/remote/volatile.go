@@ -188,6 +188,9 @@ func (v *volatile) commit(s *session) error {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	// A header costs NATS about a tenth of a message. Once a volatile agent has joined, it needs the version
+	// only to read arguments whose names it cannot know, and those come only from a version that follows another.
+	v.batch.Terse = v.endpoint.protocol.Follows == nil
 	r.outbox.MoveTo(&v.batch.Batch, r.pattern(), r.peers.Gone)
 	v.batch.senders = append(v.batch.senders, s.name)
 	v.publishLater()

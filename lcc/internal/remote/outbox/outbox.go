@@ -13,6 +13,7 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
+	"github.com/lccgen/lccgen/lcc/value"
 )
 
 // An Outbox gathers all that a turn has for one peer in one envelope, as far as that fits in a packet.
@@ -205,6 +206,11 @@ func (o *Outbox) Restore(sealed []wire.Outgoing) {
 	}
 }
 
+func (o *Outbox) hasJoined(id value.ID) bool {
+	agent := o.opening.Number(id)
+	return agent == o.opening.Starter || agent >= 0 && o.links.Of(agent) != nil && o.links.Of(agent).Heard
+}
+
 // MoveTo empties an outbox that has no drafts into a batch. Each packet is like the pattern, but only one with the opening
 // has the conversation's headers. What may have been published before is not sent again to a peer that is gone, the starter apart.
 func (o *Outbox) MoveTo(b *Batch, pattern backend.Packet, gone func(agent int) bool) {
@@ -229,6 +235,9 @@ func (o *Outbox) MoveTo(b *Batch, pattern backend.Packet, gone func(agent int) b
 			}
 			packet.To = to
 			b.Packets = append(b.Packets, packet)
+			if b.Terse && !out.Opens && o.hasJoined(to) {
+				b.Packets[len(b.Packets)-1].Headers = nil
+			}
 		}
 	}
 	o.mem.sealed = slices.Delete(o.mem.sealed, 0, len(o.mem.sealed))
@@ -238,6 +247,9 @@ func (o *Outbox) MoveTo(b *Batch, pattern backend.Packet, gone func(agent int) b
 
 // A Batch is packets together with the memory of their data.
 type Batch struct {
+	// Terse leaves the version out of packets for agents that are known to be in the conversation.
+	Terse bool
+
 	Packets []backend.Packet
 	text    []byte
 }
@@ -248,5 +260,5 @@ func (b *Batch) Emptied() Batch {
 		return Batch{}
 	}
 	clear(b.Packets)
-	return Batch{b.Packets[:0], b.text[:0]}
+	return Batch{Packets: b.Packets[:0], text: b.text[:0]}
 }
