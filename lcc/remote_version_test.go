@@ -98,11 +98,11 @@ func TestAChangedTimeoutCountsFromWhenTheWaitBegan(t *testing.T) {
 
 func TestMailIsInTimeForALongerTimeoutThatNoProcessHasSeen(t *testing.T) {
 	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
-		leaveAt(r, o, versions.V1, versions.InPar)
-		r.pass(80 * time.Hour)
-		o.Send(versions.V2, "c", "sign")
-		o.Serve(r.start().Node, versions.V2)
-		o.Finish(versions.V2, "c", versions.InPar+1)
+		leaveAt(r, o, versions.V2, versions.InSecondCall)
+		r.pass(15 * time.Hour)
+		o.Send(versions.V3, "c", "proceed")
+		o.Serve(r.start().Node, versions.V3)
+		o.Finish(versions.V3, "c", versions.InSecondCall+1)
 	})
 }
 
@@ -114,10 +114,10 @@ func TestANewTimeoutCountsFromTheTakeoverAlone(t *testing.T) {
 		r.pass(6 * time.Hour)
 		o.Check(first.Close())
 		o.Serve(r.start().Node, versions.V3)
-		r.pass(4*time.Hour - time.Minute)
-		wantRecords(o, "before 10 hours", "roof 1", "roof 2")
+		r.pass(14*time.Hour - time.Minute)
+		wantRecords(o, "before 20 hours", "roof 1", "roof 2")
 		r.pass(2 * time.Minute)
-		wantRecords(o, "after 10 hours", "roof 1", "roof 2", "overdue")
+		wantRecords(o, "after 20 hours", "roof 1", "roof 2", "overdue")
 	})
 }
 
@@ -142,6 +142,29 @@ func TestStoredMailIsReadWhateverItsArgumentsAreCalled(t *testing.T) {
 		o.Serve(r.start().Node, versions.V1)
 		o.Send(versions.V1, "c", versions.V1.Script...)
 		o.WantEnd(versions.V1, "c", slices.Concat(versions.V1.Records, notes)...)
+	})
+}
+
+// A slowToJoin leaves time between a call of Join and the call of Listen that belongs to it.
+type slowToJoin struct{ wiring }
+
+func (s slowToJoin) Join(protocol string, agent lcc.ID, changed func()) (backend.Member, error) {
+	defer time.Sleep(time.Millisecond)
+	return s.wiring.Join(protocol, agent, changed)
+}
+
+// The fake network fails the test if both calls of Listen come after both calls of Join.
+func TestVersionsThatAreServedAtOnceListenForTheirOwnMembers(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		w := wiring{r.start()}
+		node := lcc.NewRemote(w, slowToJoin{w})
+		defer node.Close()
+		var group sync.WaitGroup
+		group.Go(func() { o.Serve(node, versions.V1) })
+		group.Go(func() { o.Serve(node, versions.Other) })
+		group.Wait()
+		o.Submit(versions.Other, "c")
+		o.Finish(versions.Other, "c", 0)
 	})
 }
 

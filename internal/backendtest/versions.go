@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/lccgen/lccgen/internal/e2e/versions"
 	"github.com/lccgen/lccgen/lcc"
@@ -147,6 +148,7 @@ func anOutsideMessageWaitsForAVersionThatHasIt(s site) {
 	o.Advance(v1, map[string]int{"c": versions.InFirstCall})
 	o.Send(v2, "c", "skip")
 	s.wantError("the old version's report", receive(s, "the old version's report", refused), lcc.ErrBadPacket)
+	time.Sleep(time.Second) // in which a machine that had dropped the message would clear its journal
 	s.check(old.Close())
 
 	o.Serve(s.newNode(), v2)

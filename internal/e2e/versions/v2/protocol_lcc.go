@@ -331,7 +331,7 @@ var predecessors = []version.Predecessor{
 	},
 	// ../v3/build.lcc
 	{
-		Fingerprint: "171972c9f322c509",
+		Fingerprint: "02f9c9c9f5fc34a1",
 		Arguments: map[string][]string{
 			"delivered/1": {"Docket"},
 			"note/1":      {"Words"},

@@ -290,7 +290,7 @@ func (m *builderMachine) beforeSign() error {
 //
 //	proceed <= a(owner, _)
 //	skip <= a(owner, _)
-//	null <- timeout("10h")
+//	null <- timeout("20h")
 func (m *builderMachine) rest() error {
 	if m.Flush() {
 		return nil
@@ -322,7 +322,7 @@ func (m *builderMachine) rest() error {
 			return m.goTo(BuilderStateRestReturning, "skip")
 		}
 	}
-	if m.TimedOut(m.restEntered.Add(10 * time.Hour)) {
+	if m.TimedOut(m.restEntered.Add(20 * time.Hour)) {
 		if err := m.EndCall(m.h.Record(m.BeginCall(), "overdue")); err != nil {
 			return err
 		}

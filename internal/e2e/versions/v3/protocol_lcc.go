@@ -2,7 +2,7 @@
 
 // Package v3 runs the build protocol.
 //
-// This version renames the variables again.
+// This version renames the variables again, and makes the helper's timeout longer.
 //
 // To play a role, implement its handler. Embed the role's hooks in it, and write only
 // the hooks that you need.
@@ -56,7 +56,7 @@ const (
 
 var protocol = &machine.Protocol{
 	Name:        "build",
-	Fingerprint: "171972c9f322c509",
+	Fingerprint: "02f9c9c9f5fc34a1",
 	Follows:     predecessors,
 	Roles: []machine.RoleSpec{
 		roleBuilder: {

@@ -30,7 +30,7 @@ import (
 //	a(rest(Mark), B) ::
 //	    ( ( proceed <= a(owner, _) then null <- record(Mark) )
 //	      or ( skip <= a(owner, _) then null <- record("skipped") )
-//	      or ( null <- timeout("10h") then null <- record("overdue") ) ).
+//	      or ( null <- timeout("20h") then null <- record("overdue") ) ).
 //	a(raise(Count), B) ::
 //	    null <- Count =< 0
 //	    or ( null <- Count > 0 and Fewer is Count - 1 then
