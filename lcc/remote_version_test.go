@@ -98,11 +98,11 @@ func TestAChangedTimeoutCountsFromWhenTheWaitBegan(t *testing.T) {
 
 func TestMailIsInTimeForALongerTimeoutThatNoProcessHasSeen(t *testing.T) {
 	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
-		leaveAt(r, o, versions.V2, versions.InSecondCall)
+		leaveAt(r, o, versions.V2, versions.InLoop)
 		r.pass(15 * time.Hour)
-		o.Send(versions.V3, "c", "proceed")
+		o.Send(versions.V3, "c", versions.V3.Script[versions.InLoop:]...)
 		o.Serve(r.start().Node, versions.V3)
-		o.Finish(versions.V3, "c", versions.InSecondCall+1)
+		o.WantEnd(versions.V3, "c", versions.V3.Records...)
 	})
 }
 

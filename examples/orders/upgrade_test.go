@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -120,10 +121,10 @@ type business struct {
 	told   sync.Map // the parcels that customers have been told of
 }
 
-func newBusiness(t *testing.T) *business {
+func newBusiness(t *testing.T, dir string) *business {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	b := &business{T: t, ctx: ctx, dir: t.TempDir()}
+	b := &business{T: t, ctx: ctx, dir: dir}
 	var err error
 	b.ledger, err = fake.Open(filepath.Join(b.dir, "ledger"))
 	check(t, err)
@@ -283,15 +284,29 @@ func (b *business) storedState(at spot) string {
 	return strings.Trim(string(machines[0].Variables["@state"]), `"`)
 }
 
-func TestAnUpgradeInPlaceFinishesOrdersInEveryState(t *testing.T) {
+// TestDeployments gives each its own copy of a shop that has an order stopped in every state.
+func TestDeployments(t *testing.T) {
 	t.Parallel()
-	b := newBusiness(t)
-	stories := b.stopEverywhere()
+	original := newBusiness(t, t.TempDir())
+	stories := original.stopEverywhere()
 	for _, at := range allSpots() {
-		if got := b.storedState(at); got != at.state && at != neverStored {
+		if got := original.storedState(at); got != at.state && at != neverStored {
 			t.Errorf("the order %s is stored in %s", at, got)
 		}
 	}
+	check(t, original.client.Close())
+	for name, deploy := range map[string]func(*business, []story){
+		"in place": upgradeInPlace, "side by side": serveSideBySide, "rolled back": rollBack,
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			check(t, os.CopyFS(dir, os.DirFS(original.dir)))
+			deploy(newBusiness(t, dir), stories)
+		})
+	}
+}
+
+func upgradeInPlace(b *business, stories []story) {
 	waived := story{name: "waived", order: orderNamed("waived"), send: next.SendWaive, want: protocol.CoordinatorOutcomeShipped, wantShipped: true}
 	waived.order.Cents = largeOrder
 	b.place(waived)
@@ -300,7 +315,7 @@ func TestAnUpgradeInPlaceFinishesOrdersInEveryState(t *testing.T) {
 	b.wantEndings(append(stories, waived))
 	for id, want := range map[string]bool{"coordinator-start": true, "coordinator-dispatch_after_dispatched": true, "coordinator-ended": false} {
 		if _, told := b.told.Load(id); told != want {
-			t.Errorf("%s: the added step was taken: %t, want %t", id, told, want)
+			b.Errorf("%s: the added step was taken: %t, want %t", id, told, want)
 		}
 	}
 }
@@ -323,10 +338,7 @@ func (b *business) wantPrepaid(id string) {
 	}
 }
 
-func TestAnIncompatibleVersionRunsBesideOrdersInEveryState(t *testing.T) {
-	t.Parallel()
-	b := newBusiness(t)
-	stories := b.stopEverywhere()
+func serveSideBySide(b *business, stories []story) {
 	b.placePrepaid("before")
 	b.serveNext(b.servePrepaid(b.newNode()))
 	b.placePrepaid("after")
@@ -335,10 +347,7 @@ func TestAnIncompatibleVersionRunsBesideOrdersInEveryState(t *testing.T) {
 	b.wantPrepaid("after")
 }
 
-func TestRollingBackLosesNoOrderInAnyState(t *testing.T) {
-	t.Parallel()
-	b := newBusiness(t)
-	stories := b.stopEverywhere()
+func rollBack(b *business, stories []story) {
 	bad := b.servePrepaid(b.newNode())
 	// These are the two agents that the bad version has, and each is given the mail that the first had not acknowledged.
 	for _, at := range allSpots() {
@@ -348,7 +357,7 @@ func TestRollingBackLosesNoOrderInAnyState(t *testing.T) {
 	}
 	b.placePrepaid("meanwhile")
 	b.wantPrepaid("meanwhile")
-	check(t, bad.Close())
+	check(b, bad.Close())
 
 	b.serveFirst(b.newNode(), allAgents...)
 	b.wantEndings(stories)

@@ -47,7 +47,8 @@ type Server interface {
 func Run(t *testing.T, d Driver) {
 	for group, tests := range map[string][]func(site){
 		"Store": storeTests, "Members": memberTests, "Network": networkTests,
-		"Outages": outageTests, "Nodes": nodeTests, "Operating": operatingTests, "Versions": versionTests,
+		"Outages": outageTests, "Nodes": nodeTests, "Operating": operatingTests,
+		"Versions": versionTests[:size(len(versionTests), mostConcurrent)],
 	} {
 		t.Run(group, func(t *testing.T) {
 			t.Parallel()

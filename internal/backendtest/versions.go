@@ -14,7 +14,12 @@ import (
 	"github.com/lccgen/lccgen/lcc/backend"
 )
 
+// mostConcurrent is how many of versionTests run on a real backend under the race detector. The fake one runs them all.
+const mostConcurrent = 3
+
 var versionTests = []func(site){
+	unrelatedVersionsShareANode,
+	rollingBackLosesNothing,
 	aVersionTakesOverAtEveryStop,
 	aVersionTakesOverAcrossAnother,
 	aVersionRollsBackTheOneThatItFollows,
@@ -23,10 +28,8 @@ var versionTests = []func(site){
 	anOldBuilderWorksWithANewSupplier,
 	aNewBuilderWorksWithAnOldSupplier,
 	anOutsideMessageWaitsForAVersionThatHasIt,
-	unrelatedVersionsShareANode,
 	unrelatedVersionsShareAStore,
 	callsFromTheWrongVersionFail,
-	rollingBackLosesNothing,
 	rollingBackLosesNoPacketThatNamesNoVersion,
 	aFollowerReadsPacketsThatNameNoVersion,
 }

@@ -67,6 +67,7 @@ const (
 	InFirstCall  = 2
 	InPar        = 3
 	InSecondCall = 4
+	InLoop       = 5
 )
 
 // Advance submits conversations, takes each to its stop, and returns when all are stored there.

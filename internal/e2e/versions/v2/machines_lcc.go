@@ -339,6 +339,7 @@ func (m *builderMachine) restReturning() error {
 	if m.caller == "after_raise" {
 		return m.goTo(BuilderStateAfterRest, "return_to_builder_before_order")
 	}
+	m.restEntered = m.Now()
 	return m.goTo(BuilderStateReview, "return_to_builder_before_review")
 }
 
@@ -396,6 +397,7 @@ func (m *builderMachine) raiseReturning() error {
 //
 //	note(Remark) <= a(owner, _)
 //	accept <= a(owner, _)
+//	null <- timeout("10h")
 func (m *builderMachine) review() error {
 	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindNote, kindAccept) {
 		if e.Role != roleOwner {
@@ -411,6 +413,7 @@ func (m *builderMachine) review() error {
 			if err := m.EndCall(m.h.Record(m.BeginCall(), msg.Remark)); err != nil {
 				return err
 			}
+			m.restEntered = m.Now()
 			return m.goTo(BuilderStateReview, "note")
 		case kindAccept:
 			from, msg := e.From, Accept{}
@@ -421,6 +424,10 @@ func (m *builderMachine) review() error {
 			m.result.Slip = m.slip
 			return m.finish(BuilderOutcomeAccept, "accept")
 		}
+	}
+	if m.TimedOut(m.restEntered.Add(10 * time.Hour)) {
+		m.result.Slip = m.slip
+		return m.finish(BuilderOutcomeTimeout, "timeout")
 	}
 	return m.Await(machine.FromOutside())
 }

@@ -2,7 +2,7 @@
 
 // Package v2 runs the build protocol.
 //
-// This version renames the variables and a helper, and changes a timeout. The helper has a new message and a new timeout.
+// This version renames the variables and a helper, and changes a timeout. It adds a message and two timeouts.
 // It also follows the version after it, so that it can roll that back.
 //
 // To play a role, implement its handler. Embed the role's hooks in it, and write only
@@ -57,7 +57,7 @@ const (
 
 var protocol = &machine.Protocol{
 	Name:        "build",
-	Fingerprint: "98a81e1f53bdcdf5",
+	Fingerprint: "5526d0a938004121",
 	Follows:     predecessors,
 	Roles: []machine.RoleSpec{
 		roleBuilder: {
@@ -169,7 +169,7 @@ var protocol = &machine.Protocol{
 					Name:     "review",
 					Line:     "build.lcc:32",
 					Text:     "( note(Remark) <= a(owner, _) then null <- record(Remark) then a(review, B) )",
-					Branches: "note accept",
+					Branches: "note accept timeout",
 					Awaits: []machine.Awaited{
 						{Message: "note/1", Role: "owner", Outside: true},
 						{Message: "accept/0", Role: "owner", Outside: true},
@@ -192,7 +192,7 @@ var protocol = &machine.Protocol{
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
-					Line:     "build.lcc:36",
+					Line:     "build.lcc:37",
 					Text:     "order(Task, Storeys) <= a(builder, B) then",
 					Branches: "order",
 					Awaits: []machine.Awaited{
@@ -306,8 +306,9 @@ var predecessors = []version.Predecessor{
 						Values: version.Keys{"Storeys": "Floors", "Task": "Job"},
 					},
 					"review": {
-						Name:   "review",
-						Values: version.Keys{"Slip": "Receipt"},
+						Name:    "review",
+						Values:  version.Keys{"Slip": "Receipt"},
+						Entered: "@entered.0",
 					},
 					"start": {
 						Name:   "start",
@@ -331,7 +332,7 @@ var predecessors = []version.Predecessor{
 	},
 	// ../v3/build.lcc
 	{
-		Fingerprint: "02f9c9c9f5fc34a1",
+		Fingerprint: "e9dde9a00f96c96d",
 		Arguments: map[string][]string{
 			"delivered/1": {"Docket"},
 			"note/1":      {"Words"},
@@ -408,7 +409,7 @@ var predecessors = []version.Predecessor{
 					},
 					"review": {
 						Name:   "review",
-						Values: version.Keys{"Slip": "Docket"},
+						Values: version.Keys{"@entered.0": "@entered.0", "Slip": "Docket"},
 					},
 					"start": {
 						Name: "start",

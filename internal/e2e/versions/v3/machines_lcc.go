@@ -339,6 +339,7 @@ func (m *builderMachine) restReturning() error {
 	if m.caller == "after_raise" {
 		return m.goTo(BuilderStateAfterRest, "return_to_builder_before_order")
 	}
+	m.restEntered = m.Now()
 	return m.goTo(BuilderStateReview, "return_to_builder_before_review")
 }
 
@@ -396,6 +397,7 @@ func (m *builderMachine) raiseReturning() error {
 //
 //	note(Words) <= a(owner, _)
 //	accept <= a(owner, _)
+//	null <- timeout("20h")
 func (m *builderMachine) review() error {
 	for e := m.mail.Oldest(); e != nil; e = m.mail.Next(e, kindNote, kindAccept) {
 		if e.Role != roleOwner {
@@ -411,6 +413,7 @@ func (m *builderMachine) review() error {
 			if err := m.EndCall(m.h.Record(m.BeginCall(), msg.Words)); err != nil {
 				return err
 			}
+			m.restEntered = m.Now()
 			return m.goTo(BuilderStateReview, "note")
 		case kindAccept:
 			from, msg := e.From, Accept{}
@@ -421,6 +424,10 @@ func (m *builderMachine) review() error {
 			m.result.Docket = m.docket
 			return m.finish(BuilderOutcomeAccept, "accept")
 		}
+	}
+	if m.TimedOut(m.restEntered.Add(20 * time.Hour)) {
+		m.result.Docket = m.docket
+		return m.finish(BuilderOutcomeTimeout, "timeout")
 	}
 	return m.Await(machine.FromOutside())
 }

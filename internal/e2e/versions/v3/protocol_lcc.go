@@ -2,7 +2,7 @@
 
 // Package v3 runs the build protocol.
 //
-// This version renames the variables again, and makes the helper's timeout longer.
+// This version renames the variables again, and makes two timeouts longer.
 //
 // To play a role, implement its handler. Embed the role's hooks in it, and write only
 // the hooks that you need.
@@ -56,7 +56,7 @@ const (
 
 var protocol = &machine.Protocol{
 	Name:        "build",
-	Fingerprint: "02f9c9c9f5fc34a1",
+	Fingerprint: "e9dde9a00f96c96d",
 	Follows:     predecessors,
 	Roles: []machine.RoleSpec{
 		roleBuilder: {
@@ -168,7 +168,7 @@ var protocol = &machine.Protocol{
 					Name:     "review",
 					Line:     "build.lcc:30",
 					Text:     "( note(Words) <= a(owner, _) then null <- record(Words) then a(review, B) )",
-					Branches: "note accept",
+					Branches: "note accept timeout",
 					Awaits: []machine.Awaited{
 						{Message: "note/1", Role: "owner", Outside: true},
 						{Message: "accept/0", Role: "owner", Outside: true},
@@ -191,7 +191,7 @@ var protocol = &machine.Protocol{
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
-					Line:     "build.lcc:34",
+					Line:     "build.lcc:35",
 					Text:     "order(Work, Height) <= a(builder, B) then",
 					Branches: "order",
 					Awaits: []machine.Awaited{
@@ -222,7 +222,7 @@ var protocol = &machine.Protocol{
 var predecessors = []version.Predecessor{
 	// ../v2/build.lcc
 	{
-		Fingerprint: "98a81e1f53bdcdf5",
+		Fingerprint: "5526d0a938004121",
 		Arguments: map[string][]string{
 			"delivered/1": {"Slip"},
 			"note/1":      {"Remark"},
@@ -299,7 +299,7 @@ var predecessors = []version.Predecessor{
 					},
 					"review": {
 						Name:   "review",
-						Values: version.Keys{"Docket": "Slip"},
+						Values: version.Keys{"@entered.0": "@entered.0", "Docket": "Slip"},
 					},
 					"start": {
 						Name: "start",
@@ -405,8 +405,9 @@ var predecessors = []version.Predecessor{
 								Values: version.Keys{"Storeys": "Floors", "Task": "Job"},
 							},
 							"review": {
-								Name:   "review",
-								Values: version.Keys{"Slip": "Receipt"},
+								Name:    "review",
+								Values:  version.Keys{"Slip": "Receipt"},
+								Entered: "@entered.0",
 							},
 							"start": {
 								Name:   "start",

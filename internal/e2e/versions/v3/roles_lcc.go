@@ -26,7 +26,8 @@ import (
 //	    a(review, B).
 //	a(review, B) ::
 //	    ( note(Words) <= a(owner, _) then null <- record(Words) then a(review, B) )
-//	    or accept <= a(owner, _).
+//	    or accept <= a(owner, _)
+//	    or null <- timeout("20h").
 //	a(rest(Mark), B) ::
 //	    ( ( proceed <= a(owner, _) then null <- record(Mark) )
 //	      or ( skip <= a(owner, _) then null <- record("skipped") )
@@ -117,7 +118,8 @@ type BuilderOutcome string
 
 // The ways in which the role builder can end.
 const (
-	BuilderOutcomeAccept BuilderOutcome = "accept"
+	BuilderOutcomeAccept  BuilderOutcome = "accept"
+	BuilderOutcomeTimeout BuilderOutcome = "timeout"
 )
 
 // RunBuilder begins a conversation with id in the role builder, and waits until that
