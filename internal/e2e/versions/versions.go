@@ -56,4 +56,3 @@ var (
 	script  = []string{"climb", "climb", "proceed", "sign", "proceed", "note", "accept"}
 	records = []string{"roof 1", "roof 2", "raised", "sign", "built", "note"}
 )
-

@@ -13,7 +13,6 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/internal/wire"
 	"github.com/lccgen/lccgen/lcc/machine"
-	"github.com/lccgen/lccgen/lcc/value"
 )
 
 // An Outbox gathers all that a turn has for one peer in one envelope, as far as that fits in a packet.
@@ -206,8 +205,7 @@ func (o *Outbox) Restore(sealed []wire.Outgoing) {
 	}
 }
 
-func (o *Outbox) hasJoined(id value.ID) bool {
-	agent := o.opening.Number(id)
+func (o *Outbox) hasJoined(agent int) bool {
 	return agent == o.opening.Starter || agent >= 0 && o.links.Of(agent) != nil && o.links.Of(agent).Heard
 }
 
@@ -235,7 +233,7 @@ func (o *Outbox) MoveTo(b *Batch, pattern backend.Packet, gone func(agent int) b
 			}
 			packet.To = to
 			b.Packets = append(b.Packets, packet)
-			if b.Terse && !out.Opens && o.hasJoined(to) {
+			if b.Terse && !out.Opens && o.hasJoined(o.opening.Number(to)) {
 				b.Packets[len(b.Packets)-1].Headers = nil
 			}
 		}
