@@ -40,6 +40,7 @@ func (p *Package) protocolFile() *jen.File {
 	if p.Follows != nil {
 		fields = slices.Insert(fields, len(fields)-2, keyed("Follows", jen.Id(p.predecessors)))
 	}
+	fields = append(fields, p.kindsField("Late", func(m *model.Message) bool { return m.Act != "" && m.Late })...)
 	declare(f, jen.Var().Id(n.protocol).Op("=").Op("&").Add(runtime("Protocol")).Add(rows(fields)))
 	if p.Follows != nil {
 		p.declarePredecessors(f)
@@ -177,34 +178,34 @@ func (p *Package) roleSpec(r *model.Role) jen.Code {
 	}
 	if r.Machine != nil {
 		roles("Hears", slices.DeleteFunc(p.Cast(), func(other *model.Role) bool { return !r.Machine.Hears(other) }))
-		sent, opening := messagesOf(r.Machine)
-		fields = slices.Concat(fields, p.kindsField("Sends", sent), p.kindsField("Opens", opening))
+		fields = append(fields, p.messageFields(r.Machine)...)
 		fields = append(fields, keyed("States", jen.Index().Add(runtime("StateSpec")).Add(rows(stateSpecs(r.Machine)))))
 	}
 	return keyed(p.names.roles[r].constant, rows(fields))
 }
 
-// messagesOf returns the messages that a machine can send, and those that it takes at its opening. A nil one stands for any.
-func messagesOf(m *model.Machine) (sent, opening map[*model.Message]bool) {
-	sent, opening = map[*model.Message]bool{}, map[*model.Message]bool{}
-	for s, b := range m.Branches() {
-		if s.Opening && b.Receive != nil && !b.Receive.FromOutside() {
-			opening[b.Receive.Message] = true
-		}
-		for _, op := range b.Body {
-			if op.Kind == model.Send {
-				sent[op.Route.Message] = true
-			}
-		}
-	}
-	return sent, opening
+// messageFields lists what a role sends and what opens it. Only a FIPA platform needs the
+// last two lists, so they leave out the messages that have no performative.
+func (p *Package) messageFields(m *model.Machine) []jen.Code {
+	opens, later, last := among(m.Openings()), among(m.TakenLater()), among(m.SentLast())
+	return slices.Concat(
+		p.kindsField("Sends", among(m.Sent())),
+		p.kindsField("Opens", opens),
+		p.kindsField("Repeats", func(message *model.Message) bool { return message.Act != "" && opens(message) && later(message) }),
+		p.kindsField("Last", func(message *model.Message) bool { return message.Act != "" && last(message) }),
+	)
 }
 
-// kindsField returns no field for an empty set.
-func (p *Package) kindsField(key string, set map[*model.Message]bool) []jen.Code {
+// among returns a test for the members of a set in which nil stands for any message.
+func among(set map[*model.Message]bool) func(*model.Message) bool {
+	return func(m *model.Message) bool { return set[m] || set[nil] }
+}
+
+// kindsField lists the messages that pass a test. It returns no field if none does.
+func (p *Package) kindsField(key string, test func(*model.Message) bool) []jen.Code {
 	var kinds []jen.Code
 	for _, message := range p.Messages {
-		if set[message] || set[nil] {
+		if test(message) {
 			kinds = append(kinds, p.kind(message))
 		}
 	}

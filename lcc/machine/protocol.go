@@ -46,6 +46,9 @@ type RoleSpec struct {
 	Deadlines bool
 	// Opens lists the messages with which a conversation can begin for this role.
 	Opens []Kind
+	// Repeats lists those of Opens that the role can also take later, and Last the messages after which it
+	// sends and takes no other. They tell where a FIPA agent's part begins and ends, and so hold only what has a performative.
+	Repeats, Last []Kind
 	// Hears lists the roles of the cast whose end this one may wait for.
 	Hears []Role
 	// Sends lists the messages that this role can send. If it is not nil, a networked
@@ -77,6 +80,8 @@ type Protocol struct {
 	Roles []RoleSpec
 	// Messages holds the name and arity of each kind of message.
 	Messages []string
+	// Late lists the messages, of those that have a performative, that may be left unread.
+	Late []Kind
 
 	lastCast atomic.Pointer[Cast] // most conversations have the cast of the one before
 }

@@ -34,6 +34,7 @@ type agentState struct {
 	id     value.ID
 	role   Role
 	failed bool
+	missed bool // gone has been true of it for some agent
 	// endOrder is 1 for the agent that ended first, and so on. It is 0 until the agent ends.
 	endOrder int32
 	mail     AnyMail
@@ -60,6 +61,7 @@ func (s *Shared) Begin(cast *Cast, limits *rules.Limits, observers []Observer, c
 		a := &s.agents[i]
 		a.endOrder = 0
 		a.failed = false
+		a.missed = false
 		a.watchers.clear()
 	}
 	for i := range s.roles {

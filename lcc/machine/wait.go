@@ -94,10 +94,14 @@ func (c *Core) Gone(p Peer) bool {
 		// It ended while a handler ran, so the state's receives may have missed its last messages.
 		c.noteEnds()
 	default:
+		peer.missed = true
 		return c.conditionMet()
 	}
 	return false
 }
+
+// Missed reports whether Gone has been true of this agent, so that the protocol has dealt with its end.
+func (c *Core) Missed() bool { return c.agentOf(c.self).missed }
 
 // EndOf reports whether an agent of the cast is known to have ended, and to have failed.
 func (c *Core) EndOf(p Peer) (ended, failed bool) { return c.shared.EndOf(p.Agent()) }

@@ -122,6 +122,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleManager},
 			Sends: []machine.Kind{kindDone, kindPropose, kindRefuse},
 			Opens: []machine.Kind{kindCFP},
+			Last:  []machine.Kind{kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",

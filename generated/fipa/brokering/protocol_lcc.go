@@ -121,6 +121,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleInitiator, roleTarget},
 			Sends: []machine.Kind{kindAgree, kindAllFailed, kindCancel, kindCancelled, kindFinished, kindNoMatch, kindRefuse, kindReport, kindRequest, kindSetback, kindTooLate},
 			Opens: []machine.Kind{kindProxy},
+			Last:  []machine.Kind{kindAllFailed, kindCancelled, kindFinished, kindNoMatch, kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -203,6 +204,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleBroker},
 			Sends: []machine.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
 			Opens: []machine.Kind{kindRequest},
+			Last:  []machine.Kind{kindCancelled, kindFailure, kindInform, kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -247,6 +249,7 @@ var protocol = &machine.Protocol{
 		kindSetback:   "setback/2",
 		kindTooLate:   "too_late/0",
 	},
+	Late: []machine.Kind{kindCancel},
 }
 
 // initiatorMail holds one message for the role initiator. Its kind travels beside it.

@@ -165,6 +165,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleManager},
 			Sends: []machine.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindPropose, kindRefuse, kindTooLate},
 			Opens: []machine.Kind{kindCFP},
+			Last:  []machine.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -235,6 +236,7 @@ var protocol = &machine.Protocol{
 		kindReport:         "report/2",
 		kindTooLate:        "too_late/0",
 	},
+	Late: []machine.Kind{kindCancel, kindCancelled, kindNotUnderstood, kindPropose, kindRefuse, kindRejectProposal},
 }
 
 // managerMail holds one message for the role manager. Its kind travels beside it.

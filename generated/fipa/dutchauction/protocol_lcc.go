@@ -72,6 +72,7 @@ var protocol = &machine.Protocol{
 			},
 			Hears: []machine.Role{roleBidder},
 			Sends: []machine.Kind{kindAcceptProposal, kindAnnounce, kindCFP, kindRejectProposal, kindSold, kindUnsold},
+			Last:  []machine.Kind{kindSold, kindUnsold},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -167,6 +168,7 @@ var protocol = &machine.Protocol{
 		kindSold:           "sold/2",
 		kindUnsold:         "unsold/0",
 	},
+	Late: []machine.Kind{kindPropose, kindRefuse},
 }
 
 // auctioneerMail holds one message for the role auctioneer. Its kind travels beside

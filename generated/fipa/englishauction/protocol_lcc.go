@@ -73,6 +73,7 @@ var protocol = &machine.Protocol{
 			},
 			Hears: []machine.Role{roleBidder},
 			Sends: []machine.Kind{kindAcceptProposal, kindAnnounce, kindCFP, kindRejectProposal, kindRequest, kindSold, kindUnsold},
+			Last:  []machine.Kind{kindRequest, kindUnsold},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -190,6 +191,7 @@ var protocol = &machine.Protocol{
 		kindSold:           "sold/2",
 		kindUnsold:         "unsold/0",
 	},
+	Late: []machine.Kind{kindPropose, kindRefuse},
 }
 
 // auctioneerMail holds one message for the role auctioneer. Its kind travels beside

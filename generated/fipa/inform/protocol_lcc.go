@@ -59,6 +59,7 @@ var protocol = &machine.Protocol{
 			Max:   1,
 			Eager: true,
 			Sends: []machine.Kind{kindInform},
+			Last:  []machine.Kind{kindInform},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",

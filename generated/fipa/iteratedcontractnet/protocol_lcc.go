@@ -167,9 +167,11 @@ var protocol = &machine.Protocol{
 				Kinds: []machine.Kind{kindAcceptProposal, kindCancel, kindCFP, kindRejectProposal},
 				Size:  (*bidderMail).Size,
 			},
-			Hears: []machine.Role{roleManager},
-			Sends: []machine.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindPropose, kindRefuse, kindTooLate},
-			Opens: []machine.Kind{kindCFP},
+			Hears:   []machine.Role{roleManager},
+			Sends:   []machine.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindPropose, kindRefuse, kindTooLate},
+			Opens:   []machine.Kind{kindCFP},
+			Repeats: []machine.Kind{kindCFP},
+			Last:    []machine.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -241,6 +243,7 @@ var protocol = &machine.Protocol{
 		kindReport:         "report/2",
 		kindTooLate:        "too_late/0",
 	},
+	Late: []machine.Kind{kindCancel, kindCancelled, kindNotUnderstood, kindPropose, kindRefuse, kindRejectProposal},
 }
 
 // managerMail holds one message for the role manager. Its kind travels beside it.

@@ -102,6 +102,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleInitiator},
 			Sends: []machine.Kind{kindAcceptProposal, kindCancelled, kindNotUnderstood, kindRejectProposal},
 			Opens: []machine.Kind{kindPropose},
+			Last:  []machine.Kind{kindAcceptProposal, kindCancelled, kindNotUnderstood, kindRejectProposal},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -132,6 +133,7 @@ var protocol = &machine.Protocol{
 		kindPropose:        "propose/1",
 		kindRejectProposal: "reject_proposal/1",
 	},
+	Late: []machine.Kind{kindCancel},
 }
 
 // initiatorMail holds one message for the role initiator. Its kind travels beside it.

@@ -152,6 +152,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleInitiator},
 			Sends: []machine.Kind{kindAgree, kindCancelled, kindNoMatch, kindRecruited, kindRefuse, kindRequest},
 			Opens: []machine.Kind{kindProxy},
+			Last:  []machine.Kind{kindCancelled, kindNoMatch, kindRecruited, kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -202,6 +203,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleInitiator, roleBroker},
 			Sends: []machine.Kind{kindCancelled, kindFailure, kindInform, kindRefuse, kindTooLate},
 			Opens: []machine.Kind{kindRequest},
+			Last:  []machine.Kind{kindCancelled, kindFailure, kindInform, kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -244,6 +246,7 @@ var protocol = &machine.Protocol{
 		kindRequest:   "request/2",
 		kindTooLate:   "too_late/0",
 	},
+	Late: []machine.Kind{kindCancel},
 }
 
 // initiatorMail holds one message for the role initiator. Its kind travels beside it.

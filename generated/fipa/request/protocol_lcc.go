@@ -109,6 +109,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleInitiator},
 			Sends: []machine.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
 			Opens: []machine.Kind{kindRequest},
+			Last:  []machine.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -157,6 +158,7 @@ var protocol = &machine.Protocol{
 		kindRequest:       "request/1",
 		kindTooLate:       "too_late/0",
 	},
+	Late: []machine.Kind{kindCancel},
 }
 
 // initiatorMail holds one message for the role initiator. Its kind travels beside it.

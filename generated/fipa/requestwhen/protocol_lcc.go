@@ -110,6 +110,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleInitiator},
 			Sends: []machine.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse, kindTooLate},
 			Opens: []machine.Kind{kindRequestWhen},
+			Last:  []machine.Kind{kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -173,6 +174,7 @@ var protocol = &machine.Protocol{
 		kindRequestWhen:   "request_when/2",
 		kindTooLate:       "too_late/0",
 	},
+	Late: []machine.Kind{kindCancel},
 }
 
 // initiatorMail holds one message for the role initiator. Its kind travels beside it.

@@ -107,6 +107,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleInitiator},
 			Sends: []machine.Kind{kindAgree, kindCancelled, kindFailure, kindInform, kindNotUnderstood, kindRefuse},
 			Opens: []machine.Kind{kindSubscribe},
+			Last:  []machine.Kind{kindCancelled, kindFailure, kindNotUnderstood, kindRefuse},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -154,6 +155,7 @@ var protocol = &machine.Protocol{
 		kindRefuse:        "refuse/1",
 		kindSubscribe:     "subscribe/1",
 	},
+	Late: []machine.Kind{kindCancel},
 }
 
 // initiatorMail holds one message for the role initiator. Its kind travels beside it.

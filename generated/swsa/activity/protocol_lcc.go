@@ -136,6 +136,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleClient},
 			Sends: []machine.Kind{kindAcceptRequest, kindCompletedRequest, kindRefuseRequest, kindRequestStatus, kindReviseRequest},
 			Opens: []machine.Kind{kindRequestActivity},
+			Last:  []machine.Kind{kindCompletedRequest, kindRefuseRequest},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -191,6 +192,7 @@ var protocol = &machine.Protocol{
 		kindRequestStatus:    "request_status/1",
 		kindReviseRequest:    "revise_request/2",
 	},
+	Late: []machine.Kind{kindCancelForTimeout, kindCancelRequest},
 }
 
 // clientMail holds one message for the role client. Its kind travels beside it.

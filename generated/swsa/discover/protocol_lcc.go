@@ -103,9 +103,11 @@ var protocol = &machine.Protocol{
 				Kinds: []machine.Kind{kindFindService},
 				Size:  (*matchmakerMail).Size,
 			},
-			Hears: []machine.Role{roleClient},
-			Sends: []machine.Kind{kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest},
-			Opens: []machine.Kind{kindFindService},
+			Hears:   []machine.Role{roleClient},
+			Sends:   []machine.Kind{kindFoundProviders, kindNotFound, kindRefuseFindService, kindReviseRequest},
+			Opens:   []machine.Kind{kindFindService},
+			Repeats: []machine.Kind{kindFindService},
+			Last:    []machine.Kind{kindFoundProviders, kindNotFound, kindRefuseFindService},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",

@@ -110,6 +110,7 @@ var protocol = &machine.Protocol{
 			Hears: []machine.Role{roleClient},
 			Sends: []machine.Kind{kindAgreeToServiceRequest, kindRefuseServiceRequest},
 			Opens: []machine.Kind{kindRequestForService},
+			Last:  []machine.Kind{kindAgreeToServiceRequest, kindRefuseServiceRequest},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -138,6 +139,7 @@ var protocol = &machine.Protocol{
 		kindRefuseServiceRequest:  "refuse_service_request/1",
 		kindRequestForService:     "request_for_service/2",
 	},
+	Late: []machine.Kind{kindCancelServiceRequest},
 }
 
 // clientMail holds one message for the role client. Its kind travels beside it.

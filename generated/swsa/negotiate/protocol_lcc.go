@@ -74,6 +74,7 @@ var protocol = &machine.Protocol{
 			},
 			Hears: []machine.Role{roleService},
 			Sends: []machine.Kind{kindAcceptOffer, kindCancelProposal, kindProposeActivity},
+			Last:  []machine.Kind{kindAcceptOffer},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -128,9 +129,11 @@ var protocol = &machine.Protocol{
 				Kinds: []machine.Kind{kindAcceptOffer, kindCancelProposal, kindProposeActivity},
 				Size:  (*serviceMail).Size,
 			},
-			Hears: []machine.Role{roleClient},
-			Sends: []machine.Kind{kindAcceptProposal, kindClarifyProposal, kindOfferCounterproposal, kindRefuseProposal},
-			Opens: []machine.Kind{kindProposeActivity},
+			Hears:   []machine.Role{roleClient},
+			Sends:   []machine.Kind{kindAcceptProposal, kindClarifyProposal, kindOfferCounterproposal, kindRefuseProposal},
+			Opens:   []machine.Kind{kindProposeActivity},
+			Repeats: []machine.Kind{kindProposeActivity},
+			Last:    []machine.Kind{kindAcceptProposal, kindRefuseProposal},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -183,6 +186,7 @@ var protocol = &machine.Protocol{
 		kindProposeActivity:      "propose_activity/1",
 		kindRefuseProposal:       "refuse_proposal/1",
 	},
+	Late: []machine.Kind{kindCancelProposal},
 }
 
 // clientMail holds one message for the role client. Its kind travels beside it.

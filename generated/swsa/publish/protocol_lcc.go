@@ -124,9 +124,11 @@ var protocol = &machine.Protocol{
 				Kinds: []machine.Kind{kindAdvertise, kindCancelAdvertise},
 				Size:  (*matchmakerMail).Size,
 			},
-			Hears: []machine.Role{roleService},
-			Sends: []machine.Kind{kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise},
-			Opens: []machine.Kind{kindAdvertise},
+			Hears:   []machine.Role{roleService},
+			Sends:   []machine.Kind{kindAcceptAdvert, kindAdvertInstalled, kindRejectAdvert, kindReviseAdvertise},
+			Opens:   []machine.Kind{kindAdvertise},
+			Repeats: []machine.Kind{kindAdvertise},
+			Last:    []machine.Kind{kindRejectAdvert},
 			States: []machine.StateSpec{
 				{
 					Name:     "start",
@@ -182,6 +184,7 @@ var protocol = &machine.Protocol{
 		kindRejectAdvert:    "reject_advert/2",
 		kindReviseAdvertise: "revise_advertise/2",
 	},
+	Late: []machine.Kind{kindCancelAdvertise},
 }
 
 // serviceMail holds one message for the role service. Its kind travels beside it.
