@@ -6,7 +6,7 @@
 //	 :content "((price 10))")
 //
 // Where the form leaves a choice, the package writes what JADE reads back unchanged.
-// Package mtp carries the messages over HTTP.
+// Package mtp carries the messages over HTTP, and package sl reads and writes their content.
 package acl
 
 import "time"
@@ -84,5 +84,3 @@ func isAct(s string) bool {
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-func isWordByte(c byte) bool { return c > ' ' && c != '(' && c != ')' }

@@ -87,7 +87,7 @@ func TestLocalAndRelativeDates(t *testing.T) {
 func TestParseErrors(t *testing.T) {
 	const resolver = "(agent-identifier :name a :resolvers (sequence "
 	for _, c := range []struct{ text, want string }{
-		{``, `byte 0: got the end of the message, want "("`},
+		{``, `byte 0: got the end of the text, want "("`},
 		{`(:content x)`, `byte 1: got ":content", want an act`},
 		{`(cfp`, `want ")"`},
 		{`(cfp) x`, `want nothing after the message`},

@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
+
+	"github.com/lccgen/lccgen/lcc/acl/internal/lex"
 )
 
 // Parse reads one message. Keywords may come in any case and order. A parameter that is
@@ -13,13 +15,13 @@ func Parse(data []byte) (*Message, error) {
 	if len(data) > MaxSize {
 		return nil, errTooLarge
 	}
-	p := parser{scanner{src: string(data)}}
+	p := parser{lex.Scan(string(data))}
 	m := p.message()
-	if p.rest() != "" {
-		p.want("nothing after the message")
+	if p.Rest() != "" {
+		p.Want("nothing after the message")
 	}
-	if p.err != nil {
-		return nil, p.err
+	if err := p.Err(); err != nil {
+		return nil, fmt.Errorf("acl: %w", err)
 	}
 	if err := m.decodeContent(); err != nil {
 		return nil, err
@@ -29,17 +31,17 @@ func Parse(data []byte) (*Message, error) {
 
 var errTooLarge = fmt.Errorf("acl: the message is larger than %d bytes", MaxSize)
 
-type parser struct{ scanner }
+type parser struct{ lex.Scanner }
 
 func (p *parser) message() *Message {
-	if !p.accept("(") {
-		p.want(`"("`)
+	if !p.Accept("(") {
+		p.Want(`"("`)
 	}
-	m := &Message{Act: strings.ToLower(p.peekWord())}
+	m := &Message{Act: strings.ToLower(p.PeekWord())}
 	if !isAct(m.Act) {
-		p.want("an act")
+		p.Want("an act")
 	}
-	p.word("an act")
+	p.Word("an act")
 	m.Extra = p.parameters(func(keyword string) bool { return p.messageParameter(m, keyword) })
 	return m
 }
@@ -49,8 +51,8 @@ func (p *parser) message() *Message {
 func (p *parser) parameters(readValue func(keyword string) bool) map[string]string {
 	var extra map[string]string
 	seen := map[string]bool{}
-	for p.more() {
-		keyword := p.word("a parameter")
+	for p.More() {
+		keyword := p.Word("a parameter")
 		userDefined := len(keyword) > len(extraPrefix) && strings.EqualFold(keyword[:len(extraPrefix)], extraPrefix)
 		if userDefined {
 			keyword = extraPrefix + keyword[len(extraPrefix):]
@@ -59,14 +61,14 @@ func (p *parser) parameters(readValue func(keyword string) bool) map[string]stri
 		}
 		switch {
 		case seen[keyword]:
-			p.failf("parameter %.40q is repeated", keyword)
+			p.Failf("parameter %.40q is repeated", keyword)
 		case userDefined:
 			if extra == nil {
 				extra = map[string]string{}
 			}
 			extra[keyword[len(extraPrefix):]] = p.expression()
 		case !readValue(keyword):
-			p.failf("unknown parameter %.40q", keyword)
+			p.Failf("unknown parameter %.40q", keyword)
 		}
 		seen[keyword] = true
 	}
@@ -85,8 +87,8 @@ func (p *parser) messageParameter(m *Message, keyword string) bool {
 		m.Content = p.expression()
 	case ":reply-by":
 		var err error
-		if m.ReplyBy, err = parseDate(p.text()); err != nil {
-			p.failf(":reply-by: %w", err)
+		if m.ReplyBy, err = lex.ParseDate(p.Text()); err != nil {
+			p.Failf(":reply-by: %w", err)
 		}
 	default:
 		for _, parameter := range m.textParameters() {
@@ -102,7 +104,7 @@ func (p *parser) messageParameter(m *Message, keyword string) bool {
 
 func (p *parser) agents(collection string, depth int) []Agent {
 	var agents []Agent
-	for p.open(collection); p.more(); {
+	for p.Open(collection); p.More(); {
 		agents = append(agents, p.agent(depth))
 	}
 	return agents
@@ -110,17 +112,17 @@ func (p *parser) agents(collection string, depth int) []Agent {
 
 func (p *parser) agent(depth int) Agent {
 	if depth > MaxDepth {
-		p.failf("resolvers nest more than %d deep", MaxDepth)
+		p.Failf("resolvers nest more than %d deep", MaxDepth)
 	}
 	var a Agent
-	p.open("agent-identifier")
+	p.Open("agent-identifier")
 	a.Extra = p.parameters(func(keyword string) bool {
 		switch keyword {
 		case ":name":
-			a.Name = p.text()
+			a.Name = p.Text()
 		case ":addresses":
-			for p.open("sequence"); p.more(); {
-				a.Addresses = append(a.Addresses, p.text())
+			for p.Open("sequence"); p.More(); {
+				a.Addresses = append(a.Addresses, p.Text())
 			}
 		case ":resolvers":
 			a.Resolvers = p.agents("sequence", depth+1)
@@ -130,9 +132,30 @@ func (p *parser) agent(depth int) Agent {
 		return true
 	})
 	if a.Name == "" {
-		p.failf("an agent has no name")
+		p.Failf("an agent has no name")
 	}
 	return a
+}
+
+// expression reads text, or a bracketed expression, which it returns as it is written.
+func (p *parser) expression() string {
+	whole := p.Rest()
+	if !p.Accept("(") {
+		return p.Text()
+	}
+	for depth := 1; depth > 0 && p.Err() == nil; {
+		switch {
+		case depth > MaxDepth:
+			p.Failf("brackets nest more than %d deep", MaxDepth)
+		case !p.More():
+			depth--
+		case p.Accept("("):
+			depth++
+		default:
+			p.Text()
+		}
+	}
+	return strings.TrimSpace(whole[:len(whole)-len(p.Rest())])
 }
 
 // decodeContent undoes the Base64 in which JADE and MarshalText wrap raw bytes.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/lccgen/lccgen/lcc/acl/internal/lex"
 )
 
 // ErrUnwritable is the cause of MarshalText's error for a value, other than the content, that
@@ -73,7 +75,7 @@ func (w *writer) message(m *Message) {
 	}
 	if !m.ReplyBy.IsZero() {
 		w.keyword(":reply-by")
-		date, err := formatDate(m.ReplyBy)
+		date, err := lex.FormatDate(m.ReplyBy)
 		if err != nil {
 			w.fail(err)
 		}
@@ -87,7 +89,7 @@ func (w *writer) content(content string) {
 	if content == "" {
 		return
 	}
-	if !quotable(content) && !countable(content) {
+	if _, quotable := lex.Quote(content); !quotable && !countable(content) {
 		w.keyword(extraPrefix + encodingName)
 		w.text(base64Encoding)
 		content = base64.StdEncoding.EncodeToString([]byte(content))
@@ -138,7 +140,7 @@ func (w *writer) extra(extra map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
 		w.keyword(extraPrefix + name)
 		switch {
-		case name == "" || wordLength(name) < len(name):
+		case name == "" || lex.WordLength(name) < len(name):
 			w.fail(errors.New("the name of a user-defined parameter must be one word"))
 		case !utf8.ValidString(name):
 			w.fail(ErrUnwritable)
@@ -156,9 +158,9 @@ func (w *writer) text(s string) {
 }
 
 func (w *writer) literal(s string) {
-	switch {
-	case quotable(s):
-		w.WriteString(` "` + strings.ReplaceAll(s, `"`, `\"`) + `"`)
+	switch quoted, quotable := lex.Quote(s); {
+	case quotable:
+		w.WriteString(" " + quoted)
 	case countable(s):
 		fmt.Fprintf(w, ` #%d"%s`, len(s), s)
 	default:
@@ -168,16 +170,9 @@ func (w *writer) literal(s string) {
 
 // isBare reports whether s needs no quotes. A first letter rules out numbers, dates and keywords.
 func isBare(s string) bool {
-	return s != "" && isASCII(s) && unicode.IsLetter(rune(s[0])) &&
-		wordLength(s) == len(s) && !strings.ContainsAny(s, "\"\x7f")
+	return s != "" && lex.IsASCII(s) && unicode.IsLetter(rune(s[0])) &&
+		lex.WordLength(s) == len(s) && !strings.ContainsAny(s, "\"\x7f")
 }
-
-// quotable reports whether s survives quoting. A final backslash would escape the closing quote.
-func quotable(s string) bool { return utf8.ValidString(s) && !strings.HasSuffix(s, `\`) }
 
 // countable reports whether s can take a length prefix, which JADE counts in characters, not bytes.
-func countable(s string) bool { return isASCII(s) }
-
-func isASCII(s string) bool {
-	return !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
-}
+func countable(s string) bool { return lex.IsASCII(s) }

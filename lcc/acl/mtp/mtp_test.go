@@ -181,12 +181,47 @@ func TestRefusals(t *testing.T) {
 		{request(body(agentTag("to", ""), "(inform)")), 400, "has no name"},
 		{request(body(to, "(inform")), 400, "bad message: acl: byte 7"},
 		{request(body(to+"<acl-representation>xml</acl-representation>", "<a/>")), 415, "want fipa.acl.rep.string.std"},
-		{request(body(to+"<payload-encoding>KOI8-R</payload-encoding>", "(inform :content \xe9)")), 415, "want UTF-8"},
+		{request(body(to+"<payload-encoding>runes</payload-encoding>", "(inform :content \xe9)")), 415, "is unknown"},
+		{request(body(to+"<payload-encoding>US-ASCII</payload-encoding>", "(inform :content \xe9)")), 400, "not in its payload-encoding"},
 	} {
 		_, _, err := mtp.ReadRequest(c.request)
 		if e, ok := errors.AsType[*mtp.Error](err); !ok || e.Status != c.status || !strings.Contains(e.Text, c.text) {
 			t.Errorf("got %#v, want %d %s", err, c.status, c.text)
 		}
+	}
+}
+
+func TestThePayloadEncodingIsObeyed(t *testing.T) {
+	for _, c := range []struct{ charset, bytes, want string }{
+		{"ISO-8859-1", "Gr\xfc\xdfe", "Grüße"},
+		{"Cp1252", "\x80", "€"},
+		{"koi8-r", "\xde\xc1\xca", "чай"},
+		{"Shift_JIS", "\x95\x5c", "表"}, // its second byte is that of a backslash
+		{"UTF8", "é", "é"},
+		{"runes", "tea", "tea"},
+	} {
+		envelope := agentTag("to", "a") + "<payload-encoding>" + c.charset + "</payload-encoding>"
+		m, _, err := mtp.ReadRequest(request(body(envelope, `(inform :content "`+c.bytes+`")`)))
+		if err != nil || m.Content != c.want {
+			t.Errorf("%s: got %+v, %v; want %s", c.charset, m, err, c.want)
+		}
+	}
+}
+
+func TestPostSaysWhenToTryAgain(t *testing.T) {
+	for status, want := range map[int]bool{408: true, 429: true, 503: true, 400: false, 500: false, 502: false, 504: false} {
+		server := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+		if err := mtp.Post(t.Context(), nil, server.URL, bo, hello); err == nil || errors.Is(err, mtp.ErrUnavailable) != want {
+			t.Errorf("%d gave %v", status, err)
+		}
+	}
+	server := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	if err := mtp.Post(t.Context(), nil, server.URL, bo, hello); err == nil || errors.Is(err, mtp.ErrUnavailable) {
+		t.Errorf("a connection that broke after the request gave %v", err)
+	}
+	server.Close()
+	if err := mtp.Post(t.Context(), nil, server.URL, bo, hello); !errors.Is(err, mtp.ErrUnavailable) {
+		t.Errorf("a closed port gave %v", err)
 	}
 }
 

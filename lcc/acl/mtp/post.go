@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 
 	"github.com/lccgen/lccgen/lcc/acl"
@@ -13,6 +15,10 @@ import (
 
 // maxResponse is how much of a refusal Post reads, to quote in its error.
 const maxResponse = 512
+
+// ErrUnavailable marks an error of [Post] after which it is both safe and useful to send the message again: no connection
+// could be made, or the platform answered 408, 429 or 503. After any other error it may have the message, or will never take it.
+var ErrUnavailable = errors.New("the platform is unavailable")
 
 // Post sends m to the platform at url, for the agent to. It contacts no other address: it ignores
 // those in to and m, and a redirect is an error whatever the client's policy. Success means that the
@@ -28,6 +34,9 @@ func Post(ctx context.Context, client *http.Client, url string, to acl.Agent, m 
 	direct := *client
 	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	response, err := direct.Do(request)
+	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
+		err = fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
 	if err != nil {
 		return fmt.Errorf("mtp: %w", err)
 	}
@@ -36,8 +45,13 @@ func Post(ctx context.Context, client *http.Client, url string, to acl.Agent, m 
 		return nil
 	}
 	reason, _ := io.ReadAll(io.LimitReader(response.Body, maxResponse)) // the status is error enough
-	return fmt.Errorf("mtp: %s answered %d %s: %q", request.URL.Redacted(),
+	err = fmt.Errorf("%s answered %d %s: %q", request.URL.Redacted(),
 		response.StatusCode, http.StatusText(response.StatusCode), bytes.TrimSpace(reason))
+	switch response.StatusCode {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		return fmt.Errorf("mtp: %w: %w", ErrUnavailable, err)
+	}
+	return fmt.Errorf("mtp: %w", err)
 }
 
 func newRequest(ctx context.Context, url string, to acl.Agent, m *acl.Message) (*http.Request, error) {

@@ -15,9 +15,13 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
 
 	"github.com/lccgen/lccgen/lcc/acl"
+	"github.com/lccgen/lccgen/lcc/acl/internal/lex"
 )
 
 // maxBody leaves room for an envelope beside the largest message.
@@ -51,7 +55,7 @@ func ReadRequest(r *http.Request) (*acl.Message, []acl.Agent, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := checkPayload(env, payload); err != nil {
+	if payload, err = payloadText(env, payload); err != nil {
 		return nil, nil, err
 	}
 	m, err := acl.Parse(payload)
@@ -143,19 +147,40 @@ func intendedReceivers(env params) ([]acl.Agent, error) {
 	return receivers, nil
 }
 
-func checkPayload(env params, payload []byte) error {
-	if len(payload) > acl.MaxSize {
-		return refuse(http.StatusRequestEntityTooLarge, "the message is larger than %d bytes", acl.MaxSize)
-	}
+// payloadText returns the message's string form in UTF-8.
+func payloadText(env params, payload []byte) ([]byte, error) {
 	if env.Representation != "" && !strings.EqualFold(env.Representation, stringRepresentation) {
-		return refuse(http.StatusUnsupportedMediaType,
+		return nil, refuse(http.StatusUnsupportedMediaType,
 			"got acl-representation %.40q, want %s", env.Representation, stringRepresentation)
 	}
-	// Under another charset, only ASCII is sure to mean what it does in UTF-8.
-	if env.Charset != "" && !strings.EqualFold(env.Charset, "UTF-8") &&
-		bytes.ContainsFunc(payload, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return refuse(http.StatusUnsupportedMediaType,
-			"got payload-encoding %.40q, want UTF-8 for a message that is not ASCII", env.Charset)
+	if env.Charset != "" && !strings.EqualFold(env.Charset, "UTF-8") {
+		var err error
+		if payload, err = decode(payload, env.Charset); err != nil {
+			return nil, err
+		}
 	}
-	return nil
+	if len(payload) > acl.MaxSize {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the message is larger than %d bytes", acl.MaxSize)
+	}
+	return payload, nil
+}
+
+func decode(payload []byte, charset string) ([]byte, error) {
+	// Java also takes names that IANA has not registered, such as Cp1252 and UTF8. The web's list has those.
+	enc, _ := ianaindex.IANA.Encoding(charset)
+	if enc == nil {
+		enc, _ = htmlindex.Get(charset)
+	}
+	if enc == nil {
+		if lex.IsASCII(string(payload)) { // which nearly all charsets have in common
+			return payload, nil
+		}
+		return nil, refuse(http.StatusUnsupportedMediaType, "the payload-encoding %.40q is unknown: use UTF-8", charset)
+	}
+	// A decoder puts the replacement character for a byte that its charset lacks.
+	text, err := enc.NewDecoder().Bytes(payload)
+	if err != nil || bytes.ContainsRune(text, utf8.RuneError) {
+		return nil, refuse(http.StatusBadRequest, "the message is not in its payload-encoding, %.40q", charset)
+	}
+	return text, nil
 }

@@ -1,4 +1,4 @@
-package acl
+package lex
 
 import (
 	"errors"
@@ -14,8 +14,8 @@ const dateLayout = "20060102T150405.000"
 
 var datePattern = regexp.MustCompile(`^([+-]?)(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})(Z?)$`)
 
-// parseDate reads a date in UTC (final Z), in local time, or relative to now (leading sign).
-func parseDate(s string) (time.Time, error) {
+// ParseDate reads a date in UTC (final Z), in local time, or relative to now (leading sign).
+func ParseDate(s string) (time.Time, error) {
 	match := datePattern.FindStringSubmatch(strings.ToUpper(s))
 	if match == nil {
 		return time.Time{}, fmt.Errorf("got %.40q, want a date like 20060102T150405000Z", s)
@@ -45,7 +45,8 @@ func relativeDate(sign string, fields []string) time.Time {
 	return time.Now().UTC().AddDate(field(0), field(1), field(2)).Add(clock)
 }
 
-func formatDate(t time.Time) (string, error) {
+// FormatDate writes t in UTC, rounded down to a millisecond.
+func FormatDate(t time.Time) (string, error) {
 	t = t.UTC().Truncate(time.Millisecond)
 	if t.Year() < 0 || t.Year() > 9999 || t.IsZero() {
 		return "", errors.New("the date is out of range")
