@@ -4,7 +4,7 @@ source "$(dirname "$0")/../lib.sh"
 
 python3 "$specs/check"
 python3 "$specs/check" "$specs/../checker"
-"$specs/../faults/run" 'bid-loses|close-after|handler-state|transient|idle-and-age|long-work|payload-size|renamed-field|replicas|run-ignores|sigterm|slow-handler|thousand|volatile|wake-at'
+"$specs/../faults/run" 'bid-loses|close-after|fipa|handler-state|transient|idle-and-age|long-work|payload-size|renamed-field|replicas|run-ignores|sigterm|slow-handler|thousand|volatile|wake-at'
 
 go build -o "$scratch/lccgen" ./cmd/lccgen
 enter_module

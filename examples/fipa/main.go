@@ -71,6 +71,5 @@ func main() {
 		log.Fatal(err)
 	}
 	report, _ := result.Result()
-	text, _ := lcc.As[string](report)
-	fmt.Println(result.Outcome, text)
+	fmt.Println(result.Outcome, report)
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"regexp"
+	"strconv"
 
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/value"
@@ -17,15 +19,15 @@ type Codec interface {
 	Decode(message, content string, fields []lcc.Field) error
 }
 
-// Text is the default codec. A lone string, or an [lcc.Term] that is a string or an atom, is the
-// content as it is; another term is written in LCC syntax; and any content arrives in a term as a
-// string. A lone value of another type is its JSON, and several are a JSON object with the names
-// that they have in the spec.
+// Text is the codec for all content but SL. A lone string, or an [lcc.Term] that is a string or an atom, is the
+// content as it is, and another term is written in LCC syntax. Content arrives in a term as a number if it is
+// nothing else, and otherwise as a string. A lone value of another type is its JSON, and several are
+// a JSON object with the names that they have in the spec.
 type Text struct{}
 
 // Encode implements [Codec].
 func (Text) Encode(_ string, fields []lcc.Field) (string, error) {
-	if term, ok := fields[0].Pointer.(*lcc.Term); ok && len(fields) == 1 {
+	if term, ok := loneTerm(fields); ok {
 		if text, ok := lcc.As[string](*term); ok {
 			return text, nil
 		}
@@ -69,10 +71,10 @@ func unmarshal(data []byte, pointer any) error {
 
 // Decode implements [Codec].
 func (Text) Decode(_, content string, fields []lcc.Field) error {
-	term, isTerm := fields[0].Pointer.(*lcc.Term)
+	term, isTerm := loneTerm(fields)
 	switch text, isString := loneString(fields); {
-	case isTerm && len(fields) == 1:
-		*term = lcc.String(content)
+	case isTerm:
+		*term = plainTerm(content)
 		return nil
 	case isString:
 		text.SetString(content)
@@ -90,6 +92,31 @@ func (Text) Decode(_, content string, fields []lcc.Field) error {
 		}
 	}
 	return nil
+}
+
+// numberPattern is that of JSON, which leaves such text as 007 and +49 alone.
+var numberPattern = regexp.MustCompile(`^-?(?:0|[1-9]\d*)((?:\.\d+)?(?:[eE][+-]?\d+)?)$`)
+
+// plainTerm returns text as a number if it is one that a term can hold.
+func plainTerm(text string) lcc.Term {
+	match := numberPattern.FindStringSubmatch(text)
+	switch {
+	case match == nil:
+	case match[1] == "":
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return lcc.Int(n)
+		}
+	default:
+		if f, err := strconv.ParseFloat(text, 64); err == nil {
+			return lcc.Float(f)
+		}
+	}
+	return lcc.String(text)
+}
+
+func loneTerm(fields []lcc.Field) (*lcc.Term, bool) {
+	term, ok := fields[0].Pointer.(*lcc.Term)
+	return term, ok && len(fields) == 1
 }
 
 func loneString(fields []lcc.Field) (reflect.Value, bool) {

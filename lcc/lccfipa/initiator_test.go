@@ -11,6 +11,7 @@ import (
 	"github.com/lccgen/lccgen/generated/fipa/query"
 	"github.com/lccgen/lccgen/generated/fipa/request"
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/lccfipa"
 )
 
 const awkward = "a \"quoted\" \\ line\r\n--boundary) :sender café \\"
@@ -86,13 +87,15 @@ func TestQueryTakesRepliesThatHaveNoConversationID(t *testing.T) {
 }
 
 func TestThePlatformsFailureEndsTheWait(t *testing.T) {
-	p := newPeer(t)
-	wait := p.request()
-	failure := reply(p.expect("request", ""), "failure", "(MTS-error)")
-	failure.Sender.Name = "ams@lab"
-	p.send(failure)
-	if got := wait().Outcome; got != "lost" {
-		t.Errorf("got %s, want lost", got)
+	for _, listed := range []string{"lab", "jo@lab", "JO@Lab"} {
+		p := newPeerWith(t, func(c *lccfipa.Config) { c.Peers = map[string]string{listed: c.Peers["lab"]} })
+		wait := p.request()
+		failure := reply(p.expect("request", ""), "failure", "(MTS-error)")
+		failure.Sender.Name = "AMS@lab"
+		p.send(failure)
+		if got := wait().Outcome; got != "lost" {
+			t.Errorf("with %s listed: got %s, want lost", listed, got)
+		}
 	}
 }
 
@@ -122,7 +125,7 @@ func TestALateProposalGetsItsRejection(t *testing.T) {
 	p.expect("reject-proposal", "propose")
 }
 
-func TestAnInitiatorThatFailsCancels(t *testing.T) {
+func TestAManagerThatFailsCancelsAndRejects(t *testing.T) {
 	p, broken := newPeer(t), errors.New("broken")
 	wait := start(t, func() (bool, error) {
 		_, err := p.tender(manager{err: broken}, time.Now().Add(time.Hour))
@@ -130,6 +133,7 @@ func TestAnInitiatorThatFailsCancels(t *testing.T) {
 	})
 	p.send(reply(p.expect("cfp", ""), "propose", "95"))
 	p.expect("cancel", "propose")
+	p.expect("reject-proposal", "propose")
 	if !wait() {
 		t.Error("the manager did not get its handler's error")
 	}
@@ -156,20 +160,19 @@ func (fickle) WantsToCancel(context.Context) (bool, error) { return true, nil }
 
 func TestAnInformThatAnswersTheCancelIsNotTheResult(t *testing.T) {
 	for _, c := range []struct {
-		answersCancel bool
-		want          request.InitiatorOutcome
-	}{{true, "cancelled"}, {false, "completed"}} {
+		answers, content string
+		want             request.InitiatorOutcome
+	}{{"cancel", "done", "cancelled"}, {"request", "done", "completed"}, {"request", "", "completed"}, {"", "", "cancelled"}, {"", "done", "completed"}} {
 		p := newPeer(t)
 		wait := start(t, func() (request.InitiatorResult, error) {
 			return request.RunInitiator(t.Context(), p.node, "ann@go", fickle{}, request.Cast{Participant: "jo@lab"}, lcc.String("paint"))
 		})
 		asked, cancel := p.expect("request", ""), p.expect("cancel", "")
-		if c.answersCancel {
-			asked = cancel
-		}
-		p.send(reply(asked, "inform", "done"))
+		answer := reply(asked, "inform", c.content)
+		answer.InReplyTo = map[string]string{"request": asked.ReplyWith, "cancel": cancel.ReplyWith}[c.answers]
+		p.send(answer)
 		if got := wait().Outcome; got != c.want {
-			t.Errorf("got %s, want %s", got, c.want)
+			t.Errorf("%+v: got %s", c, got)
 		}
 	}
 }

@@ -17,14 +17,24 @@ import (
 // A peer is the platform "lab", whose agents the test plays, and the platform "go" that talks to it.
 type peer struct {
 	*testing.T
-	node  *lcc.Node
-	url   string // of the platform under test
-	inbox chan *acl.Message
+	platform *lccfipa.Platform
+	node     *lcc.Node
+	url      string // of the platform under test
+	inbox    chan *acl.Message
+	statuses chan int // with which the next requests are refused
 }
 
-func newPeer(t *testing.T) *peer {
-	p := &peer{T: t, inbox: make(chan *acl.Message, 16)}
+func newPeer(t *testing.T) *peer { return newPeerWith(t, func(*lccfipa.Config) {}) }
+
+func newPeerWith(t *testing.T, change func(*lccfipa.Config), opts ...lcc.Option) *peer {
+	p := &peer{T: t, inbox: make(chan *acl.Message, 16), statuses: make(chan int, 16)}
 	lab := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case status := <-p.statuses:
+			w.WriteHeader(status)
+			return
+		default:
+		}
 		m, _, err := mtp.ReadRequest(r)
 		if err != nil {
 			t.Error(err)
@@ -35,13 +45,13 @@ func newPeer(t *testing.T) *peer {
 	}))
 	server := httptest.NewUnstartedServer(nil)
 	p.url = "http://" + server.Listener.Addr().String()
-	platform, err := lccfipa.New(lccfipa.Config{
-		Address: p.url, Peers: map[string]string{"lab": lab.URL}, Logger: slog.New(slog.DiscardHandler),
-	})
+	config := lccfipa.Config{Address: p.url, Peers: map[string]string{"lab": lab.URL}, Logger: slog.New(slog.DiscardHandler)}
+	change(&config)
+	platform, err := lccfipa.New(config, opts...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.node, server.Config.Handler = platform.Node(), platform
+	p.platform, p.node, server.Config.Handler = platform, platform.Node(), platform
 	server.Start()
 	t.Cleanup(func() {
 		server.Close()
@@ -94,7 +104,7 @@ func opening(act, protocol, content string) *acl.Message {
 func reply(to *acl.Message, act, content string) *acl.Message {
 	return &acl.Message{
 		Act: act, Sender: to.Receivers[0], Receivers: []acl.Agent{to.Sender}, Content: content,
-		Protocol: to.Protocol, ConversationID: to.ConversationID, InReplyTo: to.ReplyWith, ReplyWith: act,
+		Language: to.Language, Ontology: to.Ontology, Protocol: to.Protocol, ConversationID: to.ConversationID, InReplyTo: to.ReplyWith, ReplyWith: act,
 	}
 }
 

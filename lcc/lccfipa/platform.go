@@ -15,7 +15,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -27,21 +26,23 @@ import (
 type Config struct {
 	// Address is the URL at which peers reach the platform's handler.
 	Address string
-	// Peers holds the URL of each agent, by its whole name or by what follows the @ in it.
+	// Peers holds the URL of each agent, by its whole name or by what follows the @ in it. Case does not matter.
 	// Nothing is sent to any other URL, and no message is taken from any other agent.
 	Peers map[string]string
 	// Client makes the requests, and so holds TLS and credentials. It never follows a redirect here.
 	Client *http.Client
-	// Codec turns the arguments of a message into its content and back. The default is [Text].
+	// Codec, if it is set, turns the arguments of every message into its content and back.
+	// By default a lone term is written and read as SL if that is the language, and all else by [Text].
 	Codec Codec
-	// Language and Ontology are put in every message that has content, if set.
+	// Language and Ontology are those of a conversation that has none of its own. See [WithLanguage].
 	Language, Ontology string
 
 	// MaxRequest is the most bytes in a request. The default is 1 MiB.
 	MaxRequest int64
-	// Timeout bounds the reading or the sending of one request. The default is 30 seconds.
+	// Timeout bounds the reading of one request, and all the attempts to send one. The default is 30 seconds.
 	Timeout time.Duration
-	// Grace is how long a peer whose reply-by was missed is still waited for. The default is 5 seconds.
+	// Grace is how long a peer that may never speak again is waited for: after its reply-by
+	// was missed, and after its subscription was cancelled. The default is 5 seconds.
 	Grace time.Duration
 	// Linger is how long an ended conversation is remembered, so that a late message
 	// gets the answer that was kept for it and starts nothing. The default is 5 minutes.
@@ -53,18 +54,12 @@ type Config struct {
 // A Platform is a node, and the [http.Handler] through which FIPA agents reach it.
 type Platform struct {
 	config  Config
+	peers   peers
 	node    *lcc.Node
 	gateway *gateway.Gateway
 
 	opening sync.Mutex // held while a message from outside starts a conversation
-	mu      sync.Mutex
-	threads map[threadKey]*thread
-	byLabel map[string]*thread // by the reply-with of each one's latest message
-}
-
-type threadKey struct {
-	local, foreign lcc.ID
-	conversation   string
+	threads threads
 }
 
 // New returns a platform whose node has the given options. Since a foreign agent
@@ -78,14 +73,14 @@ func New(config Config, opts ...lcc.Option) (*Platform, error) {
 	if min(config.Timeout, config.Grace, config.Linger) < 0 || config.MaxRequest < 0 {
 		return nil, errors.New("lccfipa: a limit is negative")
 	}
-	config.Peers = maps.Clone(config.Peers)
+	peers, err := newPeers(config.Peers)
+	if err != nil {
+		return nil, err
+	}
 	config.Client, config.Logger = cmp.Or(config.Client, http.DefaultClient), cmp.Or(config.Logger, slog.Default())
 	config.MaxRequest, config.Timeout = cmp.Or(config.MaxRequest, 1<<20), cmp.Or(config.Timeout, 30*time.Second)
 	config.Grace, config.Linger = cmp.Or(config.Grace, 5*time.Second), cmp.Or(config.Linger, 5*time.Minute)
-	if config.Codec == nil {
-		config.Codec = Text{}
-	}
-	p := &Platform{config: config, threads: map[threadKey]*thread{}, byLabel: map[string]*thread{}}
+	p := &Platform{config: config, peers: peers, threads: threads{latest: map[threadKey]*thread{}, byID: map[string]*thread{}}}
 	defaults := []lcc.Option{lcc.WithLimits(lcc.Limits{Idle: time.Hour}), lcc.WithLogger(config.Logger)}
 	p.gateway = gateway.New(transport{p}, append(defaults, opts...))
 	p.node = (*lcc.Node)(p.gateway.Node.Opaque())
@@ -95,48 +90,27 @@ func New(config Config, opts ...lcc.Option) (*Platform, error) {
 // Node returns the node on which to serve and run roles.
 func (p *Platform) Node() *lcc.Node { return p.node }
 
-// address returns the configured URL of an agent, or "".
-func (p *Platform) address(agent lcc.ID) string {
-	return cmp.Or(p.config.Peers[string(agent)], p.config.Peers[platformOf(agent)])
-}
-
-// platformOf returns what follows the @ in a name, or else the name.
-func platformOf(agent lcc.ID) string {
-	return string(agent[strings.LastIndexByte(string(agent), '@')+1:])
-}
-
 // transport keeps the methods that only the node calls off the platform.
 type transport struct{ *Platform }
 
-func (g transport) Admit(foreign lcc.ID, messages []gateway.MessageSpec) error {
-	if g.address(foreign) == "" {
-		return fmt.Errorf("%q is not served here, and Config.Peers has no address for it", string(foreign))
+func (p transport) Admit(link *gateway.Link) error {
+	if p.peers.address(string(link.Foreign)) == "" {
+		return fmt.Errorf("%q is not served here, and Config.Peers has no address for it", string(link.Foreign))
 	}
-	for _, m := range messages {
+	for _, m := range slices.Concat(link.Sends, link.Accepts) {
 		if m.Act == "" {
-			return fmt.Errorf("the message %s has no performative: give it one with act= in a //lcc:message directive", m.Name)
+			return noPerformative(m)
 		}
 	}
 	return nil
 }
 
-func (g transport) Connect(link *gateway.Link) gateway.Foreigner {
-	t := &thread{Platform: g.Platform, link: link, key: threadKey{link.Local, link.Foreign, link.Conversation}, token: link.Token}
-	g.remember(t)
+func noPerformative(m gateway.MessageSpec) error {
+	return fmt.Errorf("the message %s has no performative: give it one with act= in a //lcc:message directive", m.Name)
+}
+
+func (p transport) Connect(link *gateway.Link) gateway.Foreigner {
+	t := p.newThread(link, link.Conversation, link.Token)
+	p.threads.add(t)
 	return t
-}
-
-func (p *Platform) remember(t *thread) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.threads[t.key] = t
-}
-
-func (p *Platform) forget(t *thread) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.threads[t.key] == t {
-		delete(p.threads, t.key)
-	}
-	delete(p.byLabel, t.label)
 }

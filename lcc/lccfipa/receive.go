@@ -29,7 +29,7 @@ func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case known:
 		status = fault.Status
 	case err != nil:
-	case p.address(lcc.ID(m.Sender.Name)) == "":
+	case p.peers.address(m.Sender.Name) == "":
 		status, err = http.StatusForbidden, errors.New("the sender is not a known peer")
 	case len(receivers) > maxReceivers:
 		err = errors.New("the message has too many receivers")
@@ -41,75 +41,88 @@ func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
 	for _, receiver := range receivers {
-		key := threadKey{lcc.ID(receiver.Name), lcc.ID(m.Sender.Name), m.ConversationID}
-		answer, err := p.deliver(key, m)
-		if err != nil {
-			p.notUnderstood(r.Context(), key, m, err)
+		answer, err := p.deliver(r.Context(), receiver.Name, m)
+		// The answer is due even if the peer has stopped waiting for the response.
+		if ctx := context.WithoutCancel(r.Context()); err != nil {
+			p.notUnderstood(ctx, receiver.Name, m, err)
 		} else if answer != nil {
-			p.answer(r.Context(), answer)
+			p.answer(ctx, answer)
 		}
 	}
 	mtp.Acknowledge(w)
 }
 
 // deliver gives a message to its conversation, which it may open. It returns an answer that is due at once, if any.
-func (p *Platform) deliver(key threadKey, m *acl.Message) (*acl.Message, error) {
+func (p *Platform) deliver(ctx context.Context, local string, m *acl.Message) (*acl.Message, error) {
+	t, err := p.route(local, m)
+	if t == nil {
+		return nil, err
+	}
+	// Holding the response back slows the sender. Half the timeout leaves the sender time to see it.
+	ctx, cancel := context.WithTimeout(ctx, p.config.Timeout/2)
+	defer cancel()
+	if err := t.link.WaitForRoom(ctx); err != nil {
+		t.link.Fail(err) // or the next message would leave a gap
+		return nil, err
+	}
+	return t.hear(m, t.link.Accepts)
+}
+
+// route returns the thread that is to hear a message, or nil if the message has been dealt with.
+func (p *Platform) route(local string, m *acl.Message) (*thread, error) {
 	// Two messages of one new conversation must not both open it.
 	p.opening.Lock()
-	p.mu.Lock()
-	t, answered := p.threads[key], p.byLabel[m.InReplyTo]
-	p.mu.Unlock()
-	if answered != nil && answered.key.local != key.local {
-		answered = nil
-	}
-	if t == nil && answered != nil && answered.key.foreign == key.foreign {
+	defer p.opening.Unlock()
+	answered, t := p.threads.find(local, m)
+	sender := fold(m.Sender.Name)
+	isReply := answered != nil && answered.addresses(func(name string) bool { return fold(name) == sender })
+	if isReply {
 		t = answered // a reply need not repeat the conversation-id
 	}
-	fromPlatform := string(key.foreign) == "ams@"+platformOf(key.foreign) && m.Act == "failure"
-	if t == nil && !fromPlatform {
-		defer p.opening.Unlock()
-		return nil, p.open(key, m)
+	switch {
+	case t == nil && sender == amsOf(sender) && m.Act == "failure":
+		p.undeliverable(answered, m)
+		return nil, nil
+	case t != nil && t.claims(m, isReply):
+		return t, nil
 	}
-	p.opening.Unlock()
-	if t != nil {
-		return t.hear(m, t.link.Accepts)
+	err := p.open(local, m)
+	if t != nil && errors.Is(err, lcc.ErrNotServed) {
+		return t, nil
 	}
-	if answered != nil && platformOf(answered.key.foreign) == platformOf(key.foreign) {
-		answered.link.Fail(errors.New("its platform could not deliver a message: " + m.Content))
-	}
-	return nil, nil
+	return nil, err
 }
 
-func (p *Platform) open(key threadKey, m *acl.Message) error {
-	if key.conversation == "" { // the answers then find their conversation by in-reply-to
-		key.conversation = "C" + rand.Text()
-	}
-	var t *thread
-	err := p.gateway.Accept(key.local, key.foreign, m.Protocol, m.Act, func(link *gateway.Link, opening []gateway.MessageSpec) (gateway.Foreigner, error) {
-		t = &thread{Platform: p, link: link, key: key, token: cmp.Or(m.Protocol, link.Token)}
-		_, err := t.hear(m, opening)
-		return t, err
-	})
-	if err == nil {
-		p.remember(t)
-	}
-	return err
-}
-
-// notUnderstood answers a message that fits nowhere, unless it is itself such an answer.
-func (p *Platform) notUnderstood(ctx context.Context, key threadKey, m *acl.Message, reason error) {
-	p.config.Logger.Warn("lccfipa: a message fits no conversation", "act", m.Act, "from", string(key.foreign), "to", string(key.local), "error", reason)
-	if m.Act == "not-understood" {
+// undeliverable acts on a platform's notice that it has no agent for a message of the thread, which may be nil.
+func (p *Platform) undeliverable(t *thread, notice *acl.Message) {
+	if t == nil || !t.addresses(func(name string) bool { return amsOf(name) == fold(notice.Sender.Name) }) {
 		return
 	}
-	answer := p.newMessage(key, "not-understood")
-	answer.Protocol, answer.InReplyTo, answer.Content = m.Protocol, m.ReplyWith, reason.Error()
-	p.answer(ctx, answer)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.link.Closed() {
+		p.config.Logger.Warn("lccfipa: a platform could not deliver a message", "to", string(t.link.Foreign), "reason", notice.Content)
+	}
+	t.leave(errors.New("its platform could not deliver a message: " + notice.Content))
 }
 
-// answer sends a message for which no machine waits.
-func (p *Platform) answer(ctx context.Context, m *acl.Message) {
-	if err := p.post(ctx, m); err != nil {
-		p.config.Logger.Warn("lccfipa: an answer was not sent", "act", m.Act, "to", m.Receivers[0].Name, "error", err)
+func (p *Platform) open(local string, m *acl.Message) error {
+	call := gateway.Call{From: lcc.ID(m.Sender.Name), To: lcc.ID(local), Act: m.Act, Token: m.Protocol, Headers: map[string]string{}}
+	for name, text := range map[string]string{LanguageHeader: m.Language, OntologyHeader: m.Ontology} {
+		if text != "" {
+			call.Headers[name] = text
+		}
 	}
+	var t *thread
+	err := p.gateway.Accept(call, func(link *gateway.Link, opening []gateway.MessageSpec) (gateway.Foreigner, error) {
+		// If the peer gives no conversation id, its answers find their thread by in-reply-to.
+		t = p.newThread(link, cmp.Or(m.ConversationID, "C"+rand.Text()), cmp.Or(m.Protocol, link.Token))
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return t, t.offer(m, t.rank(m, opening))
+	})
+	if err == nil {
+		p.threads.add(t)
+	}
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	cnet "github.com/lccgen/lccgen/generated/fipa/contractnet"
 	"github.com/lccgen/lccgen/generated/fipa/request"
 	"github.com/lccgen/lccgen/lcc"
+	"github.com/lccgen/lccgen/lcc/acl"
 )
 
 type worker struct{ request.ParticipantHooks }
@@ -68,10 +69,14 @@ func TestRequestIsServed(t *testing.T) {
 }
 
 func TestAPeersCancelIsAnswered(t *testing.T) {
-	p := newCaller(t)
-	p.send(opening("request", "fipa-request", "wait"))
-	p.send(reply(p.expect("agree", "request"), "cancel", ""))
-	p.expect("inform", "cancel")
+	for _, label := range []string{"cancel", ""} { // an answer to the request would pass for its result
+		p := newCaller(t)
+		p.send(opening("request", "fipa-request", "wait"))
+		cancel := reply(p.expect("agree", "request"), "cancel", "")
+		cancel.ReplyWith = label
+		p.send(cancel)
+		p.expect("inform", label)
+	}
 }
 
 func TestAResponderThatFailsSaysSoButNotWhy(t *testing.T) {
@@ -96,6 +101,69 @@ func TestNothingIsSentToAnAddressThatAMessageNames(t *testing.T) {
 	m.Sender.Name = "eve@elsewhere"
 	if err := p.post(m); err == nil || !strings.Contains(err.Error(), "403") {
 		t.Errorf("an unknown sender got %v, want 403", err)
+	}
+}
+
+func TestAConversationIDCanBeUsedAgain(t *testing.T) {
+	p := newCaller(t)
+	for range 20 { // each may come before or after the last has ended
+		p.send(opening("request", "fipa-request", "paint"))
+		p.expect("agree", "request")
+		p.expect("inform", "request")
+	}
+
+	// JADE's book buyer names no protocol, leaves a loser without a verdict, and does not say what its order answers.
+	p.send(opening("cfp", "", "Emma"))
+	lost := p.expect("propose", "cfp")
+	p.send(opening("cfp", "", "Dune"))
+	p.expect("propose", "cfp")
+	p.send(opening("accept-proposal", "", "95"))
+	if m := p.expect("inform", "accept-proposal"); m.Content != "Dune" {
+		t.Errorf("the order was taken to be for %s", m.Content)
+	}
+	p.send(reply(lost, "accept-proposal", "95"))
+	if m := p.expect("inform", "accept-proposal"); m.Content != "Emma" {
+		t.Errorf("the reply to the first proposal was taken to be for %s", m.Content)
+	}
+}
+
+func TestNamesIgnoreCase(t *testing.T) {
+	p := newCaller(t)
+	m := opening("request", "FIPA-Request", "wait")
+	m.Sender.Name, m.Receivers[0].Name = "Jo@LAB", "BO@Go"
+	p.send(m)
+	p.expect("agree", "request")
+	p.send(opening("cancel", "", ""))
+	p.expect("inform", "cancel")
+}
+
+func TestRepliesKeepTheLanguageAndOntology(t *testing.T) {
+	p := newCaller(t)
+	m := opening("request", "fipa-request", "paint")
+	m.Language, m.Ontology = "English", "trades"
+	p.send(m)
+	m = opening("inform", "", "")
+	m.Language, m.Ontology, m.ConversationID = "English", "trades", "c2"
+	answers := []*acl.Message{p.expect("agree", "request"), p.expect("inform", "request")}
+	p.send(m)
+	for _, got := range append(answers, p.expect("not-understood", "inform")) {
+		if got.Language != "English" || got.Ontology != "trades" {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestRepliesFollowReplyToAmongKnownPeers(t *testing.T) {
+	for replyTo, want := range map[string]string{"cy@lab": "cy@lab", "cy@elsewhere": "jo@lab"} {
+		p := newCaller(t)
+		m := opening("request", "fipa-request", "wait")
+		m.ReplyTo = []acl.Agent{{Name: replyTo}}
+		p.send(m)
+		agree := p.expect("agree", "request")
+		p.send(reply(agree, "cancel", "")) // whoever has the replies may answer them
+		if done := p.expect("inform", "cancel"); agree.Receivers[0].Name != want || done.Receivers[0].Name != want {
+			t.Errorf("the replies went to %v and %v, want %s", agree.Receivers, done.Receivers, want)
+		}
 	}
 }
 

@@ -130,8 +130,10 @@ func UniqueID() string { return processID() + "-" + strconv.FormatUint(idsMade.A
 func LogFailure(ctx context.Context, cfg *Config, service *Service, protocol string, err error, cancelled bool) {
 	what, level, logger := "lcc: a served machine failed", slog.LevelError, cfg.Logger
 	if service != nil {
-		what = cmp.Or(service.FailureText, what)
 		logger = cmp.Or(service.Config.Logger, logger)
+		if service.Proxy {
+			what = "lcc: contact with a foreign agent was lost"
+		}
 	}
 	if cancelled && rules.FollowsFromCancel(err) {
 		what, level = "lcc: a machine ended because its conversation was cancelled", slog.LevelDebug

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -26,8 +27,8 @@ type Service struct {
 	Build  machine.Factory
 	// StarterOnly is set if Build gives no inputs, so that it serves only conversations that the agent has begun.
 	StarterOnly bool
-	// FailureText, if it is set, replaces the usual words with which a failure is logged.
-	FailureText string
+	// Proxy is set if its machines stand for a foreign agent. They are built at once, since that agent may speak first.
+	Proxy bool
 
 	serving atomic.Bool
 	unwatch func() bool
@@ -154,12 +155,12 @@ func (r *Registry) Serves(p *machine.Protocol, agent value.ID) bool {
 	return false
 }
 
-// Of returns the services of one agent.
+// Of returns the services of one agent, whatever the case of its name.
 func (r *Registry) Of(agent value.ID) (services []*Service) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for key, s := range r.services {
-		if key.ID == agent && s.Serving() {
+		if strings.EqualFold(string(key.ID), string(agent)) && s.Serving() {
 			services = append(services, s)
 		}
 	}

@@ -2,10 +2,12 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"sync"
 
+	"github.com/lccgen/lccgen/lcc/internal/driver"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/machine"
 	"github.com/lccgen/lccgen/lcc/value"
@@ -16,72 +18,95 @@ type Link struct {
 	Local, Foreign value.ID
 	Conversation   string // empty if the foreign agent began it
 	Token          string // of the protocol
-	// Accepts lists the messages that the foreign agent's role can send to the local one's.
-	Accepts []MessageSpec
+	Headers        map[string]string
+	// Accepts lists the messages that the foreign agent may send, and Sends those of the local one.
+	Accepts, Sends []MessageSpec
 
 	cast   *machine.Cast
 	header machine.Header // of the foreign agent's messages
-	limits *rules.Limits
+	limits rules.Limits
 
 	mu      sync.Mutex
 	wake    func() // nil until the conversation is live
 	offered []machine.AnyEnvelope
+	room    chan struct{} // nil unless offered is full; closed when it no longer is, or the link closes
 	failure error
-	closed  bool
+	closed  bool // it takes no more
 }
 
-// ErrLinkClosed is returned by [Link.Offer] when the local agent has ended.
+// ErrLinkClosed is returned by [Link.Offer] when either agent has ended.
 var ErrLinkClosed = errors.New("the conversation is over")
 
-func newLink(cast *machine.Cast, local, foreign int, limits *rules.Limits) *Link {
-	p := cast.Protocol
-	kinds := slices.DeleteFunc(slices.Clone(cast.Spec(foreign).Sends), func(kind machine.Kind) bool {
-		return p.NewEnvelope(cast.RoleOf[local], kind) == nil
-	})
+func newLink(cast *machine.Cast, local, foreign int, cfg *driver.Config) *Link {
+	p, localRole, foreignRole := cast.Protocol, cast.RoleOf[local], cast.RoleOf[foreign]
 	return &Link{
-		Local: cast.IDs[local], Foreign: cast.IDs[foreign], Token: cmp.Or(p.Token, p.Name), Accepts: describe(p, kinds...),
-		cast: cast, limits: limits,
-		header: machine.Header{Role: cast.RoleOf[foreign], SentAs: machine.UnknownRole, SentTo: machine.AnyRole, From: machine.PeerOf(foreign), To: machine.PeerOf(local)},
+		Local: cast.IDs[local], Foreign: cast.IDs[foreign], Token: cmp.Or(p.Token, p.Name), Headers: cfg.Headers,
+		Accepts: between(p, foreignRole, localRole), Sends: between(p, localRole, foreignRole),
+		cast: cast, limits: cfg.Limits,
+		header: machine.Header{Role: foreignRole, SentAs: machine.UnknownRole, SentTo: machine.AnyRole, From: machine.PeerOf(foreign), To: machine.PeerOf(local)},
 	}
+}
+
+// WaitForRoom waits while the local agent is a whole mailbox behind.
+func (l *Link) WaitForRoom(ctx context.Context) error {
+	l.mu.Lock()
+	room := l.room
+	l.mu.Unlock()
+	if room != nil && driver.WaitFor(ctx, room) != nil {
+		return fmt.Errorf("%w: %q has not kept up", rules.ErrMailboxFull, string(l.Local))
+	}
+	return nil
 }
 
 // Offer gives the local agent a message of the foreign one, whose fields are set by fill.
-func (l *Link) Offer(kind machine.Kind, fill func([]machine.Field) error) error {
-	envelope := l.cast.Protocol.NewEnvelope(l.cast.RoleOf[l.header.To.Agent()], kind)
+func (l *Link) Offer(spec MessageSpec, fill func([]machine.Field) error) error {
+	envelope := l.cast.Protocol.NewEnvelope(l.cast.RoleOf[l.local()], spec.Kind)
 	*envelope.Head() = l.header
-	envelope.Head().Kind = kind
+	envelope.Head().Kind = spec.Kind
 	if err := fill(machine.Fields(envelope)); err != nil {
 		return err
 	}
-	return l.update(func() error {
-		if rules.Overfull(l.limits, len(l.offered)+1) {
-			return rules.MailboxFull(l.limits, l.Local)
-		}
+	return l.update(func() {
 		l.offered = append(l.offered, envelope)
-		return nil
+		l.closed = spec.last
+		if l.room == nil && rules.Overfull(&l.limits, len(l.offered)+1) {
+			l.room = make(chan struct{})
+		}
 	})
 }
 
-// Fail says that the foreign agent is gone.
+// Fail says that the foreign agent is gone. What it has offered is still delivered.
 func (l *Link) Fail(cause error) {
-	l.update(func() error {
-		l.failure = cause
-		return nil
-	})
+	l.update(func() { l.failure, l.closed = cause, true })
 }
 
-// update changes the link and wakes its proxy.
-func (l *Link) update(change func() error) error {
+// Closed reports whether either agent has ended.
+func (l *Link) Closed() bool {
 	l.mu.Lock()
-	err, wake := ErrLinkClosed, l.wake
-	if !l.closed {
-		err = change()
+	defer l.mu.Unlock()
+	return l.closed
+}
+
+// local returns the number of the local agent.
+func (l *Link) local() int { return l.header.To.Agent() }
+
+// update changes a link that is open, and wakes its proxy.
+func (l *Link) update(change func()) error {
+	l.mu.Lock()
+	if l.closed {
+		l.mu.Unlock()
+		return ErrLinkClosed
 	}
+	change()
+	if l.closed {
+		l.makeRoom()
+	}
+	wake := l.wake
 	l.mu.Unlock()
-	if err == nil && wake != nil {
+	if wake != nil {
 		wake()
 	}
-	return err
+	return nil
 }
 
 func (l *Link) attach(wake func()) {
@@ -90,18 +115,26 @@ func (l *Link) attach(wake func()) {
 	l.wake = wake
 }
 
-// take returns the messages that have been offered, and why the foreign agent is gone if it is.
-func (l *Link) take() ([]machine.AnyEnvelope, error) {
+// take returns the messages that have been offered, whether those were the last, and why if the foreign agent has failed.
+func (l *Link) take() (offered []machine.AnyEnvelope, last bool, failure error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	offered := l.offered
+	offered = l.offered
 	l.offered = nil
-	return offered, l.failure
+	l.makeRoom()
+	return offered, l.closed, l.failure
+}
+
+func (l *Link) makeRoom() {
+	if l.room != nil {
+		close(l.room)
+		l.room = nil
+	}
 }
 
 func (l *Link) close() {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.closed = true
-	l.offered = nil
+	l.mu.Unlock()
+	l.take()
 }

@@ -20,12 +20,13 @@ func (c *conversation) backPressure(receiver *agent) rules.Pressure {
 	return rules.BackPressure(&c.config.Limits, c.activityOf(receiver), receiver.machine.Status().Unread)
 }
 
-// activityOf counts an agent that is held back as busy, since it will take another step.
+// activityOf counts an agent that is held back as busy, since it will take another step, unless it has taken its last.
 func (c *conversation) activityOf(a *agent) rules.Activity {
-	if a.status == held {
+	activity := a.machine.Status().Activity
+	if a.status == held && activity != rules.Ended {
 		return rules.Busy
 	}
-	return a.machine.Status().Activity
+	return activity
 }
 
 func (c *conversation) mailboxFull(receiver *agent) error {
@@ -47,13 +48,18 @@ func (c *conversation) holdBack(sender, receiver *agent) bool {
 			return true
 		}
 	}
+	c.hold(sender, receiver)
+	return true
+}
+
+// hold gives a sender no turn until the receiver has taken a step that leaves room in its mailbox.
+func (c *conversation) hold(sender, receiver *agent) {
 	sender.status = held
 	c.ready.Rest(sender.machine)
 	sender.pressure.heldBy = receiver
 	sender.pressure.wasHeld = true
 	c.ready.Supervise(receiver.machine, true)
 	receiver.pressure.holding = append(receiver.pressure.holding, sender)
-	return true
 }
 
 // resumeSenders is called after each step of a receiver that holds senders back.

@@ -74,7 +74,7 @@ type status uint8
 
 const (
 	live   status = iota
-	held          // until a receiver has caught up
+	held          // until a receiver has caught up, or a proxy has passed on its last message
 	ending        // queued for its OnEnd, or in it
 	closed
 )
@@ -180,7 +180,7 @@ func (c *conversation) begin(r driver.Request, h *handle) {
 		return
 	}
 	for _, a := range c.agents {
-		if a != starter && c.protocol.Roles[a.role].Eager {
+		if a != starter && (c.protocol.Roles[a.role].Eager || a.service.Proxy) {
 			a.machine.Wake()
 		}
 	}

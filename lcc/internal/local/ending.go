@@ -143,9 +143,7 @@ func (c *conversation) end(a *agent, err error) {
 
 func (c *conversation) stopMachine(a *agent, err error) {
 	if c.node.foreign != nil {
-		for _, p := range a.machine.Save().Mail {
-			c.node.foreign.Unread(c.agents[p.Head().From.Agent()].logic, p.Head().Kind)
-		}
+		c.reportUnread(a)
 	}
 	a.machine.Stop(err)
 	a.failed = a.machine.Status().Err != nil

@@ -36,14 +36,6 @@ type Node struct {
 	sweeper *sweeper      // nil unless the node runs in real time
 }
 
-// Foreign supplies the agents of a cast that are not served on the node.
-type Foreign interface {
-	// Services returns a service for each agent but the starter.
-	Services(*machine.Cast, *driver.Config) ([]*driver.Service, error)
-	// Unread is told of each message that an agent has ended without taking, with the logic of its sender.
-	Unread(sender machine.Logic, kind machine.Kind)
-}
-
 func newNode(opts []driver.Option) (*driver.Node, *Node) {
 	node := driver.NewNode(opts)
 	n := &Node{services: &node.Services, newID: driver.UniqueID, byID: make(map[string]*scope)}

@@ -100,6 +100,8 @@ func (c *conversation) endStep(a *agent, step machine.Step) {
 	case a.stop != nil && (step.Activity != rules.Ended || a.pressure.wasHeld):
 		c.end(a, a.stop)
 	case step.Overfilled != 0 && a.stop == nil && c.holdBack(a, c.agents[step.Overfilled.Agent()]):
+	case step.Activity == rules.Ended && c.node.foreign != nil:
+		c.endWhenDelivered(a)
 	case step.Activity == rules.Ended:
 		c.end(a, nil)
 	case step.Activity == rules.Busy:
