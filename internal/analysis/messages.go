@@ -91,6 +91,7 @@ func (b *binder) applyDirectives(faults *diag.List) {
 		if signature.Is.Text != "" {
 			m.Is = []string{signature.Is.Text}
 		}
+		m.Declared = true
 		for j, param := range signature.In {
 			m.Fields[j].Name = param.Name.Text
 		}

@@ -25,6 +25,7 @@ type comparison struct {
 	options      *check.Options
 	dir, against string
 	deploy       []string
+	mustFollow   bool
 }
 
 // A verdict is what the command has found, as -json prints it.
@@ -45,6 +46,7 @@ func setupBreaking(flags *flag.FlagSet, out streams) func([]string) error {
 	flags.BoolVar(&c.json, "json", false, "print the verdict to standard output as a JSON object")
 	flags.StringVar(&c.dir, "o", ".", "look up the specs' Go types from this `directory`, as gen does")
 	flags.StringVar(&c.against, "against", "", "take the old version, and its Go types, from this git `revision`; name only the new one")
+	flags.BoolVar(&c.mustFollow, "follows", false, "also fail if the new version differs from the old, and does not follow it")
 	flags.Func("deploy", "take it that these `roles`, with commas between, are deployed first and in this order", func(roles string) error {
 		c.deploy = strings.FieldsFunc(roles, func(r rune) bool { return r == ',' || r == ' ' })
 		return nil
@@ -143,6 +145,12 @@ func (c *comparison) compare(old, next *codegen.Package, v *verdict) (err error)
 	if err != nil {
 		return err
 	}
+	first := next.Roles[0].Pos
+	if c.against != "" && old.Protocol.Name != next.Protocol.Name {
+		c.faults.Errorf(first, "the protocol is named after its file, so it is now %s, but its conversations are stored as %s", next.Protocol.Name, old.Protocol.Name).
+			WithHint("keep the name of the file; its folder may change")
+		return nil
+	}
 	// The directive that names this old version, if there is one, gives the order.
 	link := &model.Predecessor{Protocol: old.Protocol, Deploy: c.deploy}
 	if i := slices.IndexFunc(next.Follows, func(p *model.Predecessor) bool { return p.Fingerprint == v.Old }); i >= 0 && c.deploy == nil {
@@ -156,6 +164,10 @@ func (c *comparison) compare(old, next *codegen.Package, v *verdict) (err error)
 	if !c.faults.HasErrors() {
 		check.NewPartners(old.Protocol, next.Protocol, &c.faults)
 		v.Deploy = link.Deploy
+	}
+	if c.mustFollow && !v.Follows && !c.faults.HasErrors() {
+		c.faults.Errorf(first, "the new version does not follow the old, so it would leave stored conversations parked").
+			WithHint("keep the old spec under another name, and name that with //lcc:follows")
 	}
 	return err
 }

@@ -8,12 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // A revision is a copy of a git repository's files as they were. Go types are looked up in it, so all of it is needed.
 type revision struct {
 	name string
+	tree string // its hash
 	top  string // of the repository
 	temp string // holds the copy, and the index by which it was made
 }
@@ -32,7 +34,7 @@ func checkOut(name, spec string) (*revision, error) {
 	if err != nil {
 		return nil, fmt.Errorf("git knows no revision %q; a shallow clone must fetch it first", name)
 	}
-	r := &revision{name: name, top: filepath.FromSlash(top)}
+	r := &revision{name: name, tree: tree, top: filepath.FromSlash(top)}
 	r.temp, err = os.MkdirTemp("", "lccgen")
 	if err != nil {
 		return nil, err
@@ -92,9 +94,23 @@ func (r *revision) findSpec(spec string) (string, error) {
 	case exists(old):
 		return old, nil
 	case exists(spec):
-		return "", fs.ErrNotExist
+		return r.findMoved(old)
 	}
 	return spec, nil
+}
+
+// findMoved returns the file of the copy that git takes to have been renamed to one which the copy lacks.
+func (r *revision) findMoved(lacking string) (string, error) {
+	renames, err := git(r.top, nil, "diff", "--find-renames", "--diff-filter=R", "--name-status", "-z", r.tree)
+	if err != nil {
+		return "", err
+	}
+	for rename := range slices.Chunk(strings.Split(renames, "\x00"), 3) { // the likeness, the old path and the new
+		if len(rename) == 3 && filepath.Join(r.root(), rename[2]) == lacking {
+			return filepath.Join(r.root(), rename[1]), nil
+		}
+	}
+	return "", fs.ErrNotExist
 }
 
 // show names a file of the copy as git does.

@@ -115,9 +115,11 @@ type Message struct {
 	Name   string // empty for the one message that carries any term that is no other message
 	Pos    diag.Pos
 	Fields []*Field
-	Act    string   // the performative, with hyphens
-	Is     []string // its superclasses, nearest first
-	Late   bool     // it may be left unread
+	// Declared is set if a directive names the fields.
+	Declared bool
+	Act      string   // the performative, with hyphens
+	Is       []string // its superclasses, nearest first
+	Late     bool     // it may be left unread
 	// Stale is set if it is late, and is discarded at a receive of its name and sender that does not match it.
 	Stale bool
 }

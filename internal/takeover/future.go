@@ -21,7 +21,7 @@ type step struct {
 	*comparison
 }
 
-// bestFuture returns the proof for s with the fewest other times and bounds, or nil. The states that have one behave alike.
+// bestFuture returns the proof for s with the fewest other times, or nil. The states that have one behave alike.
 func (m *matcher) bestFuture(s *model.State) (best *future) {
 	rank := func(f *future) []int {
 		t := f.pairs[s]
@@ -83,7 +83,8 @@ func (f *future) pair(s, t *model.State) bool {
 	first := len(f.steps)
 	for i, b := range s.Branches() {
 		c := f.compareWhole(b, path{branches[i]})
-		if c == nil || !c.sameExits() || !c.sameFinish() || !f.addAll(s, c.needs) {
+		// A test with another bound may be of a value that now has another unit. Only the past can show that it has not.
+		if c == nil || c.otherBounds > 0 || !c.sameExits() || !c.sameFinish() || !f.addAll(s, c.needs) {
 			return false
 		}
 		f.steps = append(f.steps, step{s, c})
@@ -211,10 +212,15 @@ func (f *future) differences() (n int) {
 
 // isAlike reports whether a future from the start shows that no agent could tell the two machines apart, but by the clock.
 func (f *future) isAlike() bool {
+	for slot, source := range f.needs[f.Old.States[0]] {
+		if source.Var != nil && slices.Index(f.New.Inputs, slot) != slices.Index(f.Old.Inputs, source.Var) {
+			return false // its caller now gives that value in another place
+		}
+	}
 	return !slices.ContainsFunc(f.steps, func(step step) bool {
 		old, next := step.old[0].Receive, step.next.last().Receive
 		otherStale := old != nil && old.Discards() != next.Discards()
-		return step.otherBounds > 0 || otherStale || step.from.Idle != f.pairs[step.from].Idle || !sameConstants(step.comparison)
+		return otherStale || step.from.Idle != f.pairs[step.from].Idle || !sameConstants(step.comparison)
 	})
 }
 

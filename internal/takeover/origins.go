@@ -56,21 +56,29 @@ const longestDescription = 1000
 func describeLocals(b *model.Branch) descriptions {
 	d := descriptions{}
 	if r := b.Receive; r != nil {
-		name := "_"
-		if r.Message != nil {
-			name = r.Message.String()
-		}
 		d.bind("sender "+r.Peer.String(), r.From)
-		d.bind("message "+name, r.Args...)
+		d.bind(originOf(r.Message), r.Args...)
 	}
-	model.WalkOps(b.Ops(), func(op *model.Op) {
-		name := op.Name
-		if op.Kind == model.Ask {
-			name = op.Constraint.Name
-		}
-		d.bind(fmt.Sprintf("%d %s %s(%s)", op.Kind, name, op.Role, d.describeAll(op.Args)), op.Results...)
-	})
+	model.WalkOps(b.Ops(), func(op *model.Op) { d.bind(d.describeOp(op), op.Results...) })
 	return d
+}
+
+// originOf describes a message that is received, which is nil if a variable stands for it.
+func originOf(m *model.Message) string {
+	if m == nil {
+		return "message _"
+	}
+	return "message " + m.String()
+}
+
+func partOf(whole string, place int) string { return fmt.Sprintf("%s.%d", whole, place) }
+
+func (d descriptions) describeOp(op *model.Op) string {
+	name := op.Name
+	if op.Kind == model.Ask {
+		name = op.Constraint.Name
+	}
+	return fmt.Sprintf("%d %s %s(%s)", op.Kind, name, op.Role, d.describeAll(op.Args))
 }
 
 func (d descriptions) bind(source string, patterns ...*model.Expr) {
@@ -79,7 +87,7 @@ func (d descriptions) bind(source string, patterns ...*model.Expr) {
 		if pattern == nil {
 			continue
 		}
-		part := fmt.Sprintf("%s.%d", source, i)
+		part := partOf(source, i)
 		if pattern.Kind == model.Bind && pattern.Var != nil {
 			d[pattern.Var] = part
 		}

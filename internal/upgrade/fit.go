@@ -18,11 +18,16 @@ type fit struct {
 	faults *diag.List
 }
 
-func checkFit(old *model.Predecessor, next *model.Protocol, faults *diag.List) {
-	f := fit{old, next, faults}
-	for _, name := range old.Deploy {
+func (f fit) check() {
+	old, next, faults := f.old, f.next, f.faults
+	for i, name := range old.Deploy {
 		if role := roleNamed(next, name); role == nil || role.Machine == nil {
-			faults.Errorf(old.Pos, "the order of deployment names %q, which is not a role of the cast", name)
+			fault := faults.Errorf(old.Pos, "the order of deployment names %q, which is not a role of the cast", name)
+			if near, ok := diag.Nearest(name, mapped(next.Cast(), (*model.Role).String)); ok {
+				fault.WithHint("did you mean %s?", near)
+			}
+		} else if slices.Index(old.Deploy, name) < i {
+			faults.Errorf(old.Pos, "the order of deployment names %s twice", name)
 		}
 	}
 	f.checkRoles()
@@ -90,13 +95,14 @@ func (f fit) checkMessages() {
 		if m == nil {
 			continue
 		}
-		if moved := slices.Index(takeover.Places(fieldNames(old), fieldNames(m)), -1); moved >= 0 && !onlyRenamed {
+		// Variables that have only swapped names are harmless. A handler knows the names that a directive gives, so those are not.
+		if moved := slices.Index(takeover.Places(fieldNames(old), fieldNames(m)), -1); moved >= 0 && (!onlyRenamed || m.Declared) {
 			f.faults.Errorf(m.Pos, "the argument %s of %s has changed places, so one version would take it for another", cmp.Or(old.Fields[moved].Name, m.Fields[moved].Name), m).
 				WithNote(old.Pos, "it was this").WithHint("keep the order, or give the message another name")
 			continue
 		}
 		for i, field := range m.Fields {
-			what := "the argument " + cmp.Or(field.Name, "with no name") + " of " + m.String()
+			what := describeArgument(m, i)
 			change := compareTypes(old.Fields[i].Type, field.Type)
 			if change.lost != "" {
 				f.faults.Errorf(m.Pos, "%s %s", what, change.lost).WithNote(old.Pos, "it was this").WithHint("give the message another name, or %s", sideBySide)

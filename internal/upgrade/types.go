@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/types"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/lccgen/lccgen/internal/model"
@@ -106,9 +107,17 @@ func marshals(t types.Type) bool {
 func (c typeComparer) compareFields(old, next *types.Struct, path string) (change typeChange) {
 	oldFields, nextFields := storedFields(old, 0), storedFields(next, 0)
 	for _, field := range oldFields {
-		if now := nextFields.find(field.key); now == nil {
-			change.lost = cmp.Or(change.lost, fmt.Sprintf("has changed: %s.%s is stored under the key %q, which no field has now", path, field.Name(), field.key))
-		} else {
+		lose := func(format string, args ...any) {
+			change.lost = cmp.Or(change.lost, "has changed: "+path+"."+field.Name()+" "+fmt.Sprintf(format, args...))
+		}
+		switch now := nextFields.find(field.key); {
+		case now == nil:
+			lose("is stored under the key %q, which no field has now", field.key)
+		case now.Name() != field.Name() && slices.ContainsFunc(nextFields, func(f storedField) bool { return f.Name() == field.Name() }):
+			lose("is stored under the key %q, which %s has now", field.key, now.Name())
+		case now.quoted != field.quoted:
+			lose("has gained or lost the option string in its tag")
+		default:
 			change = change.and(c.compareGo(field.Type(), now.Type(), path+"."+field.Name()))
 		}
 	}
@@ -123,15 +132,16 @@ func (c typeComparer) compareFields(old, next *types.Struct, path string) (chang
 // A storedField is a field with its key in JSON.
 type storedField struct {
 	*types.Var
-	key string
+	key    string
+	quoted bool // a number or a bool is written as a string
 }
 
 type fieldList []storedField
 
-func (l fieldList) find(key string) *types.Var {
+func (l fieldList) find(key string) *storedField {
 	for _, field := range l {
 		if field.key == key {
-			return field.Var
+			return &field
 		}
 	}
 	return nil
@@ -145,7 +155,7 @@ func storedFields(s *types.Struct, depth int) (fields fieldList) {
 	var promoted fieldList
 	for i := range s.NumFields() {
 		field, tag := s.Field(i), reflect.StructTag(s.Tag(i)).Get("json")
-		key, _, _ := strings.Cut(tag, ",")
+		key, options, _ := strings.Cut(tag, ",")
 		inner := field.Type().Underlying()
 		if pointer, ok := inner.(*types.Pointer); ok {
 			inner = pointer.Elem().Underlying()
@@ -156,7 +166,7 @@ func storedFields(s *types.Struct, depth int) (fields fieldList) {
 		case field.Embedded() && isStruct && key == "" && depth < deepestEmbedding:
 			promoted = append(promoted, storedFields(embedded, depth+1)...)
 		case field.Exported():
-			fields = append(fields, storedField{field, cmp.Or(key, field.Name())})
+			fields = append(fields, storedField{field, cmp.Or(key, field.Name()), slices.Contains(strings.Split(options, ","), "string")})
 		}
 	}
 	return append(fields, promoted...)

@@ -63,11 +63,20 @@ func Check(p *model.Protocol, options check.Options, faults *diag.List) (order [
 	options.States = cmp.Or(options.States, DefaultStates)
 	for _, c := range chainsTo(p) {
 		var found diag.List
-		for i, old := range c {
-			checkFit(old, c.successor(i, p), &found)
+		// Each check reports only if those before it, which can say more about the cause, have passed.
+		eachLink := func(check func(fit)) {
+			for i, old := range c {
+				check(fit{old, c.successor(i, p), &found})
+			}
 		}
+		eachLink(fit.check)
 		if !found.HasErrors() {
 			order = append(order, search(c, p, options, &found)...)
+		}
+		for _, check := range []func(fit){fit.checkArguments, fit.checkGoals, fit.checkCallKeys} {
+			if !found.HasErrors() {
+				eachLink(check)
+			}
 		}
 		faults.Merge(&found)
 	}
