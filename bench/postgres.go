@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lccgen/lccgen/internal/pgtest"
+	"github.com/lccgen/lccgen/internal/testutil/pgtest"
 	"github.com/lccgen/lccgen/lcc/lccpostgres"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/gentest"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 var listRoles = flag.Int("lists", 60, "how many random roles to run that change lists")

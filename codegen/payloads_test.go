@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/gentest"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 // sampleTypes gives each type's definition, and a part of the reason why it cannot travel, if it cannot.

@@ -16,10 +16,10 @@ import (
 	"golang.org/x/tools/cover"
 
 	"github.com/lccgen/lccgen/generated/testdata/player"
-	"github.com/lccgen/lccgen/internal/gentest"
 	"github.com/lccgen/lccgen/internal/gotypes"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/output"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lccgen/lccgen/internal/backendtest"
 	"github.com/lccgen/lccgen/internal/e2e/versions"
+	"github.com/lccgen/lccgen/internal/testutil/backendtest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
 )

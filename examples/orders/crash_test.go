@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/examples/orders/fake"
-	"github.com/lccgen/lccgen/internal/natstest"
-	"github.com/lccgen/lccgen/internal/pgtest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/pgtest"
 	"github.com/lccgen/lccgen/lcc"
 )
 

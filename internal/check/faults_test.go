@@ -10,9 +10,9 @@ import (
 	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/compile"
 	"github.com/lccgen/lccgen/internal/diag"
-	"github.com/lccgen/lccgen/internal/gentest"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 var archives = []string{"errors", "warnings", "clean", "sizes", "idle", "data", "counters", "mail", "failure", "progress", "outside"}

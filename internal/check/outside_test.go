@@ -6,7 +6,7 @@ import (
 
 	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/diag"
-	"github.com/lccgen/lccgen/internal/protogen"
+	"github.com/lccgen/lccgen/internal/testutil/protogen"
 )
 
 // The role that is added keeps every conversation open, and has nothing to do with the others.

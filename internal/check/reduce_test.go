@@ -8,7 +8,7 @@ import (
 	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/explore"
-	"github.com/lccgen/lccgen/internal/protogen"
+	"github.com/lccgen/lccgen/internal/testutil/protogen"
 )
 
 var protocols = flag.Int("protocols", 150, "how many random protocols to check both ways")

@@ -15,10 +15,10 @@ import (
 	"github.com/lccgen/lccgen/internal/compile"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/explore"
-	"github.com/lccgen/lccgen/internal/gentest"
 	"github.com/lccgen/lccgen/internal/output"
 	"github.com/lccgen/lccgen/internal/sim"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/gentest"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 const listener = "\na(q, Q) :: M <= a(p, P) then a(q, Q)."

@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/lccgen/lccgen/generated/fipa/request"
-	"github.com/lccgen/lccgen/internal/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/lccnats"
 )

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/lccgen/lccgen/internal/gentest"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 var checkout = os.DirFS(gentest.Root())

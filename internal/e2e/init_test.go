@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/lccgen/lccgen/internal/cli"
-	"github.com/lccgen/lccgen/internal/gentest"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 	"github.com/lccgen/lccgen/templates"
 )
 

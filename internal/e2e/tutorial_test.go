@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/gentest"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 const tutorial = "docs/tutorial.md"

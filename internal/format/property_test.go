@@ -16,8 +16,8 @@ import (
 
 	"github.com/lccgen/lccgen/internal/compile"
 	"github.com/lccgen/lccgen/internal/diag"
-	"github.com/lccgen/lccgen/internal/protogen"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil/protogen"
 	"github.com/lccgen/lccgen/parser"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/lccgen/lccgen/codegen"
 	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/diag"
-	"github.com/lccgen/lccgen/internal/gentest"
 	"github.com/lccgen/lccgen/internal/model"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 	"github.com/lccgen/lccgen/internal/upgrade"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/explore"
 	"github.com/lccgen/lccgen/internal/model"
-	"github.com/lccgen/lccgen/internal/protogen"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil/protogen"
 	"github.com/lccgen/lccgen/internal/upgrade"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/lccgen/lccgen/generated/fipa/contractnet"
 	"github.com/lccgen/lccgen/generated/fipa/inform"
 	"github.com/lccgen/lccgen/internal/e2e/errands"
-	"github.com/lccgen/lccgen/internal/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/lccnats/internal/link"
 )

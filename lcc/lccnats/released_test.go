@@ -8,8 +8,8 @@ import (
 	"time"
 
 	cnet "github.com/lccgen/lccgen/generated/fipa/contractnet"
-	"github.com/lccgen/lccgen/internal/backendtest"
-	"github.com/lccgen/lccgen/internal/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/backendtest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/lccnats"
 )

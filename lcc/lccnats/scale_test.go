@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lccgen/lccgen/internal/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/lccnats/internal/durable"

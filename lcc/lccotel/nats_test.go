@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/internal/e2e/booking"
-	"github.com/lccgen/lccgen/internal/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/lccnats"
 )

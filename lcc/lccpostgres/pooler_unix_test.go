@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/backendtest"
-	"github.com/lccgen/lccgen/internal/pgtest"
+	"github.com/lccgen/lccgen/internal/testutil/backendtest"
+	"github.com/lccgen/lccgen/internal/testutil/pgtest"
 	"github.com/lccgen/lccgen/lcc/backend"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/lccgen/lccgen/internal/backendtest"
-	"github.com/lccgen/lccgen/internal/pgtest"
+	"github.com/lccgen/lccgen/internal/testutil/backendtest"
+	"github.com/lccgen/lccgen/internal/testutil/pgtest"
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/postgresdb"
 	"github.com/lccgen/lccgen/lcc/internal/sqlstore"

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/backendtest"
+	"github.com/lccgen/lccgen/internal/testutil/backendtest"
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/internal/sqlitedb"
 	"github.com/lccgen/lccgen/lcc/internal/sqlstore"

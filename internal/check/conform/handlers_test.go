@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/gentest"
 	"github.com/lccgen/lccgen/internal/gotypes"
 	"github.com/lccgen/lccgen/internal/output"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 const playerPath = gentest.Path + "/player"

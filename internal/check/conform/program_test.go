@@ -17,9 +17,9 @@ import (
 	"github.com/lccgen/lccgen/internal/compile"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/explore"
-	"github.com/lccgen/lccgen/internal/gentest"
-	"github.com/lccgen/lccgen/internal/protogen"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
+	"github.com/lccgen/lccgen/internal/testutil/protogen"
 )
 
 var (

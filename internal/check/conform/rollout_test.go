@@ -13,8 +13,8 @@ import (
 	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/cli"
 	"github.com/lccgen/lccgen/internal/explore"
-	"github.com/lccgen/lccgen/internal/gentest"
-	"github.com/lccgen/lccgen/internal/protogen"
+	"github.com/lccgen/lccgen/internal/testutil/gentest"
+	"github.com/lccgen/lccgen/internal/testutil/protogen"
 )
 
 const (

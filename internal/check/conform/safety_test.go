@@ -10,7 +10,7 @@ import (
 	"github.com/lccgen/lccgen/internal/check/conform/testdata/player"
 	"github.com/lccgen/lccgen/internal/explore"
 	"github.com/lccgen/lccgen/internal/model"
-	"github.com/lccgen/lccgen/internal/protogen"
+	"github.com/lccgen/lccgen/internal/testutil/protogen"
 )
 
 // TestAPassMeansSafe runs varied protocols with random handlers, sizes and failures. It runs

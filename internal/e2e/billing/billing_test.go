@@ -13,7 +13,7 @@ import (
 
 	"github.com/lccgen/lccgen/internal/e2e/billing/after"
 	"github.com/lccgen/lccgen/internal/e2e/billing/before"
-	"github.com/lccgen/lccgen/internal/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/lccnats"
 	"github.com/lccgen/lccgen/lcc/lccsqlite"

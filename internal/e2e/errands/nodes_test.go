@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/natstest"
-	"github.com/lccgen/lccgen/internal/pgtest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/pgtest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/lccnats"
 	"github.com/lccgen/lccgen/lcc/lccpostgres"

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/lccgen/lccgen/internal/e2e/parcels"
-	"github.com/lccgen/lccgen/internal/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/lccnats"
 	"github.com/lccgen/lccgen/lcc/lccsqlite"

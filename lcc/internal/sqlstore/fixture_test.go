@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/backendtest"
 	"github.com/lccgen/lccgen/internal/e2e/expenses"
+	"github.com/lccgen/lccgen/internal/testutil/backendtest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/internal/sqlstore"
 )

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lccgen/lccgen/internal/backendtest"
 	"github.com/lccgen/lccgen/internal/e2e/expenses"
+	"github.com/lccgen/lccgen/internal/testutil/backendtest"
 	"github.com/lccgen/lccgen/lcc/backend"
 )
 

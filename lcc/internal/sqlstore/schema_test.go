@@ -5,7 +5,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/backendtest"
+	"github.com/lccgen/lccgen/internal/testutil/backendtest"
 	"github.com/lccgen/lccgen/lcc/backend"
 )
 

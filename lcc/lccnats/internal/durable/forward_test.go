@@ -8,8 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/lccgen/lccgen/internal/backendtest"
-	"github.com/lccgen/lccgen/internal/natstest"
+	"github.com/lccgen/lccgen/internal/testutil/backendtest"
+	"github.com/lccgen/lccgen/internal/testutil/natstest"
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/lccnats/internal/link"
 	"github.com/lccgen/lccgen/lcc/lccnats/internal/streams"
