@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lccgen/lccgen/internal/e2e/assistant"
+	assistant "github.com/lccgen/lccgen/examples/recipes/streaming"
 	"github.com/lccgen/lccgen/lcc"
 )
 

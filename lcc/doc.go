@@ -6,9 +6,13 @@
 // shop, ServeShop makes a shop available, RunBuyer holds one conversation and
 // returns its result, and StartBuyer returns a [Handle] instead of waiting.
 //
-// # Drivers
+// An agent plays a role in a conversation, and its machine is the state machine that
+// does so. The starter is the agent that begins, and the cast says who plays the other roles.
+// The manual teaches all this with examples: begin at docs/concepts.md in the repository.
 //
-// One handler works unchanged under each of three drivers:
+// # Ways to run a machine
+//
+// One handler works unchanged in each of these:
 //
 //   - [NewNode] runs machines concurrently, in real time. A handler may block,
 //     and the other machines go on. It works under [testing/synctest].

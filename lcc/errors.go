@@ -7,7 +7,8 @@ import (
 	"github.com/lccgen/lccgen/lcc/machine"
 )
 
-// Reasons why a conversation cannot start. Test for them with [errors.Is].
+// Reasons why a conversation cannot start. So is [ErrTooManyConversations]. No machine has
+// been made then, so they come in no [Error]. Test for them with [errors.Is].
 var (
 	// ErrCast means that the cast does not fit the protocol, or that a machine
 	// addressed an agent that the cast does not hold in that role.
@@ -21,7 +22,8 @@ var (
 	ErrClosed = rules.ErrClosed
 )
 
-// Reasons why a machine fails. They come wrapped in an [Error].
+// Reasons why a machine fails. They come wrapped in an [Error], as do the error of a handler or a
+// factory, and that of a context which has ended.
 var (
 	// ErrUnmet means that a constraint was false and no branch was left.
 	ErrUnmet = rules.ErrUnmet
@@ -30,11 +32,13 @@ var (
 	// ErrPeerEnded means that every agent that a machine waits for has ended.
 	// The error is a [PeerError].
 	ErrPeerEnded = rules.ErrPeerEnded
-	// ErrPeerFailed is an ErrPeerEnded in which at least one of them failed.
+	// ErrPeerFailed is an ErrPeerEnded in which at least one of them failed. It is also the error
+	// of an agent that is stuck, or of a starter that is left idle, after a peer has failed.
 	ErrPeerFailed = rules.ErrPeerFailed
 	// ErrDeadlock means that nothing in the conversation can ever move again, though no agent has failed.
+	// The error names the agents that are stuck.
 	ErrDeadlock = rules.ErrDeadlock
-	// ErrPanic means that a handler panicked or called [runtime.Goexit]. The
+	// ErrPanic means that a handler, a factory or OnEnd panicked or called [runtime.Goexit]. The
 	// error is a [PanicError].
 	ErrPanic = rules.ErrPanic
 	// ErrArithmetic means that a calculation overflowed, divided by zero, or had
@@ -55,6 +59,9 @@ var (
 	// read, as after a change to the protocol. The machine is parked.
 	ErrBadSnapshot = rules.ErrBadSnapshot
 	// ErrOtherVersion means that a conversation is in a version of its protocol which this generated code does not follow.
+	// The generated Await, Inspect and Send functions return it, and so do Run and Start with [WithAttach]. The
+	// conversation is unharmed, so repeat the call from the right version. It is also the cause inside
+	// ErrParked when no process serves the machine's version.
 	ErrOtherVersion = rules.ErrOtherVersion
 	// ErrParked means that a stored machine cannot go on for now, as when its retries have run out, and wraps the cause. The
 	// machine and its mail are kept, and it goes on when the cause is mended.
@@ -92,7 +99,8 @@ var ErrSnapshotSize = rules.ErrSnapshotSize
 var ErrMessage = errors.New("lcc: not a message of this protocol")
 
 // An Error is the failure of one machine. Its fields are Conversation, Agent, Role, State
-// (empty if the machine was never made) and Err, the cause, which it unwraps to.
+// (empty if the machine was never made) and Err, the cause, which it unwraps to. The failure
+// of a served machine is also logged, at the debug level if it follows from a cancel.
 type Error = rules.Error
 
 // A PeerError names the agents that a machine waited for in vain, in the fields Finished,

@@ -17,6 +17,12 @@ var ErrNotEnded = errors.New("lcc: the machine has not ended")
 // caller feeds it messages and the time, and collects what it sends. Each generated
 // machine type embeds one, and adds the methods Receive and State. It is not
 // safe for concurrent use.
+//
+// A handler's context has the values of the context that is passed to Step or Run, and ends when that
+// or the machine does.
+//
+// The [Limits] apply, by the times that the caller passes. Receive refuses a message that is too
+// large, or for which the mailbox has no room.
 type Manual[R any] struct{ driver *manual.Driver }
 
 // NewManual builds a machine to be driven by hand. A fault in the cast or the
@@ -29,8 +35,8 @@ func NewManual[R any](p *machine.Protocol, role machine.Role, id ID, cast []mach
 // before the first handler call that follows a send. A machine that waits asks
 // its goals and timers again. Step returns the machine's error if it has failed.
 //
-// The limit on age counts from the time of the first step. That on idleness
-// fails a step that finds nothing to do, and no timer to wait for.
+// The limit on age counts from the time of the first step. That on idleness fails a step that finds
+// nothing to do and no reason to wait, if it comes more than Idle after the machine last moved or was given a message.
 func (m *Manual[R]) Step(ctx context.Context, now time.Time) error { return m.driver.Step(ctx, now) }
 
 // Run takes steps until the machine waits or ends. It also returns, with the

@@ -32,7 +32,7 @@ type EventKind = machine.EventKind
 
 // The kinds of event.
 const (
-	Sent      = machine.Sent      // Message, to Peer
+	Sent      = machine.Sent      // Message, to Peer, who cannot see it yet
 	Received  = machine.Received  // Message, from Peer, is taken from the mailbox
 	Entered   = machine.Entered   // the machine is in State, which it was not before
 	Ended     = machine.Ended     // with Err, which is nil unless it failed

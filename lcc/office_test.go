@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/lccgen/lccgen/internal/e2e/expenses"
+	expenses "github.com/lccgen/lccgen/examples/recipes/approval"
 	"github.com/lccgen/lccgen/lcc"
 )
 

@@ -8,23 +8,50 @@ import (
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 )
 
-// Limits bound what a conversation may use. Passing one is an error that
+// Limits bound what a conversation may use. Passing one gives the error that is named below, which also
 // matches [ErrLimit]. A zero field keeps the value that applied before.
 //
-//	Mailbox       int            unread messages of one agent, beyond which its senders are held back; 65,536
-//	Stack         int            the depth of role calls that are not tail calls; 1,000,000
-//	MessageSize   int            bytes of strings, lists and other content in one message; 4 MiB
-//	Conversations int            how many are live on the node; 1,000,000
-//	Age           time.Duration  how long a conversation may last; 30 days
-//	Idle          time.Duration  how long it may go with no timer pending and no machine moving; 24 hours
+//	Field          Type           Default    Error                    Bounds
+//	Mailbox        int            65,536     ErrMailboxFull           the unread messages of one agent
+//	Stack          int            1,000,000  ErrStackDepth            the depth of role calls that are not tail calls
+//	MessageSize    int            4 MiB      ErrMessageSize           the bytes of strings, lists and the like in one message
+//	Conversations  int            1,000,000  ErrTooManyConversations  the live conversations on the node
+//	Age            time.Duration  30 days    ErrTooOld                how long a conversation lasts
+//	Idle           time.Duration  24 hours   ErrIdleTooLong           the time with no timer pending and no step beginning or ending
 //
-// The defaults of Age and Idle do not count the time in which a timer is pending or a wake could
-// move the conversation, unless an agent has failed. Values that you set count all time.
+// What a machine sends in one step is always delivered. If that takes a mailbox over its limit, the sender
+// is held back until the receiver has caught up. The sender fails only if the receiver cannot catch up: it
+// waits with its mailbox still over the limit, or is itself held back by that sender.
+//
+// The defaults of Age and Idle are there to end what is stuck, so they count only from the last time that the
+// conversation had a reason to wait. A pending timer is such a reason. So is a receive from an outside role,
+// and a goal or a decision that a wake could ask again. Nothing is a reason once an agent has failed, and a wake
+// is none while a peer on a network has never answered. Values that you set count all time.
+//
+// [NewNode] checks Age and Idle periodically, and may be late by a sixteenth of the shorter one. On an inline
+// node Age is in virtual time, Idle is never reached, and timers cease to be a reason after a million of them.
 type Limits = rules.Limits
 
 // An Option configures a node, a conversation, a served role or a machine
 // driven by hand. Those of a node are the defaults of its conversations. An
-// option given where it does not apply is an error.
+// option given where it does not apply is an error. This is where each applies:
+//
+//	Option              Node  Run, Start, Submit  Serve, Host  By hand
+//	WithAttach                Run and Start
+//	WithCancelPeers     yes   yes                 yes
+//	WithConversation          yes                              yes
+//	WithHeader          yes   yes                              yes
+//	WithInterceptor     yes   yes                 yes          yes
+//	WithLimits          yes   yes                              yes
+//	WithLogger          yes   yes                 yes
+//	WithObserver        yes   yes                              yes
+//	WithPatience        yes
+//	WithRetention       yes
+//	WithRetry           yes   yes                 yes
+//	WithStartTime       yes   yes
+//	WithTrace           yes   yes                              yes
+//
+// [WithIdempotencyKey] applies only to the generated Send functions.
 type Option = driver.Option
 
 // WithConversation chooses the id of a conversation. It is an error if a live

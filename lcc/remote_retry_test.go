@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	expenses "github.com/lccgen/lccgen/examples/recipes/approval"
 	"github.com/lccgen/lccgen/generated/fipa/request"
-	"github.com/lccgen/lccgen/internal/e2e/expenses"
 	"github.com/lccgen/lccgen/lcc"
 )
 

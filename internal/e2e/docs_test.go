@@ -27,28 +27,38 @@ func read(t *testing.T, name string) string {
 	return string(data)
 }
 
-// A block is fenced code in a page.
-type block struct{ place, text string }
+// A block is fenced code in a page. Its place is the page and the line.
+type block struct{ place, language, text string }
 
 var fence = regexp.MustCompile("(?ms)^[ \t]*```(\\S*)[^\n]*\n(.*?)^[ \t]*```")
 
-// blocks returns the blocks of the README and the docs that are marked with a language.
-func blocks(t *testing.T, language string) []block {
-	pages, err := fs.Glob(checkout, "docs/*.md")
+// pages returns the names of the README and the docs.
+func pages(t *testing.T) []string {
+	names, err := fs.Glob(checkout, "docs/*.md")
 	if err != nil {
 		t.Fatal(err)
 	}
+	return append(names, readme)
+}
+
+// blocksOf returns the blocks of one page, in order.
+func blocksOf(t *testing.T, page string) []block {
 	var found []block
-	for _, page := range append(pages, "README.md") {
-		text := read(t, page)
-		for _, at := range fence.FindAllStringSubmatchIndex(text, -1) {
-			if text[at[2]:at[3]] == language {
-				line := 1 + strings.Count(text[:at[0]], "\n")
-				found = append(found, block{fmt.Sprintf("%s:%d", page, line), text[at[4]:at[5]]})
-			}
-		}
+	text := read(t, page)
+	for _, at := range fence.FindAllStringSubmatchIndex(text, -1) {
+		line := 1 + strings.Count(text[:at[0]], "\n")
+		found = append(found, block{fmt.Sprintf("%s:%d", page, line), text[at[2]:at[3]], text[at[4]:at[5]]})
 	}
 	return found
+}
+
+// blocks returns the blocks of all pages that are marked with a language.
+func blocks(t *testing.T, language string) []block {
+	var found []block
+	for _, page := range pages(t) {
+		found = append(found, blocksOf(t, page)...)
+	}
+	return slices.DeleteFunc(found, func(b block) bool { return b.language != language })
 }
 
 // compiledSources returns the Go files that the tests compile, those in golden archives included.
@@ -119,9 +129,12 @@ func TestGoBlocksAreExcerpts(t *testing.T) {
 	if len(excerpts) == 0 {
 		t.Fatal("found no Go in the docs")
 	}
+	generated := firstInReadme(t, "go")
 	for _, b := range excerpts {
-		// The tutorial's own test compiles its blocks.
-		if !strings.HasPrefix(b.place, tutorial) && !slices.ContainsFunc(sources, func(source string) bool { return isExcerpt(b.text, source) }) {
+		if strings.HasPrefix(b.place, tutorial) || b == generated {
+			continue // these have tests of their own
+		}
+		if !slices.ContainsFunc(sources, func(source string) bool { return isExcerpt(b.text, source) }) {
 			t.Errorf("%s: no compiled file has these lines:\n%s", b.place, b.text)
 		}
 	}
@@ -141,4 +154,30 @@ func TestSpecBlocks(t *testing.T) {
 		}
 	}
 	m.Go("vet", "./...")
+}
+
+var reportedFile = regexp.MustCompile(`^(\w+\.lcc):\d`)
+
+// TestReportsAreReal holds each report that follows an lcc-invalid block to be just what lccgen prints for that spec.
+func TestReportsAreReal(t *testing.T) {
+	var checked []string
+	for _, page := range pages(t) {
+		all := blocksOf(t, page)
+		for i := 1; i < len(all); i++ {
+			spec, report := all[i-1], all[i]
+			file := reportedFile.FindStringSubmatch(report.text)
+			if spec.language != "lcc-invalid" || file == nil {
+				continue
+			}
+			m := gentest.NewModule(t)
+			m.Write("spec/"+file[1], spec.text)
+			if _, said := m.Generate("spec"); said != report.text {
+				t.Errorf("%s: lccgen says:\n%s", report.place, said)
+			}
+			checked = append(checked, page)
+		}
+	}
+	if !slices.Contains(checked, readme) {
+		t.Errorf("%s shows no report", readme)
+	}
 }

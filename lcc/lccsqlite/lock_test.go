@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lccgen/lccgen/internal/e2e/expenses"
+	expenses "github.com/lccgen/lccgen/examples/recipes/approval"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/lccsqlite"
 )

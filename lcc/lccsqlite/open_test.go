@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/e2e/expenses"
+	expenses "github.com/lccgen/lccgen/examples/recipes/approval"
 	"github.com/lccgen/lccgen/lcc/lccsqlite"
 )
 

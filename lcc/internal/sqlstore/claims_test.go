@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/lccgen/lccgen/internal/e2e/expenses"
+	expenses "github.com/lccgen/lccgen/examples/recipes/approval"
 	"github.com/lccgen/lccgen/lcc"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/lccgen/lccgen/internal/e2e/expenses"
+	expenses "github.com/lccgen/lccgen/examples/recipes/approval"
 	"github.com/lccgen/lccgen/internal/testutil/backendtest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/internal/sqlstore"

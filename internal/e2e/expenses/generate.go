@@ -1,3 +1,0 @@
-package expenses
-
-//go:generate go run github.com/lccgen/lccgen/cmd/lccgen expenses.lcc
