@@ -1,6 +1,7 @@
 package upgrade_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -89,16 +90,14 @@ func judge(t *testing.T, name, text string) string {
 func describeTable(p *model.Protocol) string {
 	var lines []string
 	table := codegen.Predecessors(p)[0]
-	for message, names := range table.Arguments {
+	for message, names := range table.OldArguments {
 		lines = append(lines, fmt.Sprintf("%s had the arguments %s\n", message, strings.Join(names, ", ")))
 	}
 	for name, role := range table.Roles {
 		for old, state := range role.States {
 			var changes []string
-			for _, key := range slices.Sorted(maps.Keys(state.Values)) {
-				if state.Values[key] != key {
-					changes = append(changes, key+" from "+state.Values[key])
-				}
+			for _, key := range state.Renamed {
+				changes = append(changes, key.New+" from "+key.Old)
 			}
 			for _, key := range slices.Sorted(maps.Keys(state.Constants)) {
 				changes = append(changes, key+" = "+state.Constants[key])
@@ -106,15 +105,15 @@ func describeTable(p *model.Protocol) string {
 			if state.Entered != "" {
 				changes = append(changes, "its timeout begins")
 			}
-			if changes != nil || state.Name != old {
-				lines = append(lines, fmt.Sprintf("%s: %s becomes %s\n", name, old, strings.Join(append([]string{state.Name}, changes...), ", ")))
+			if changes != nil || state.NewName != "" {
+				lines = append(lines, fmt.Sprintf("%s: %s becomes %s\n", name, old, strings.Join(append([]string{cmp.Or(state.NewName, old)}, changes...), ", ")))
 			}
 		}
-		for key, calls := range role.Calls {
+		for key, calls := range role.RenamedCalls {
 			lines = append(lines, fmt.Sprintf("%s: %s renames %v\n", name, key, calls))
 		}
 		for key, stack := range role.Stacks {
-			lines = append(lines, fmt.Sprintf("%s: %s becomes %s with %v\n", name, key, stack.Key, stack.Values))
+			lines = append(lines, fmt.Sprintf("%s: %s becomes %s keeping %v and renaming %v\n", name, key, cmp.Or(stack.NewKey, key), stack.Kept, stack.Renamed))
 		}
 	}
 	slices.Sort(lines)

@@ -2,6 +2,7 @@ package version
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -35,10 +36,14 @@ type Takeover struct {
 func (t *Takeover) State(name string) (string, bool) {
 	for _, p := range t.Path {
 		if role, differs := p.Roles[t.Role]; differs {
-			name = role.States[name].Name
+			state, found := role.States[name]
+			if !found {
+				return "", false
+			}
+			name = cmp.Or(state.NewName, name)
 		}
 	}
-	return name, name != ""
+	return name, true
 }
 
 // Convert returns the variables as the last version stores them.
@@ -96,9 +101,9 @@ func (r Role) convert(stored Variables, states []string, now time.Time) (Variabl
 		if !found || lane >= len(lanes) {
 			return nil, fmt.Errorf("its state %s has no counterpart", name)
 		}
-		lanes[lane] = state.Name
-		for key, old := range state.Values {
-			copyValue(converted, key, r.renameCall(old, stored[old]))
+		lanes[lane] = cmp.Or(state.NewName, name)
+		for _, key := range allKeys(state.Kept, state.Renamed) {
+			copyValue(converted, key.New, r.renameCall(key.Old, stored[key.Old]))
 		}
 		for key, text := range state.Constants {
 			converted[key] = json.RawMessage(text)
@@ -119,6 +124,15 @@ func (r Role) convert(stored Variables, states []string, now time.Time) (Variabl
 	return converted, r.convertStacks(stored, converted)
 }
 
+// allKeys counts a key that is kept as renamed to itself.
+func allKeys(kept []string, renamed []Rename) []Rename {
+	all := slices.Clone(renamed)
+	for _, key := range kept {
+		all = append(all, Rename{key, key})
+	}
+	return all
+}
+
 // copyValue leaves out a value that is not stored, which is how a zero is.
 func copyValue(to Variables, key string, text json.RawMessage) {
 	delete(to, key)
@@ -129,8 +143,10 @@ func copyValue(to Variables, key string, text json.RawMessage) {
 
 func (r Role) renameCall(key string, text json.RawMessage) json.RawMessage {
 	var name string
-	if names := r.Calls[key]; names != nil && json.Unmarshal(text, &name) == nil && names[name] != "" {
-		return marshal(names[name])
+	for _, call := range r.RenamedCalls[key] {
+		if json.Unmarshal(text, &name) == nil && name == call.Old {
+			return marshal(call.New)
+		}
 	}
 	return text
 }
@@ -147,11 +163,11 @@ func (r Role) convertStacks(stored, converted Variables) error {
 		for i, frame := range slices.Clone(frames) {
 			frames[i] = Variables{}
 			copyValue(frames[i], callKey, frame[callKey])
-			for key, old := range stack.Values {
-				copyValue(frames[i], key, frame[old])
+			for _, key := range allKeys(stack.Kept, stack.Renamed) {
+				copyValue(frames[i], key.New, frame[key.Old])
 			}
 		}
-		converted[stack.Key] = marshal(frames)
+		converted[cmp.Or(stack.NewKey, old)] = marshal(frames)
 	}
 	return nil
 }

@@ -401,13 +401,14 @@ var protocol = &machine.Protocol{
 	},
 }
 
-// predecessors describes the versions whose stored machines this one takes over. A
-// role or a message that is not listed has kept its stored names.
+// predecessors describes the versions whose stored machines this one takes over.
+// States, stacks and calls are listed by their old names. A role or a message that is
+// not listed has kept its stored names.
 var predecessors = []version.Predecessor{
 	// ../../orders.lcc
 	{
 		Fingerprint: "0ac1454d7605772c",
-		Arguments: map[string][]string{
+		OldArguments: map[string][]string{
 			"charge/1":  {"Order"},
 			"reserve/1": {"Order"},
 			"ship/1":    {"Order"},
@@ -417,155 +418,121 @@ var predecessors = []version.Predecessor{
 			"coordinator": {
 				States: map[string]version.State{
 					"after_reserve": {
-						Name: "after_reserve",
-						Values: version.Keys{
-							"Basket":   "Order",
-							"I":        "I",
-							"Patience": "ApprovalTime",
+						Renamed: []version.Rename{
+							{Old: "Order", New: "Basket"},
+							{Old: "ApprovalTime", New: "Patience"},
 						},
+						Kept: []string{"I"},
 					},
 					"approval": {
-						Name: "approval",
-						Values: version.Keys{
-							"@entered.0":        "@entered.0",
-							"approval.Basket":   "approval.Order",
-							"approval.Patience": "approval.ApprovalTime",
+						Renamed: []version.Rename{
+							{Old: "approval.Order", New: "approval.Basket"},
+							{Old: "approval.ApprovalTime", New: "approval.Patience"},
 						},
+						Kept: []string{"@entered.0"},
 					},
-					"both_undone": {
-						Name:   "both_undone",
-						Values: version.Keys{"both_undone.Caller": "both_undone.Caller", "undo_both.Caller": "undo_both.Caller"},
-					},
-					"both_undone_after_refunded": {
-						Name:   "both_undone_after_refunded",
-						Values: version.Keys{"both_undone.Caller": "both_undone.Caller", "undo_both.Caller": "undo_both.Caller"},
-					},
-					"both_undone_returning": {
-						Name:   "both_undone_returning",
-						Values: version.Keys{"both_undone.Caller": "both_undone.Caller", "undo_both.Caller": "undo_both.Caller"},
-					},
+					"both_undone":                {Kept: []string{"both_undone.Caller", "undo_both.Caller"}},
+					"both_undone_after_refunded": {Kept: []string{"both_undone.Caller", "undo_both.Caller"}},
+					"both_undone_returning":      {Kept: []string{"both_undone.Caller", "undo_both.Caller"}},
 					"dispatch": {
-						Name:   "dispatch",
-						Values: version.Keys{"dispatch.Basket": "dispatch.Order"},
+						Renamed: []version.Rename{{Old: "dispatch.Order", New: "dispatch.Basket"}},
 					},
-					"dispatch_after_dispatched": {
-						Name:   "dispatch_after_dispatched",
-						Values: version.Keys{"dispatch.S": "dispatch.S"},
-					},
+					"dispatch_after_dispatched": {Kept: []string{"dispatch.S"}},
 					"ended": {
-						Name:   "ended",
-						Values: version.Keys{"@bound.Parcel": "@bound.Tracking", "@result.Parcel": "@result.Tracking"},
+						Renamed: []version.Rename{
+							{Old: "@bound.Tracking", New: "@bound.Parcel"},
+							{Old: "@result.Tracking", New: "@result.Parcel"},
+						},
 					},
 					"pay": {
-						Name:   "pay",
-						Values: version.Keys{"pay.Basket": "pay.Order", "pay.Patience": "pay.ApprovalTime"},
-					},
-					"pay_after_charge": {
-						Name: "pay_after_charge",
-						Values: version.Keys{
-							"pay.Basket":   "pay.Order",
-							"pay.P":        "pay.P",
-							"pay.Patience": "pay.ApprovalTime",
+						Renamed: []version.Rename{
+							{Old: "pay.Order", New: "pay.Basket"},
+							{Old: "pay.ApprovalTime", New: "pay.Patience"},
 						},
 					},
+					"pay_after_charge": {
+						Renamed: []version.Rename{
+							{Old: "pay.Order", New: "pay.Basket"},
+							{Old: "pay.ApprovalTime", New: "pay.Patience"},
+						},
+						Kept: []string{"pay.P"},
+					},
 					"review": {
-						Name:   "review",
-						Values: version.Keys{"review.Basket": "review.Order", "review.Patience": "review.ApprovalTime"},
+						Renamed: []version.Rename{
+							{Old: "review.Order", New: "review.Basket"},
+							{Old: "review.ApprovalTime", New: "review.Patience"},
+						},
 					},
 					"start": {
-						Name:   "start",
-						Values: version.Keys{"Basket": "Order", "Patience": "ApprovalTime"},
+						Renamed: []version.Rename{
+							{Old: "Order", New: "Basket"},
+							{Old: "ApprovalTime", New: "Patience"},
+						},
 					},
-					"undo_both": {
-						Name:   "undo_both",
-						Values: version.Keys{"undo_both.Caller": "undo_both.Caller"},
-					},
-					"undo_both_returning": {
-						Name:   "undo_both_returning",
-						Values: version.Keys{"undo_both.Caller": "undo_both.Caller"},
-					},
-					"undo_stock": {
-						Name:   "undo_stock",
-						Values: version.Keys{"undo_stock.Caller": "undo_stock.Caller"},
-					},
-					"undo_stock_after_undo": {
-						Name:   "undo_stock_after_undo",
-						Values: version.Keys{"undo_stock.Caller": "undo_stock.Caller", "undo_stock.I": "undo_stock.I"},
-					},
-					"undo_stock_returning": {
-						Name:   "undo_stock_returning",
-						Values: version.Keys{"undo_stock.Caller": "undo_stock.Caller"},
-					},
+					"undo_both":             {Kept: []string{"undo_both.Caller"}},
+					"undo_both_returning":   {Kept: []string{"undo_both.Caller"}},
+					"undo_stock":            {Kept: []string{"undo_stock.Caller"}},
+					"undo_stock_after_undo": {Kept: []string{"undo_stock.Caller", "undo_stock.I"}},
+					"undo_stock_returning":  {Kept: []string{"undo_stock.Caller"}},
 				},
 			},
 			"inventory": {
 				States: map[string]version.State{
 					"after_hold": {
-						Name: "after_hold",
-						Values: version.Keys{
-							"C":      "C",
-							"Hold":   "Reservation",
-							"Ruling": "Verdict",
+						Renamed: []version.Rename{
+							{Old: "Reservation", New: "Hold"},
+							{Old: "Verdict", New: "Ruling"},
 						},
+						Kept: []string{"C"},
 					},
 					"after_reserve": {
-						Name:   "after_reserve",
-						Values: version.Keys{"Basket": "Order", "C": "C"},
+						Renamed: []version.Rename{{Old: "Order", New: "Basket"}},
+						Kept:    []string{"C"},
 					},
-					"ended": {Name: "ended"},
+					"ended": {},
 					"hold": {
-						Name: "hold",
-						Values: version.Keys{
-							"C":      "C",
-							"Hold":   "Reservation",
-							"hold.C": "hold.C",
-						},
+						Renamed: []version.Rename{{Old: "Reservation", New: "Hold"}},
+						Kept:    []string{"C", "hold.C"},
 					},
 					"hold_after_dispatched": {
-						Name:   "hold_after_dispatched",
-						Values: version.Keys{"C": "C", "Hold": "Reservation"},
+						Renamed: []version.Rename{{Old: "Reservation", New: "Hold"}},
+						Kept:    []string{"C"},
 					},
-					"start": {Name: "start"},
+					"start": {},
 				},
 			},
 			"payment": {
 				States: map[string]version.State{
 					"after_charge": {
-						Name:   "after_charge",
-						Values: version.Keys{"Basket": "Order", "C": "C"},
+						Renamed: []version.Rename{{Old: "Order", New: "Basket"}},
+						Kept:    []string{"C"},
 					},
 					"after_hold": {
-						Name: "after_hold",
-						Values: version.Keys{
-							"C":       "C",
-							"Payment": "Charge",
-							"Ruling":  "Verdict",
+						Renamed: []version.Rename{
+							{Old: "Charge", New: "Payment"},
+							{Old: "Verdict", New: "Ruling"},
 						},
+						Kept: []string{"C"},
 					},
-					"ended": {Name: "ended"},
+					"ended": {},
 					"hold": {
-						Name: "hold",
-						Values: version.Keys{
-							"C":       "C",
-							"Payment": "Charge",
-							"hold.C":  "hold.C",
-						},
+						Renamed: []version.Rename{{Old: "Charge", New: "Payment"}},
+						Kept:    []string{"C", "hold.C"},
 					},
 					"hold_after_dispatched": {
-						Name:   "hold_after_dispatched",
-						Values: version.Keys{"C": "C", "Payment": "Charge"},
+						Renamed: []version.Rename{{Old: "Charge", New: "Payment"}},
+						Kept:    []string{"C"},
 					},
-					"start": {Name: "start"},
+					"start": {},
 				},
 			},
 			"shipping": {
 				States: map[string]version.State{
 					"after_ship": {
-						Name:   "after_ship",
-						Values: version.Keys{"Basket": "Order"},
+						Renamed: []version.Rename{{Old: "Order", New: "Basket"}},
 					},
-					"ended": {Name: "ended"},
-					"start": {Name: "start"},
+					"ended": {},
+					"start": {},
 				},
 			},
 		},

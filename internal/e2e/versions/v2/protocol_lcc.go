@@ -218,13 +218,14 @@ var protocol = &machine.Protocol{
 	},
 }
 
-// predecessors describes the versions whose stored machines this one takes over. A
-// role or a message that is not listed has kept its stored names.
+// predecessors describes the versions whose stored machines this one takes over.
+// States, stacks and calls are listed by their old names. A role or a message that is
+// not listed has kept its stored names.
 var predecessors = []version.Predecessor{
 	// ../v1/build.lcc
 	{
 		Fingerprint: "45283b40b5abea3d",
-		Arguments: map[string][]string{
+		OldArguments: map[string][]string{
 			"delivered/1": {"Receipt"},
 			"note/1":      {"Text"},
 			"order/2":     {"Job", "Floors"},
@@ -234,97 +235,94 @@ var predecessors = []version.Predecessor{
 			"builder": {
 				States: map[string]version.State{
 					"after_order": {
-						Name: "after_order",
-						Values: version.Keys{
-							"S":       "S",
-							"Storeys": "Floors",
-							"Task":    "Job",
+						Renamed: []version.Rename{
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
 						},
+						Kept: []string{"S"},
 					},
 					"after_pause": {
-						Name: "after_rest",
-						Values: version.Keys{
-							"Slip":    "Receipt",
-							"Storeys": "Floors",
-							"Task":    "Job",
+						NewName: "after_rest",
+						Renamed: []version.Rename{
+							{Old: "Receipt", New: "Slip"},
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
 						},
 					},
 					"before_order": {
-						Name:   "before_order",
-						Values: version.Keys{"Storeys": "Floors", "Task": "Job"},
-					},
-					"before_sign": {
-						Name: "before_sign",
-						Values: version.Keys{
-							"@entered.2": "@entered.2",
-							"Storeys":    "Floors",
-							"Task":       "Job",
+						Renamed: []version.Rename{
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
 						},
 					},
+					"before_sign": {
+						Renamed: []version.Rename{
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
+						},
+						Kept: []string{"@entered.2"},
+					},
 					"ended": {
-						Name:   "ended",
-						Values: version.Keys{"@result.Slip": "@result.Receipt"},
+						Renamed: []version.Rename{{Old: "@result.Receipt", New: "@result.Slip"}},
 					},
 					"in_par": {
-						Name: "in_par",
-						Values: version.Keys{
-							"Slip":    "Receipt",
-							"Storeys": "Floors",
-							"Task":    "Job",
+						Renamed: []version.Rename{
+							{Old: "Receipt", New: "Slip"},
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
 						},
 					},
 					"pause": {
-						Name: "rest",
-						Values: version.Keys{
-							"Slip":        "Receipt",
-							"Storeys":     "Floors",
-							"Task":        "Job",
-							"rest.Caller": "pause.Caller",
-							"rest.Tag":    "pause.Label",
+						NewName: "rest",
+						Renamed: []version.Rename{
+							{Old: "Receipt", New: "Slip"},
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
+							{Old: "pause.Caller", New: "rest.Caller"},
+							{Old: "pause.Label", New: "rest.Tag"},
 						},
 						Entered: "@entered.0",
 					},
 					"pause_returning": {
-						Name: "rest_returning",
-						Values: version.Keys{
-							"Slip":        "Receipt",
-							"Storeys":     "Floors",
-							"Task":        "Job",
-							"rest.Caller": "pause.Caller",
+						NewName: "rest_returning",
+						Renamed: []version.Rename{
+							{Old: "Receipt", New: "Slip"},
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
+							{Old: "pause.Caller", New: "rest.Caller"},
 						},
 					},
 					"raise": {
-						Name: "raise",
-						Values: version.Keys{
-							"Storeys":     "Floors",
-							"Task":        "Job",
-							"raise.Level": "raise.Left",
+						Renamed: []version.Rename{
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
+							{Old: "raise.Left", New: "raise.Level"},
 						},
 					},
 					"raise_returning": {
-						Name:   "raise_returning",
-						Values: version.Keys{"Storeys": "Floors", "Task": "Job"},
+						Renamed: []version.Rename{
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
+						},
 					},
 					"review": {
-						Name:    "review",
-						Values:  version.Keys{"Slip": "Receipt"},
+						Renamed: []version.Rename{{Old: "Receipt", New: "Slip"}},
 						Entered: "@entered.0",
 					},
 					"start": {
-						Name:   "start",
-						Values: version.Keys{"Storeys": "Floors", "Task": "Job"},
+						Renamed: []version.Rename{
+							{Old: "Floors", New: "Storeys"},
+							{Old: "Job", New: "Task"},
+						},
 					},
 				},
 				Lanes: 3,
-				Calls: map[string]version.Keys{
-					"pause.Caller": {
-						"before_pause": "before_rest",
-					},
+				RenamedCalls: map[string][]version.Rename{
+					"pause.Caller": {{Old: "before_pause", New: "before_rest"}},
 				},
 				Stacks: map[string]version.Stack{
 					"@stack.raise": {
-						Key:    "@stack.raise",
-						Values: version.Keys{"Level": "Left"},
+						Renamed: []version.Rename{{Old: "Left", New: "Level"}},
 					},
 				},
 			},
@@ -333,7 +331,7 @@ var predecessors = []version.Predecessor{
 	// ../v3/build.lcc
 	{
 		Fingerprint: "e9dde9a00f96c96d",
-		Arguments: map[string][]string{
+		OldArguments: map[string][]string{
 			"delivered/1": {"Docket"},
 			"note/1":      {"Words"},
 			"order/2":     {"Work", "Height"},
@@ -342,89 +340,78 @@ var predecessors = []version.Predecessor{
 		Roles: map[string]version.Role{
 			"builder": {
 				States: map[string]version.State{
-					"after_order": {
-						Name:   "after_order",
-						Values: version.Keys{"S": "S"},
-					},
+					"after_order": {Kept: []string{"S"}},
 					"after_rest": {
-						Name:   "after_rest",
-						Values: version.Keys{"Storeys": "Height", "Task": "Work"},
+						Renamed: []version.Rename{
+							{Old: "Height", New: "Storeys"},
+							{Old: "Work", New: "Task"},
+						},
 					},
 					"before_order": {
-						Name:   "before_order",
-						Values: version.Keys{"Storeys": "Height", "Task": "Work"},
+						Renamed: []version.Rename{
+							{Old: "Height", New: "Storeys"},
+							{Old: "Work", New: "Task"},
+						},
 					},
-					"before_sign": {
-						Name:   "before_sign",
-						Values: version.Keys{"@entered.2": "@entered.2"},
-					},
+					"before_sign": {Kept: []string{"@entered.2"}},
 					"ended": {
-						Name:   "ended",
-						Values: version.Keys{"@result.Slip": "@result.Docket"},
+						Renamed: []version.Rename{{Old: "@result.Docket", New: "@result.Slip"}},
 					},
 					"in_par": {
-						Name: "in_par",
-						Values: version.Keys{
-							"Slip":    "Docket",
-							"Storeys": "Height",
-							"Task":    "Work",
+						Renamed: []version.Rename{
+							{Old: "Docket", New: "Slip"},
+							{Old: "Height", New: "Storeys"},
+							{Old: "Work", New: "Task"},
 						},
 					},
 					"raise": {
-						Name: "raise",
-						Values: version.Keys{
-							"Slip":        "Docket",
-							"Storeys":     "Height",
-							"Task":        "Work",
-							"raise.Level": "raise.Count",
+						Renamed: []version.Rename{
+							{Old: "Docket", New: "Slip"},
+							{Old: "Height", New: "Storeys"},
+							{Old: "Work", New: "Task"},
+							{Old: "raise.Count", New: "raise.Level"},
 						},
 					},
 					"raise_returning": {
-						Name: "raise_returning",
-						Values: version.Keys{
-							"Slip":    "Docket",
-							"Storeys": "Height",
-							"Task":    "Work",
+						Renamed: []version.Rename{
+							{Old: "Docket", New: "Slip"},
+							{Old: "Height", New: "Storeys"},
+							{Old: "Work", New: "Task"},
 						},
 					},
 					"rest": {
-						Name: "rest",
-						Values: version.Keys{
-							"@entered.0":  "@entered.0",
-							"Slip":        "Docket",
-							"Storeys":     "Height",
-							"Task":        "Work",
-							"rest.Caller": "rest.Caller",
-							"rest.Tag":    "rest.Mark",
+						Renamed: []version.Rename{
+							{Old: "Docket", New: "Slip"},
+							{Old: "Height", New: "Storeys"},
+							{Old: "Work", New: "Task"},
+							{Old: "rest.Mark", New: "rest.Tag"},
 						},
+						Kept: []string{"@entered.0", "rest.Caller"},
 					},
 					"rest_returning": {
-						Name: "rest_returning",
-						Values: version.Keys{
-							"Slip":        "Docket",
-							"Storeys":     "Height",
-							"Task":        "Work",
-							"rest.Caller": "rest.Caller",
+						Renamed: []version.Rename{
+							{Old: "Docket", New: "Slip"},
+							{Old: "Height", New: "Storeys"},
+							{Old: "Work", New: "Task"},
 						},
+						Kept: []string{"rest.Caller"},
 					},
 					"review": {
-						Name:   "review",
-						Values: version.Keys{"@entered.0": "@entered.0", "Slip": "Docket"},
+						Renamed: []version.Rename{{Old: "Docket", New: "Slip"}},
+						Kept:    []string{"@entered.0"},
 					},
 					"start": {
-						Name: "start",
-						Values: version.Keys{
-							"Slip":    "Docket",
-							"Storeys": "Height",
-							"Task":    "Work",
+						Renamed: []version.Rename{
+							{Old: "Docket", New: "Slip"},
+							{Old: "Height", New: "Storeys"},
+							{Old: "Work", New: "Task"},
 						},
 					},
 				},
 				Lanes: 3,
 				Stacks: map[string]version.Stack{
 					"@stack.raise": {
-						Key:    "@stack.raise",
-						Values: version.Keys{"Level": "Count"},
+						Renamed: []version.Rename{{Old: "Count", New: "Level"}},
 					},
 				},
 			},
