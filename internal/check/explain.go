@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -79,6 +80,14 @@ func (x *explanation) events() []explore.Event {
 	return events
 }
 
+// nameAndArity tells a message from one that has its name and another number of arguments.
+func nameAndArity(letter *explore.Letter) string {
+	if letter.Message == nil || letter.Message.IsUnlisted() {
+		return letter.Name()
+	}
+	return fmt.Sprintf("%s/%d", letter.Name(), len(letter.Message.Fields))
+}
+
 func (x *explanation) diagnose() *diag.Diagnostic {
 	pos, letter := x.places[0], x.letter
 	agent := ""
@@ -87,7 +96,7 @@ func (x *explanation) diagnose() *diag.Diagnostic {
 	}
 	switch x.kind {
 	case Unreadable:
-		return x.faults.Errorf(pos, "%s can send %s to %s, which cannot read it in %s", agent, letter.Name(), x.who[letter.To], x.version.Name)
+		return x.faults.Errorf(pos, "%s can send %s to %s, which cannot read it in %s", agent, nameAndArity(letter), x.who[letter.To], x.version.Name)
 	case Failure:
 		fault := x.faults.Errorf(pos, "%s fails here whatever its handler answers: %s", agent, x.failure.Reason)
 		if absent := x.failure.Absent; absent != nil {
