@@ -1,6 +1,7 @@
 package codegen
 
 import (
+	"go/types"
 	"slices"
 
 	"github.com/lccgen/lccgen/internal/diag"
@@ -21,7 +22,23 @@ func (p *Package) checkPayloads(faults *diag.List) {
 	}
 	if !faults.HasErrors() {
 		p.warnNotPortable(faults)
+		p.warnProtobufByValue(faults)
 	}
+}
+
+// warnProtobufByValue reports each type once. A message has a lock, so go vet rejects code that assigns one.
+func (p *Package) warnProtobufByValue(faults *diag.List) {
+	var reported typeList
+	p.eachType(func(t *model.Type, pos diag.Pos) {
+		if t.Go == nil {
+			return
+		}
+		if message := govalue.ProtobufByValue(t.Go); message != nil && reported.add(t) {
+			name := types.TypeString(message, (*types.Package).Name)
+			faults.Warnf(pos, "a value here has the type %s, with the protobuf message %s by value: go vet rejects code that copies one", t, name).
+				WithHint("use the pointer *%s in its place", name)
+		}
+	})
 }
 
 func (p *Package) checkNameable(faults *diag.List) {

@@ -157,3 +157,32 @@ func main() {
 		t.Errorf("the program depends on protobuf:\n%s", deps)
 	}
 }
+
+func TestGenWarnsOfAProtobufMessageByValue(t *testing.T) {
+	t.Parallel()
+	const message = "google.golang.org/protobuf/types/known/apipb.Api"
+	m := gentest.NewModule(t)
+	m.Write("app/app.go", `package app
+
+import "google.golang.org/protobuf/types/known/apipb"
+
+type (
+	ByValue   struct{ All map[string][1]apipb.Api }
+	ByPointer struct {
+		All  []*apipb.Api
+		Next *ByPointer
+	}
+)
+`)
+	m.UseOurDependencies()
+	for i, test := range []struct {
+		goType   string
+		warnings int
+	}{{message, 1}, {"[]" + message, 1}, {"*scratch/app.ByValue", 1}, {"*" + message, 0}, {"scratch/app.ByPointer", 0}} {
+		pkg := fmt.Sprint("p", i)
+		m.Write(pkg+"/p.lcc", "//lcc:type X = "+test.goType+"\na(c(X), C) :: m(X) => a(s, S).\na(s, S) :: m(X) <= a(c, C) then null <- use(X).\n")
+		if code, said := m.Generate(pkg); code != 0 || strings.Count(said, "use the pointer *apipb.Api") != test.warnings {
+			t.Errorf("%s: got exit %d, want 0 and %d warnings:\n%s", test.goType, code, test.warnings, said)
+		}
+	}
+}

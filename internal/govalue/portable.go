@@ -14,6 +14,28 @@ func Portable(t types.Type) error { return portable.Check(typeOf(t)) }
 // HoldsProtobuf reports whether t is a protobuf message, or leads to one.
 func HoldsProtobuf(t types.Type) bool { return portable.HoldsProtobuf(typeOf(t)) }
 
+// ProtobufByValue returns a protobuf message that t is or leads to without a pointer to it, or nil.
+func ProtobufByValue(t types.Type) types.Type { return protobufByValue(t, typeSet{}) }
+
+func protobufByValue(t types.Type, seen typeSet) types.Type {
+	switch {
+	case portable.IsProtobuf(typeOf(t)):
+		return t
+	case isProtobuf(t) || !seen.add(t):
+		return nil
+	}
+	switch t.Underlying().(type) {
+	case *types.Pointer, *types.Slice, *types.Array, *types.Map:
+		return protobufByValue(elem(t), seen)
+	}
+	for _, field := range fields(t) {
+		if message := protobufByValue(field.Type(), seen); message != nil {
+			return message
+		}
+	}
+	return nil
+}
+
 // isProtobuf reports whether t is a protobuf message or a pointer to one. Only the runtime may copy or measure it.
 func isProtobuf(t types.Type) bool {
 	if is[*types.Pointer](t) {
