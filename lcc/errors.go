@@ -64,7 +64,8 @@ var (
 	// ErrParked when no process serves the machine's version.
 	ErrOtherVersion = rules.ErrOtherVersion
 	// ErrParked means that a stored machine cannot go on for now, as when its retries have run out, and wraps the cause. The
-	// machine and its mail are kept, and it goes on when the cause is mended.
+	// machine and its mail are kept, and it goes on when the cause is mended. An Await function does not give up on a machine that
+	// is parked only for want of a process with its version, its role or room for it, and adds this to the error of its context.
 	ErrParked = rules.ErrParked
 )
 

@@ -49,7 +49,7 @@ const (
 //	Deadline  time.Time          when its timer is due, if it has one
 //	Method    string             the handler's method that is failing, if one is
 //	Attempts  int                how often that has been called
-//	Error     string             why it is retrying, is parked or has failed
+//	Error     string             why it is retrying, is parked, has failed or cannot read a message
 //	Variables map[string]json.RawMessage
 //	Unread    []Mail
 //
@@ -92,6 +92,7 @@ func (n *Node) Inspect(ctx context.Context, conversation string, agents ...ID) (
 //	Protocol string  only those of this protocol
 //	Agent    ID      only those of this agent; without one, a durable node needs an operator's rights
 //	Parked   bool    only those that are parked
+//	Ended    bool    on a durable node, also those that have ended with work left, as a starter has until its peers end
 //	Cursor   string  the Next of the page before
 type Filter = driver.Filter
 

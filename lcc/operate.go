@@ -11,7 +11,8 @@ import (
 )
 
 // Cancel makes the starter of a conversation fail with [context.Canceled], as [Handle.Cancel] does. Its peers go on, and
-// can undo what they have done. If agents are given, it fails those instead.
+// can undo what they have done. If agents are given, it fails those instead. An agent that is parked before its
+// first step ends at once, with no call of its handler, since there may never be a process that can read its mail.
 //
 // Like Resume and WakeContext it does not wait for the effect, though a durable node has stored the request by the
 // time it returns. The error is [ErrNotFound] if there is no such machine, and [ErrOver] if it has ended.

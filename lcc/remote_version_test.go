@@ -3,6 +3,7 @@ package lcc_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -319,17 +320,98 @@ func TestAFirstMessageFromARoleThatIsNotHeardIsKept(t *testing.T) {
 	})
 }
 
-func TestACancelWaitsWithAnOpeningThatCannotBeRead(t *testing.T) {
+func TestACancelEndsAnOpeningThatCannotBeRead(t *testing.T) {
 	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
-		bad := o.Serve(r.start().Node, versions.Other, versions.Supplier)
+		began := time.Now()
+		for _, v := range []*versions.Version{versions.Other, versions.V1} {
+			node := o.Serve(r.start().Node, v, versions.Supplier)
+			r.injectOrder(began, "", "")
+			if v == versions.Other {
+				o.UntilParked("c", versions.Supplier, 1, `its first message cannot be read: `)
+				o.Check(o.Node.Cancel(o.Context(), "c", versions.Supplier))
+			}
+			// Neither a repeat of the opening nor any other packet brings it back, whether or not the process could read it.
+			r.injectOrder(began, "", "")
+			r.inject("build", versions.Builder, versions.Supplier, fmt.Sprintf(`{"format":1,"conversation":"c","began":%d,"over":"finished"}`, began.UnixMicro()))
+			r.pass(time.Minute)
+			m := o.Until("c", versions.Supplier, "exists", func(lcc.MachineInfo) bool { return true })
+			page, err := o.Node.List(o.Context(), lcc.Filter{Ended: true})
+			if calls, _ := o.Log.Of("c", versions.Supplier); m.Status != lcc.Failed || err != nil || len(page.Machines)+len(calls) > 0 {
+				t.Errorf("%s: got %+v after the calls %q, and the list %+v, %v; want it cancelled", v.Name, m, calls, page, err)
+			}
+			o.Check(node.Close())
+		}
+	})
+}
+
+func TestAnOpeningIsSeenToBeParkedBehindATombstone(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		first := o.Serve(r.start().Node, versions.V1, versions.Supplier)
 		r.injectOrder(time.Now(), "", "")
-		o.UntilParked("c", versions.Supplier, 1, "cannot be read")
-		o.Check(o.Node.Cancel(o.Context(), "c", versions.Supplier))
 		r.pass(time.Minute)
-		o.Check(bad.Close())
-		o.Serve(r.start().Node, versions.V1, versions.Supplier)
-		if m := o.Until("c", versions.Supplier, "has ended", func(m lcc.MachineInfo) bool { return m.Status.Ended() }); m.Status != lcc.Failed {
-			t.Errorf("got %+v, want it cancelled", m)
+		o.Check(first.Close())
+		o.Serve(r.start().Node, versions.Other, versions.Supplier)
+		leaveAt(r, o, versions.V1, versions.InPar, versions.Builder)
+		o.UntilParked("c", versions.Supplier, 1, lcc.ErrOtherVersion.Error())
+	})
+}
+
+// watchForParking is an option for a node that has no cause to park a machine.
+func watchForParking(t testing.TB) lcc.Option {
+	return lcc.WithObserver(lcc.ObserverFunc(func(e lcc.Event) {
+		if e.Kind == lcc.SetAside {
+			t.Errorf("%s has reported %v", e.Agent, e.Err)
+		}
+	}))
+}
+
+func TestNothingIsParkedForAVersionThatIsAboutToBeServed(t *testing.T) {
+	const moment = 100 * time.Millisecond
+	t.Run("by the same node", func(t *testing.T) {
+		withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+			o.Submit(versions.V1, "c")
+			r.pass(time.Minute)
+			node := o.Serve(r.start(watchForParking(o.TB)).Node, versions.Other)
+			r.pass(moment)
+			o.Serve(node, versions.V1)
+			o.Finish(versions.V1, "c", 0)
+		})
+	})
+	t.Run("by the process that submits", func(t *testing.T) {
+		withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+			o.Serve(r.start(watchForParking(o.TB)).Node, versions.Other)
+			r.pass(time.Minute)
+			o.Submit(versions.V1, "c")
+			r.pass(moment)
+			o.Serve(o.Node, versions.V1)
+			o.Finish(versions.V1, "c", 0)
+		})
+	})
+}
+
+func TestANodeThatShutsDownParksNothingForItsOwnVersions(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		node := o.Serve(o.Serve(r.start(watchForParking(o.TB)).Node, versions.Other), versions.V1)
+		go versions.Other.Run(o.Context(), node, o.Log, lcc.WithConversation("slow")) // which Shutdown waits for
+		r.pass(time.Minute)
+		go node.Shutdown(o.Context())
+		r.pass(time.Second)
+		o.Submit(versions.V1, "c")
+		r.pass(time.Minute)
+		o.Serve(r.start().Node, versions.V1)
+		o.Finish(versions.V1, "c", 0)
+	})
+}
+
+func TestAnAwaitThatRunsOutOfTimeSaysThatTheMachineIsParked(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		o.Serve(r.start().Node, versions.V1)
+		o.Submit(versions.V2, "c")
+		ctx, cancel := context.WithTimeout(o.Context(), time.Minute)
+		defer cancel()
+		_, err := versions.V2.Await(ctx, o.Node, "c")
+		if !errors.Is(err, context.DeadlineExceeded) || !errors.Is(err, lcc.ErrParked) {
+			t.Errorf("got %v, want the deadline and the cause", err)
 		}
 	})
 }
@@ -387,5 +469,31 @@ func TestACallerOfANewVersionLeavesMachinesToAnOldHost(t *testing.T) {
 			id := fmt.Sprint(i)
 			o.Advance(versions.V1, map[string]int{id: 0})
 		}
+	})
+}
+
+// The first version owns the supplier's tombstone when a conversation of the second begins under the same id.
+func TestAMachineIsNotParkedOnItsWayToAnotherVersion(t *testing.T) {
+	withOwner(t, func(r *fakeNetwork, o versions.Owner) {
+		o.Serve(r.start().Node, versions.V1, versions.Supplier)
+		r.injectOrder(time.Now(), "", "")
+		r.pass(time.Minute)
+		o.Log = new(versions.Log)
+		o.Serve(r.start().Node, versions.Other)
+		r.pass(time.Minute)
+		deliveries := 0
+		r.locked(func() {
+			r.onCommit = func(_ snapshotKey, stored snapshot) {
+				if stored.state == backend.Parked {
+					t.Errorf("it is parked: %s", stored.reason)
+				}
+			}
+			r.onDeliver = func(lcc.Packet) {
+				deliveries++
+				r.over = deliveries > 1000 // or a failure would take all but for ever
+			}
+		})
+		o.Submit(versions.Other, "c")
+		o.Finish(versions.Other, "c", 0)
 	})
 }

@@ -23,6 +23,7 @@ const longestDetail = 100
 func setupList(flags *flag.FlagSet, in *invocation) func([]string) error {
 	var selected selection
 	selected.declare(flags)
+	flags.BoolVar(&selected.ended, "ended", false, "also machines that have ended with work left, as a starter has until its peers end")
 	return func(args []string) error {
 		if len(args) > 0 {
 			return usageError("list takes only flags; to see one conversation, use show")

@@ -12,6 +12,7 @@ type selection struct {
 	protocol string
 	agents   []lcc.ID
 	parked   bool
+	ended    bool
 }
 
 func (f *selection) declare(flags *flag.FlagSet) {
@@ -23,7 +24,7 @@ func (f *selection) declare(flags *flag.FlagSet) {
 // eachPage visits the selected machines as they come.
 func (f *selection) eachPage(s *store, visit func([]lcc.MachineInfo) error) error {
 	for _, agent := range eachOrAll(f.agents) {
-		filter := lcc.Filter{Protocol: f.protocol, Agent: agent, Parked: f.parked}
+		filter := lcc.Filter{Protocol: f.protocol, Agent: agent, Parked: f.parked, Ended: f.ended}
 		for more := true; more; more = filter.Cursor != "" {
 			var page lcc.Page
 			err := s.request(func(ctx context.Context) (err error) {

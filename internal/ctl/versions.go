@@ -12,7 +12,8 @@ import (
 
 var versionsCommand = command{
 	name: "versions", args: "[flags]", summary: "count the conversations that each version has left",
-	details: "Count, for each version of each protocol, the conversations and the machines that have not ended.\n" +
+	details: "Count, for each version of each protocol, the conversations that are not over and the machines that have not ended.\n" +
+		"A conversation whose starter has ended counts until that has heard of the end of its peers.\n" +
 		"A version is a fingerprint, as lccgen breaking prints it. A machine has that of the code which last stored it.",
 	example: "lccctl versions -protocol order",
 	setup:   setupVersions,
@@ -43,14 +44,17 @@ func (t *remainder) add(m lcc.MachineInfo) {
 	}
 	t.agents[m.Conversation] = append(t.agents[m.Conversation], m.Agent)
 	t.Conversations = len(t.agents)
-	t.Machines++
+	if !m.Status.Ended() {
+		t.Machines++
+	}
 	if m.Status == lcc.Parked {
 		t.Parked++
 	}
 }
 
 func setupVersions(flags *flag.FlagSet, in *invocation) func([]string) error {
-	var selected selection
+	// A first message that no process has taken is not a machine yet. But its starter stays stored, even if that has ended.
+	selected := selection{ended: true}
 	selected.declare(flags)
 	return func(args []string) error {
 		if len(args) > 0 {

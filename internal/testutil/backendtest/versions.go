@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,6 +33,10 @@ var versionTests = []func(site){
 	callsFromTheWrongVersionFail,
 	rollingBackLosesNoPacketThatNamesNoVersion,
 	aFollowerReadsPacketsThatNameNoVersion,
+	awaitOutlastsAProcessOfTheWrongVersion,
+	aParkedOpeningCanBeCancelled,
+	aMachineSaysThatItCannotReadItsMail,
+	anEndedStarterIsListedWhileItsFirstMessageWaits,
 }
 
 var v1, v2, v3, other = versions.V1, versions.V2, versions.V3, versions.Other
@@ -267,6 +272,75 @@ func aFollowerReadsPacketsThatNameNoVersion(s site) {
 	o.Serve(s.newNode(), v3)
 	o.Send(v3, "c", afterPar...)
 	o.WantEnd(v3, "c", v3.Records...)
+}
+
+func awaitOutlastsAProcessOfTheWrongVersion(s site) {
+	o := s.newOwner()
+	o.Serve(s.newNode(), v1)
+	o.Submit(v2, "c")
+	o.Send(v2, "c", v2.Script...)
+	o.UntilParked("c", builder, len(v2.Script), lcc.ErrOtherVersion.Error())
+	s.wantWait("awaiting with no process of its version", func(ctx context.Context) error {
+		_, err := v2.Await(ctx, o.Node, "c")
+		return err
+	})
+
+	o.Serve(o.Node, v2)
+	_, err := v2.Await(s.ctx, o.Node, "c")
+	s.wantError("awaiting as soon as it is served", err, nil)
+}
+
+// The supplier's process has no role of the name that the opening gives it.
+func aParkedOpeningCanBeCancelled(s site) {
+	o := s.newOwner()
+	wrong := o.Serve(s.newNode(), other, supplier)
+	o.Serve(s.newNode(), v1, builder)
+	o.Advance(v1, map[string]int{"c": versions.InPar})
+	o.UntilParked("c", supplier, 1, lcc.ErrOtherVersion.Error())
+	s.check(wrong.Close())
+
+	s.check(o.Node.Cancel(s.ctx, "c", supplier))
+	s.wantError("cancelling again", o.Node.Cancel(s.ctx, "c", supplier), lcc.ErrOver)
+	_, err := v1.Await(s.ctx, o.Node, "c")
+	s.wantError("the builder's end", err, lcc.ErrPeerFailed)
+	page, err := o.Node.List(s.ctx, lcc.Filter{Agent: supplier, Ended: true})
+	if err != nil || len(page.Machines) > 0 {
+		s.Errorf("got %+v and %v, want nothing left of the supplier", page.Machines, err)
+	}
+}
+
+func aMachineSaysThatItCannotReadItsMail(s site) {
+	o := s.newOwner()
+	old := o.Serve(s.newNode(), v1)
+	o.Advance(v1, map[string]int{"c": versions.InFirstCall})
+	o.Send(v2, "c", "skip")
+	o.Until("c", builder, "waits, and says why", func(m lcc.MachineInfo) bool {
+		return m.Status == lcc.Waiting && strings.Contains(m.Error, "cannot be read") && strings.Contains(m.Error, "skip")
+	})
+	s.check(old.Close())
+
+	o.Serve(s.newNode(), v2)
+	o.UntilAt(v2, "c", versions.InPar)
+	o.Until("c", builder, "has no error", func(m lcc.MachineInfo) bool { return m.Error == "" })
+}
+
+func anEndedStarterIsListedWhileItsFirstMessageWaits(s site) {
+	o := s.newOwner()
+	o.Serve(s.newNode(), v1, builder)
+	o.Advance(v1, map[string]int{"c": versions.InPar})
+	s.check(o.Node.Cancel(s.ctx, "c"))
+	o.Until("c", builder, "has failed", func(m lcc.MachineInfo) bool { return m.Status == lcc.Failed })
+	listed := func(filter lcc.Filter) int {
+		page, err := o.Node.List(s.ctx, filter)
+		s.check(err)
+		return len(page.Machines)
+	}
+	o.Until("c", builder, "is listed as ended", func(lcc.MachineInfo) bool { return listed(lcc.Filter{Ended: true}) == 1 })
+	if n := listed(lcc.Filter{}); n != 0 {
+		s.Errorf("got %d machines that have not ended, want none", n)
+	}
+	o.Serve(s.newNode(), v1, supplier)
+	o.Until("c", builder, "is not listed", func(lcc.MachineInfo) bool { return listed(lcc.Filter{Ended: true}) == 0 })
 }
 
 // A versionless network sends packets as the releases did that had no header for the version.

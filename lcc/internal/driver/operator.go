@@ -45,6 +45,7 @@ type Filter struct {
 	Protocol string
 	Agent    value.ID
 	Parked   bool
+	Ended    bool
 	Cursor   string
 }
 
@@ -112,7 +113,7 @@ func (n *Node) Find(ctx context.Context, conversation string, agents []value.ID)
 		return nil, noMachine(agents...)
 	}
 	for _, agent := range agents {
-		mayHave := func(f Found) bool { return f.Info.Cast == nil || f.Info.casts(agent) }
+		mayHave := func(f Found) bool { return f.Info.Agent == agent || f.Info.Cast == nil || f.Info.casts(agent) }
 		if !slices.ContainsFunc(found, mayHave) {
 			return nil, noMachine(agent)
 		}

@@ -103,6 +103,7 @@ func (d *durable) save(s *session, choose func(ownership.Status) backend.State) 
 	if err == nil {
 		r.dirty = false
 		r.savedResting = r.opening != nil && r.activity() != rules.Busy
+		r.savedUnreadable = len(r.unreadable)
 		s.storage.fresh = true
 	}
 	return err

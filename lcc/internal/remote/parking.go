@@ -54,13 +54,19 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 	}
 	mail := slices.DeleteFunc(inbound.Unsettled(s.pending), func(a *inbound.Packet) bool { return a.Timer != 0 || a.Resume })
 	passOn := other != "" && (!wasOwned || !status.Exists)
-	if cause == rules.ErrClosed && status.State != backend.Parked && !passOn {
-		// This process is stopping. Nothing is wrong with the machine, so it is not parked.
+	needsProcess := !passOn && status.State != backend.Parked && (status.State != backend.Ended || len(s.pending) > 0)
+	otherVersion := errors.Is(cause, rules.ErrOtherVersion)
+	// A node that is stopping offers none of its versions, so that proves nothing against the machine.
+	stopping := cause == rules.ErrClosed || otherVersion && e.node.live.Draining()
+	newlyParked := needsProcess && other == "" && !stopping
+	if newlyParked && otherVersion && d.awaitsOffer(s) {
+		return errNotYet
+	}
+	if needsProcess && !newlyParked {
 		if err := m.Release(e.node.store.Open(e.protocol.Name, e.agent), mail); err != nil {
 			return err
 		}
 	}
-	newlyParked := !passOn && cause != rules.ErrClosed && status.State != backend.Parked && (status.State != backend.Ended || len(s.pending) > 0)
 	// Mail for a role that has never been served is the starter's to give up on.
 	if newlyParked && starter != e.agent && starter != "" && stored.End == nil && (stored.Began != 0 || unable.trouble != nil) {
 		// The report says that a wake could move the machine, and its timer keeps any limit on idleness away.
@@ -107,7 +113,7 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 	}
 	s.pending = nil
 	parked := fmt.Errorf("%w: %w", rules.ErrParked, cause)
-	if newlyParked && other == "" {
+	if newlyParked {
 		e.complain("lcc: a machine is parked", s.name, "", parked)
 	}
 	if newlyParked && unable.trouble == nil && d.search.Changes() != s.storage.changes {
@@ -116,9 +122,23 @@ func (d *durable) passOnOrPark(s *session, unable *unableError, wasOwned bool) e
 	if newlyParked && errors.Is(cause, errFirstUnreadable) {
 		d.appeal()
 	}
-	s.callers.Fail(parked)
+	if other == "" {
+		s.callers.Fail(parked)
+	} else {
+		s.callers.Fail(cause)
+	}
 	s.vacate()
 	return nil
+}
+
+// awaitsOffer reports whether it is too soon to say that no process has a machine's version. A program serves its versions one after
+// another, may submit before it serves, and its offer takes a moment to reach the others. Old mail does not wait, or a backlog would crawl.
+func (d *durable) awaitsOffer(s *session) bool {
+	since := s.used
+	for _, a := range s.pending {
+		since = min(since, cmp.Or(a.Stored, since))
+	}
+	return s.callers.Empty() && s.now.Since(max(since, d.joined)) < inbound.HoldTime
 }
 
 var errFirstUnreadable = fmt.Errorf("%w: its first message cannot be read", rules.ErrBadPacket)

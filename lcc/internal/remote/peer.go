@@ -157,9 +157,21 @@ func (r *record) holdUnreadable(a *inbound.Packet) {
 	case slices.Contains(r.journaled, a):
 		r.unreadable = append(r.unreadable, a)
 	default:
-		r.unreadable = append(r.unreadable, a.Copy())
+		held := a.Copy()
+		held.Refusal = a.Refusal
+		r.unreadable = append(r.unreadable, held)
 		r.dirty = true
 	}
+}
+
+// whyUnreadable returns the refusal of the oldest packet that is held as unreadable. Those that only wait with an opening have none.
+func (r *record) whyUnreadable() error {
+	for _, a := range r.unreadable {
+		if a.Refusal != nil {
+			return a.Refusal
+		}
+	}
+	return errUnknown
 }
 
 // dropUnreadable lets go of the packets that a good one has replaced, or that nobody is left to read.

@@ -64,13 +64,14 @@ type record struct {
 	finished   bool // the machine has reached an end of its role
 	over       bool // the conversation is
 
-	dirty        bool   // it must be saved
-	digest       uint64 // of the variables as they were saved
-	submitted    bool   // it has had no turn yet, so nobody else knows of the conversation
-	savedResting bool   // it was waiting when it was last saved
-	announcing   bool   // the start must go out before the first step
-	foreign      error  // why this process cannot read a tombstone's result, and so must neither save it nor act on it
-	wasAsking    bool   // when it was saved, and it has not taken a step since
+	dirty           bool   // it must be saved
+	digest          uint64 // of the variables as they were saved
+	submitted       bool   // it has had no turn yet, so nobody else knows of the conversation
+	savedResting    bool   // it was waiting when it was last saved
+	savedUnreadable int    // the length of unreadable then
+	announcing      bool   // the start must go out before the first step
+	foreign         error  // why this process cannot read a tombstone's result, and so must neither save it nor act on it
+	wasAsking       bool   // when it was saved, and it has not taken a step since
 
 	moved, excused, reminded wire.Instant
 	alarm                    wire.Instant // of a timer that is known to be in the network

@@ -67,7 +67,7 @@ func (d *durable) rest(s *session, due wire.Instant) (look wire.Instant, _ error
 		a.Finished = true
 	}
 	// Whoever inspects the machine reads the snapshot, which must not show it at work or in trouble for all of a long wait.
-	misleads := !r.ended() && r.waits() && (!r.savedResting || stored.Reason != "" && r.calling.calls.Setback() == nil)
+	misleads := !r.ended() && r.waits() && (!r.savedResting || r.savedUnreadable != len(r.unreadable) || stored.Reason != "" && r.calling.calls.Setback() == nil)
 	if state != want || c.machine.NeedsTidying(r.journalUse()) || misleads {
 		err := d.save(s, func(stored ownership.Status) backend.State {
 			if stored.Holds {
@@ -117,7 +117,7 @@ func (d *durable) reportUnanswered(s *session) wire.Instant {
 func (d *durable) restUnopened(s *session) error {
 	if unreadable := s.record.unreadable; len(unreadable) > 0 {
 		s.settleTaken(0)
-		return &unableError{cause: errFirstUnreadable}
+		return &unableError{cause: fmt.Errorf("%w: %v", errFirstUnreadable, s.record.whyUnreadable())}
 	}
 	for _, a := range s.taken {
 		a.Finished = true

@@ -29,10 +29,15 @@ func (r *record) restore(data []byte, state backend.State, entries *wire.Journal
 	written := stored.Fingerprint
 	if err := stored.TakeOver(r.session.endpoint.protocol, r.session.now); err != nil {
 		// But one that is not stored as ended has work left, such as its OnEnd, which only its own version can do.
-		if stored.End == nil || stored.Peers != nil || state != backend.Ended || !r.session.callers.Empty() {
+		// That work may also be just a new conversation with the same id, which waits in its journal.
+		isOver := stored.End != nil && stored.Peers == nil && (state == backend.Ended || stored.End.Owed != wire.OwedAlways && r.holdsOpeningAfter(stored.Began))
+		if !isOver || !r.session.callers.Empty() {
 			return err
 		}
 		stored.Machine, r.foreign = nil, err
+		if stored.Opening == nil {
+			stored.Role = anyRole(r.session.endpoint.protocol) // this version may lack its own
+		}
 	}
 	for _, held := range stored.Early {
 		a, err := inbound.Read(held.From, held.Envelope, cmp.Or(held.Stored, stored.Moved, 1), held.Version.Headers())
@@ -62,6 +67,7 @@ func (r *record) restore(data []byte, state backend.State, entries *wire.Journal
 	r.keys.TakenOutside = stored.TakenOutside
 	r.keys.Taken = stored.TakenOutside
 	r.savedResting = stored.Resting != ""
+	r.savedUnreadable = stored.Unreadable.Packets
 	saved := machine.Saved{Lanes: stored.Lanes, Tasks: stored.Tasks, Engaged: r.keys.Taken > 0, Ended: stored.End != nil, Err: stored.Failure(r.session.name, r.session.endpoint.agent)}
 	if end := stored.End; end != nil {
 		r.shared.RecordEnd(r.self, end.Error != nil)
@@ -89,6 +95,15 @@ func (r *record) restore(data []byte, state backend.State, entries *wire.Journal
 		r.admitNoLater(r.began)
 	}
 	return r.machine.Restore(saved)
+}
+
+func (r *record) holdsOpeningAfter(began wire.Instant) bool {
+	return slices.ContainsFunc(r.journaled, func(a *inbound.Packet) bool { return a.Opening != nil && a.Began > began })
+}
+
+// anyRole returns the name of a role that an agent can be cast in.
+func anyRole(p *machine.Protocol) string {
+	return p.Roles[slices.IndexFunc(p.Roles, func(role machine.RoleSpec) bool { return !role.IsAlias() })].Name
 }
 
 func (r *record) restoreOpening(stored *wire.Snapshot) (err error) {
@@ -247,6 +262,9 @@ func (r *record) storeMachine(stored *wire.Snapshot) (err error) {
 	if activity := r.activity(); activity != rules.Busy {
 		stored.Resting = driver.StatusWhen(activity).String()
 		stored.AsksHandler = r.machine.AsksHandler()
+	}
+	if len(r.unreadable) > 0 {
+		stored.Unreadable = wire.Unreadable{Packets: len(r.unreadable), Reason: wire.StoreError(r.whyUnreadable()).Text}
 	}
 	return err
 }

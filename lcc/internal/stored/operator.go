@@ -80,7 +80,7 @@ func (o *Operator) Find(ctx context.Context, conversation string, agents []value
 	}
 	for _, r := range records {
 		found = append(found, driver.Found{Info: r.describe(), Signal: func(ctx context.Context, signal driver.Signal) error {
-			return o.Network.Publish(ctx, []backend.Packet{r.at.packet(r.began, SignalBody(signal))})
+			return o.signal(ctx, r, signal)
 		}})
 	}
 	return found, nil
@@ -107,15 +107,6 @@ func (o *Operator) usable(ctx context.Context) error {
 	default:
 		return rules.ContextError(ctx)
 	}
-}
-
-// SignalBody returns the envelope by which an agent signals its own machine.
-func SignalBody(signal driver.Signal) *wire.Envelope {
-	body := &wire.Envelope{Cancel: signal == driver.Cancel, Resume: signal == driver.Resume}
-	if signal == driver.Wake {
-		body.Wake = driver.UniqueID()
-	}
-	return body
 }
 
 // packet returns one from the machine's agent to itself.
@@ -153,7 +144,7 @@ func (o *Operator) List(ctx context.Context, filter driver.Filter) (page driver.
 			if order == 0 {
 				at = from
 			}
-			if err := o.fill(ctx, &page, at); err != nil || page.Next != "" {
+			if err := o.fill(ctx, &page, at, filter); err != nil || page.Next != "" {
 				return page, err
 			}
 		}
@@ -162,7 +153,7 @@ func (o *Operator) List(ctx context.Context, filter driver.Filter) (page driver.
 }
 
 // fill adds the rest of one of the store's listings to a page. If the page fills up first, it sets Next.
-func (o *Operator) fill(ctx context.Context, page *driver.Page, at cursor) error {
+func (o *Operator) fill(ctx context.Context, page *driver.Page, at cursor, filter driver.Filter) error {
 	for len(page.Machines) < driver.PageSize {
 		entries, next, err := o.Store.Open(at.Protocol, at.Agent).List(ctx, at.State, at.Store)
 		if err != nil {
@@ -174,7 +165,10 @@ func (o *Operator) fill(ctx context.Context, page *driver.Page, at cursor) error
 		}
 		records, err := o.loadAll(ctx, addresses)
 		for _, r := range records {
-			if info := r.describe(); !info.Status.Ended() && (at.State != backend.Parked || info.Status == driver.Parked) {
+			info := r.describe()
+			switch {
+			case r.state == backend.Ended, at.State == backend.Parked && r.state != backend.Parked: // it has moved since it was listed
+			case filter.Ended || !info.Status.Ended():
 				page.Add(info)
 			}
 		}

@@ -16,9 +16,10 @@ import (
 
 // A machineRecord is a stored machine, read as far as that is possible without its protocol's code.
 type machineRecord struct {
-	at     address
-	state  backend.State
-	reason string
+	at       address
+	revision backend.Revision
+	state    backend.State
+	reason   string
 	// snapshot is blank if the machine has not completed a step. Its first packet, in the journal, then says who it is.
 	snapshot *wire.Snapshot
 	began    wire.Instant
@@ -42,7 +43,7 @@ func (o *Operator) load(ctx context.Context, at address) (*machineRecord, error)
 	if err != nil {
 		return nil, err
 	}
-	r := &machineRecord{at: at, state: stored.State, reason: stored.Reason, snapshot: wire.SkimSnapshot(stored.Snapshot)}
+	r := &machineRecord{at: at, revision: stored.Revision, state: stored.State, reason: stored.Reason, snapshot: wire.SkimSnapshot(stored.Snapshot)}
 	r.began = r.snapshot.Began
 	r.opening = r.snapshot.Opening
 	if r.began != 0 {
@@ -58,10 +59,12 @@ func (o *Operator) load(ctx context.Context, at address) (*machineRecord, error)
 		if packet.Parse(held.Envelope) != nil {
 			continue
 		}
-		if r.began == 0 && packet.Opening != nil {
+		// An id may be used again while the tombstone of its last conversation is still stored.
+		reusesID := r.state == backend.Parked && r.snapshot.End != nil && r.snapshot.Peers == nil && packet.Began > r.began
+		if packet.Opening != nil && (r.began == 0 || reusesID) {
 			r.began = packet.Began
 			r.opening = packet.Opening
-			r.snapshot.Headers = held.Headers
+			r.snapshot = &wire.Snapshot{Headers: held.Headers, Early: r.snapshot.Early}
 			r.version = r.snapshot.Headers.Version()
 		}
 		r.held = append(r.held, packet)
@@ -120,7 +123,7 @@ func (r *machineRecord) describe() driver.MachineInfo {
 	info.Deadline = s.Until.TimeOrZero()
 	info.Unread = r.unread()
 	info.Status = driver.Runnable
-	if s.Resting != "" && (r.state == backend.Waiting || !slices.ContainsFunc(r.held, func(p heldPacket) bool { return p.IsMail() })) {
+	if s.Resting != "" && (r.state == backend.Waiting || len(r.untaken(r.held)) <= s.Unreadable.Packets) {
 		_ = info.Status.UnmarshalText([]byte(s.Resting))
 		info.Asking = s.AsksHandler
 	}
@@ -143,6 +146,9 @@ func (r *machineRecord) describe() driver.MachineInfo {
 		info.Status = driver.Parked
 	}
 	info.Error = r.reason
+	if r.reason == "" && s.Unreadable.Packets > 0 {
+		info.Error = "it has a message that cannot be read: " + s.Unreadable.Reason
+	}
 	info.SetPlaces(states, func(id value.ID) bool { return s.Peers[id] != nil && s.Peers[id].End != "" })
 	return info
 }
@@ -183,38 +189,47 @@ func (r *machineRecord) unread() (mail []driver.Mail) {
 	for _, kept := range r.journal.Unread(r.snapshot) {
 		add(kept.From, kept.Message)
 	}
+	for _, packet := range r.untaken(slices.Concat(r.held, r.early())) {
+		var messages []json.RawMessage
+		if packet.Outside != nil {
+			add("", packet.Outside)
+		} else if json.Unmarshal(packet.Messages, &messages) == nil {
+			for _, message := range messages {
+				add(packet.from, message)
+			}
+		}
+	}
+	return mail
+}
+
+// untaken returns, once each, those of some packets that have mail which the machine has yet to take in.
+func (r *machineRecord) untaken(packets []heldPacket) (left []heldPacket) {
 	type identity struct {
 		from value.ID
 		seq  int64
 		key  string
 	}
 	seen := make(map[identity]bool)
-	for _, packet := range r.waiting() {
-		var messages []json.RawMessage
-		id := identity{packet.from, packet.Seq, packet.Key}
-		switch peer := r.snapshot.Peers[packet.from]; {
-		case seen[id]:
-		case packet.Outside != nil && !r.hasTaken(packet.Key):
-			add("", packet.Outside)
-		case (peer == nil || packet.Seq > peer.Received) && json.Unmarshal(packet.Messages, &messages) == nil:
-			for _, message := range messages {
-				add(packet.from, message)
-			}
+	for _, packet := range packets {
+		id, peer := identity{packet.from, packet.Seq, packet.Key}, r.snapshot.Peers[packet.from]
+		switch {
+		case packet.Began != r.began || !packet.IsMail() || seen[id]:
+		case packet.Outside != nil && !r.hasTaken(packet.Key), packet.Outside == nil && (peer == nil || packet.Seq > peer.Received):
+			left = append(left, packet)
+			seen[id] = true
 		}
-		seen[id] = true
 	}
-	return mail
+	return left
 }
 
-// waiting returns the packets of the conversation that the journal holds, and then those that came before their turn.
-func (r *machineRecord) waiting() []heldPacket {
-	packets := slices.Clone(r.held)
+// early returns the packets that came before their turn.
+func (r *machineRecord) early() (packets []heldPacket) {
 	for _, early := range r.snapshot.Early {
 		if packet := (heldPacket{from: early.From}); packet.Parse(early.Envelope) == nil {
 			packets = append(packets, packet)
 		}
 	}
-	return slices.DeleteFunc(packets, func(p heldPacket) bool { return p.Began != r.began })
+	return packets
 }
 
 // hasTaken reports whether the machine has been given an outside message with a key.

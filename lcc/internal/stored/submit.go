@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc/backend"
@@ -69,10 +70,14 @@ func (o *Operator) firstSnapshot(r driver.Request, began wire.Instant) ([]byte, 
 // Await looks at the store ever less often, so that it is late by a quarter of its wait at most.
 func (o *Operator) Await(ctx context.Context, key driver.Key, conversation string, blank machine.Logic) (machine.Logic, error) {
 	at := address{backend.Endpoint{Protocol: key.Protocol.Name, Agent: key.ID}, conversation}
+	var parked error // as of the last look
 	for began := time.Now(); ; {
 		r, err := o.load(ctx, at)
 		if err == nil {
 			err = r.checkAwaitable(key)
+			parked = r.parkedError()
+		} else if parked != nil {
+			err = fmt.Errorf("%w (it is %w)", err, parked)
 		}
 		if err != nil {
 			return nil, driver.AwaitError(key, conversation, driver.ExplainFull(err, o.Store.Full))
@@ -92,16 +97,33 @@ func (r *machineRecord) checkAwaitable(key driver.Key) error {
 	switch role := key.Protocol.Roles[key.Role].Name; {
 	case r == nil:
 		return rules.ErrNotFound
-	case !r.snapshot.CanBeTakenOver(key.Protocol):
+	case !r.snapshot.CanBeTakenOver(key.Protocol) || r.snapshot.Began == 0 && r.version.AuthorFor(key.Protocol) == wire.OtherVersion:
 		return fmt.Errorf("%w: %w", rules.ErrBadSnapshot, r.takeOver(key.Protocol))
 	case r.snapshot.Role != "" && r.snapshot.Role != role:
 		return fmt.Errorf("%w: it is cast as %s", rules.ErrNotFound, r.snapshot.Role)
-	case r.state == backend.Parked && r.trouble() != nil:
-		return fmt.Errorf("%w: %w", rules.ErrParked, r.trouble().Error)
-	case r.state == backend.Parked:
-		return fmt.Errorf("%w: %s", rules.ErrParked, r.reason)
+	case r.lacksProcess():
+		// That is no worse than having no worker at all, and one that has just started may be about to find it.
+		return nil
 	}
-	return nil
+	return r.parkedError()
+}
+
+// lacksProcess reports whether the machine's only trouble is that no process had its version, its role or room for it.
+func (r *machineRecord) lacksProcess() bool {
+	trouble := r.trouble()
+	return trouble != nil && trouble.Method == "" &&
+		slices.ContainsFunc([]error{rules.ErrOtherVersion, rules.ErrNotServed, rules.ErrTooManyConversations}, trouble.Error.Is)
+}
+
+// parkedError returns nil unless there is a machine and it is parked.
+func (r *machineRecord) parkedError() error {
+	switch {
+	case r == nil || r.state != backend.Parked:
+		return nil
+	case r.trouble() != nil:
+		return fmt.Errorf("%w: %w", rules.ErrParked, r.trouble().Error)
+	}
+	return fmt.Errorf("%w: %s", rules.ErrParked, r.reason)
 }
 
 func (r *machineRecord) result(key driver.Key, blank machine.Logic) (machine.Logic, error) {

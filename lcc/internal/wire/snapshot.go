@@ -30,10 +30,11 @@ type Snapshot struct {
 	// Submitted is set until the starter has had its first turn.
 	Submitted bool `json:"submitted,omitzero"`
 
-	// These three are only for those who inspect the machine.
+	// These four are only for those who inspect the machine.
 	States      []*machine.StateSpec `json:"states,omitempty"`
 	Resting     string               `json:"resting,omitzero"`
 	AsksHandler bool                 `json:"asks_handler,omitzero"`
+	Unreadable  Unreadable           `json:"unreadable,omitzero"`
 
 	Machine      json.RawMessage `json:"machine,omitempty"`
 	Lanes        *machine.Lanes  `json:"lanes,omitzero"`
@@ -62,6 +63,12 @@ type Unread struct {
 	Serial  uint32          `json:"serial,omitzero"`
 	From    value.ID        `json:"from"`
 	Message json.RawMessage `json:"message"`
+}
+
+// Unreadable counts the packets that the journal holds because the machine cannot read them, and gives the reason for one.
+type Unreadable struct {
+	Packets int    `json:"packets"`
+	Reason  string `json:"reason"`
 }
 
 // Early is an envelope that came before its turn.
