@@ -17,7 +17,8 @@ type Message = value.Message
 //
 // Build one with [Atom], [Int], [Float], [String], [List], [Compound] or [TermOf], and get a
 // Go value back with [As]. Take one apart with its methods Kind, Name, Is, Len, Arg and Args.
-// Compare terms with Equal and Compare; == does not compile. [value.Term] documents them all.
+// Compare terms with Equal and Compare; == does not compile. [value.Term] documents them all,
+// and docs/terms.md in the repository shows them in use.
 type Term = value.Term
 
 // A TermKind says what a [Term] holds.

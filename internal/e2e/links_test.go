@@ -46,3 +46,12 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestReadmeListsEveryPage(t *testing.T) {
+	_, index, _ := strings.Cut(read(t, readme), "## Documentation")
+	for _, page := range pages(t) {
+		if page != readme && !strings.Contains(index, "]("+page+")") {
+			t.Errorf("%s has no row for %s", readme, page)
+		}
+	}
+}

@@ -45,6 +45,7 @@ func WithReplicas(n int) Option {
 }
 
 // WithStorage says where the servers keep streams. The default is [jetstream.FileStorage].
+// With [jetstream.MemoryStorage], losing every replica loses the streams and their conversations.
 func WithStorage(storage jetstream.StorageType) Option {
 	return func(c *config) { c.streams.Storage = storage }
 }
@@ -63,7 +64,7 @@ func WithoutCreatingStreams() Option {
 }
 
 // WithLogger says where trouble with NATS and the failures of served machines are logged.
-// The default is [slog.Default].
+// Trouble is logged at most once in 10 seconds. The default is [slog.Default].
 func WithLogger(logger *slog.Logger) Option {
 	return func(c *config) {
 		c.link.Logger = logger

@@ -22,7 +22,7 @@ func WithPrefix(prefix string) Option { return sqlnode.WithPrefix(prefix) }
 func WithoutCreatingTables() Option { return sqlnode.WithoutCreatingTables }
 
 // WithLogger says where trouble with the database and the failures of served machines are logged.
-// The default is [slog.Default].
+// Trouble is logged at most once in 10 seconds. The default is [slog.Default].
 func WithLogger(logger *slog.Logger) Option { return sqlnode.WithLogger(logger) }
 
 // WithNodeOptions passes options to the node, as [lcc.NewNode] takes them.

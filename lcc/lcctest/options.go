@@ -35,14 +35,16 @@ func WithSeed(first uint64) Option { return func(s *settings) { s.firstSeed = fi
 func WithReplay(seed uint64) Option { return func(s *settings) { s.replay = &seed } }
 
 // WithDelays makes each message, and each function that a decision runs in the background, take
-// a random virtual time of up to longest, so that timers race with them. By default they take no time.
+// a random virtual time of up to longest, so that timers race with them. Most delays are short, so set it near
+// your timeouts. By default they take no time, and a timer fires only when nothing else can happen.
 func WithDelays(longest time.Duration) Option { return func(s *settings) { s.maxDelay = longest } }
 
-// WithWorkTime makes each piece of background work take a virtual time, so that a test can act while it runs.
+// WithWorkTime makes each piece of background work take a virtual time, so that a test can act while it runs:
+// after a shorter [Advance], it can withdraw or cancel the work. By default it takes none.
 func WithWorkTime(d time.Duration) Option { return func(s *settings) { s.workTime = d } }
 
 // WithFailures fails a served agent with [ErrInjected] before each of its steps with a
-// probability from 0 to 1. If any agents are named, only those fail.
+// probability from 0 to 1. If any agents are named, only those fail. The starter never does.
 func WithFailures(probability float64, agents ...lcc.ID) Option {
 	return func(s *settings) { s.failureRate, s.fallible = probability, agents }
 }
