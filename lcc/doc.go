@@ -40,6 +40,7 @@
 // then end without an error.
 // Run returns when the starter's own machine has ended; its peers may go on.
 // OnEnd is called once for every machine, however it ends, with a live context.
+// Peers learn of the end without waiting for it.
 //
 // A handler's context has the values of the starter's context, and ends when
 // the machine does. [Info] says which conversation and agent it is for. A

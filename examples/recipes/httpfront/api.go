@@ -63,6 +63,8 @@ func reply(w http.ResponseWriter, err error) {
 	switch {
 	case err == nil:
 		w.WriteHeader(http.StatusAccepted)
+	case errors.Is(err, lcc.ErrNotPortable):
+		http.Error(w, "the id is too long, or some text is not UTF-8", http.StatusBadRequest)
 	case errors.Is(err, lcc.ErrNotFound):
 		http.Error(w, "no such sign-up", http.StatusNotFound)
 	case errors.Is(err, lcc.ErrOver), errors.Is(err, lcc.ErrNeverRead):

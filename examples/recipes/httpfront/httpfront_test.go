@@ -103,6 +103,7 @@ func TestThreeWrongCodesLockASignup(t *testing.T) {
 func TestBadRequests(t *testing.T) {
 	s := start(t, filepath.Join(t.TempDir(), "signups.db"))
 	s.call("PUT", "/signups/s1", "email=ann", http.StatusBadRequest)
+	s.call("PUT", "/signups/"+strings.Repeat("x", 2000), "email=ann@example.org", http.StatusBadRequest)
 	s.call("GET", "/signups/s1", "", http.StatusNotFound)
 	s.call("POST", "/signups/s1/code", "code=a", http.StatusNotFound)
 }
