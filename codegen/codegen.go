@@ -1,4 +1,19 @@
 // Package codegen turns the machine model of a protocol into Go source, in memory.
+//
+// [Plan] settles every Go name and type, and [Package.Files] then prints the code
+// with jennifer. This package reads no LCC, and so makes no use of participle:
+// see package parser for that.
+//
+// # What is stable
+//
+// The generated API of docs/generated-code.md is stable: if a release needs a
+// program that uses it to change, CHANGELOG.md says how. Unexported names, the
+// bodies of functions and their calls into lcc/machine may change in any release,
+// so generate again after an upgrade. Generated code refers to a constant such as
+// lcc.GeneratedCodeVersion2, and fails to compile with a runtime that lacks it.
+//
+// This package's own Go API is not stable. It serves the lccgen command, and
+// [Plan] takes types from internal packages. Other programs should run the command.
 package codegen
 
 import (

@@ -1,5 +1,31 @@
 // Package parser reads LCC, in the spellings of all its dialects, into a syntax
 // tree with positions and comments.
+//
+// # What is stable
+//
+// The language of docs/language.md is stable: if a release needs a spec to
+// change, CHANGELOG.md says how. This package's Go API is not. It serves the
+// lccgen command, and [Parse] takes types from an internal package. The tree and
+// the wording of errors may change in any release, so other programs should run
+// the command.
+//
+// # What participle does
+//
+// Participle matches brackets, commas and operators, and nothing else. A step, a
+// condition and a term can all start alike, so a grammar that told them apart
+// would have to backtrack, which takes exponential time on nested brackets. The
+// grammar in grammar.go therefore reads only the shape that they share: a flat
+// list of operands with operators between them.
+//
+// The rest is written by hand:
+//   - scan.go splits the text into tokens, and limits the depth of nesting so
+//     that participle cannot overflow the stack.
+//   - parse.go finds the head of each clause and parses from one head to the
+//     next, because participle cannot go on after an error.
+//   - def.go and term.go decide what each list of operands is, and apply
+//     precedence. [Nest] does so for "then", "or" and "par".
+//   - errors.go and hints.go word the errors. They use only the token at which
+//     participle stopped, never its message.
 package parser
 
 import (
