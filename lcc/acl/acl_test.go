@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/lccgen/lccgen/internal/testutil/acltest"
 	"github.com/lccgen/lccgen/lcc/acl"
-	"github.com/lccgen/lccgen/lcc/acl/internal/acltest"
 )
 
 func TestRoundTrip(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/lccgen/lccgen/lcc/internal/protocases"
+	"github.com/lccgen/lccgen/internal/testutil/protocases"
 	"github.com/lccgen/lccgen/lcc/value"
 )
 

@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/apipb"
 	"google.golang.org/protobuf/types/known/structpb"
 
-	"github.com/lccgen/lccgen/lcc/internal/protocases"
+	"github.com/lccgen/lccgen/internal/testutil/protocases"
 	"github.com/lccgen/lccgen/lcc/value"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lccgen/lccgen/internal/testutil/acltest"
 	"github.com/lccgen/lccgen/lcc/acl"
-	"github.com/lccgen/lccgen/lcc/acl/internal/acltest"
 	"github.com/lccgen/lccgen/lcc/acl/mtp"
 )
 
