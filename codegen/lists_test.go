@@ -11,10 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
-var listRoles = flag.Int("lists", 60, "how many random roles to run that change lists")
+var listRoles = flag.Int("lists", testutil.Size(10, 60), "how many random roles to run that change lists")
 
 // A listRole goes through phases, each a loop with three lists. It shows them on each pass, and then
 // takes the step that a message names. The test works out what it must show, on lists that it never changes.

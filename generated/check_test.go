@@ -13,6 +13,7 @@ import (
 	"github.com/lccgen/lccgen/internal/explore"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/templates"
 )
 
@@ -29,7 +30,7 @@ func TestEveryProtocolPassesTheChecker(t *testing.T) {
 	}
 	for _, name := range templates.Names() {
 		// With 0 the check is the default one, with several sizes and a failure.
-		for _, agents := range []int{0, 5} {
+		for _, agents := range []int{0, testutil.Size(3, 5)} {
 			t.Run(fmt.Sprintf("%s/%d", name, agents), func(t *testing.T) {
 				t.Parallel()
 				faults := &diag.List{}

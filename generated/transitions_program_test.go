@@ -19,6 +19,7 @@ import (
 	"github.com/lccgen/lccgen/internal/gotypes"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/output"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
@@ -53,7 +54,7 @@ func parseRoleFiles(t *testing.T, name string, p *model.Protocol) []roleFile {
 }
 
 // playLibrary links all protocols into one program and runs it. It returns the runs
-// of each protocol, and the coverage of each file by its path from this directory.
+// of each protocol and, in a long run, the coverage of each file by its path from this directory.
 func playLibrary(t *testing.T, library map[string][]roleFile, count int) (map[string][]player.Run, map[string]*cover.Profile) {
 	m := gentest.NewModule(t)
 	for name, files := range library {
@@ -64,8 +65,12 @@ func playLibrary(t *testing.T, library map[string][]roleFile, count int) (map[st
 		var protocols = map[string][]player.Role{}
 		func main() { player.Main(protocols) }`, playerPath))
 	program, counters, profile := filepath.Join(m.Dir, "program.exe"), t.TempDir(), filepath.Join(m.Dir, "profile")
-	// Each protocol instantiates the whole runtime, which takes long to optimise.
-	m.Go("build", "-gcflags="+libraryPath+"/...=-N -l", "-cover", "-coverpkg=.,"+libraryPath+"/...", "-ldflags=-w", "-o", program, ".")
+	build := []string{"build", "-o", program}
+	if testutil.Long {
+		// Each protocol instantiates the whole runtime, which takes long to optimise.
+		build = append(build, "-gcflags="+libraryPath+"/...=-N -l", "-cover", "-coverpkg=.,"+libraryPath+"/...")
+	}
+	m.Go(build...)
 
 	cmd := m.Command(program, fmt.Sprint("-runs=", count))
 	cmd.Env, cmd.Stderr = append(cmd.Env, "GOCOVERDIR="+counters), os.Stderr
@@ -76,6 +81,9 @@ func playLibrary(t *testing.T, library map[string][]roleFile, count int) (map[st
 	var runs map[string][]player.Run
 	if err := json.Unmarshal(printed, &runs); err != nil {
 		t.Fatal(err)
+	}
+	if !testutil.Long {
+		return runs, nil
 	}
 
 	m.Go("tool", "covdata", "textfmt", "-i", counters, "-o", profile)

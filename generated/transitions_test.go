@@ -11,10 +11,11 @@ import (
 	"golang.org/x/tools/cover"
 
 	"github.com/lccgen/lccgen/internal/diag"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/templates"
 )
 
-var randomRuns = flag.Int("runs", 2000, "how many random conversations to hold in each protocol")
+var randomRuns = flag.Int("runs", testutil.Size(200, 2000), "how many random conversations to hold in each protocol")
 
 func TestRandomConversations(t *testing.T) {
 	t.Parallel()
@@ -25,6 +26,9 @@ func TestRandomConversations(t *testing.T) {
 	runs, coverage := playLibrary(t, library, *randomRuns)
 	for _, name := range templates.Names() {
 		t.Run(name+"/every transition is taken", func(t *testing.T) {
+			if !testutil.Long {
+				t.Skip("only -tags long measures coverage, for which the library is compiled again")
+			}
 			for _, f := range library[name] {
 				requireEveryTransition(t, f, coverage[f.path])
 			}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/machine"
 )
@@ -96,7 +97,8 @@ func TestTheLimitOnAge(t *testing.T) {
 }
 
 func TestAFailureEndsTheExcuseFromTheDefaultLimits(t *testing.T) {
-	onAll(t, func(w *world) {
+	// On a network, the heartbeats of so many hours take seconds to simulate.
+	testutil.Size(onBoth, onAll)(t, func(w *world) {
 		w.serve(announcer, "bob", func(*script) (bool, error) { return false, context.Canceled })
 		w.fails(lcc.ErrTooOld, sleep(12*time.Hour), repeat(1, 0))
 	})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/generated/fipa/contractnet"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
 	"github.com/lccgen/lccgen/lcc/machine"
@@ -335,7 +336,7 @@ type hoarder struct {
 
 func (h *hoarder) Visit(visit machine.Visitor) { visit("Pipe", &h.pipe) }
 
-var waiting = flag.Int("waiting", 2000, "the number of conversations in TestWaitingConversationsAreCheap")
+var waiting = flag.Int("waiting", testutil.Size(500, 2000), "the number of conversations in TestWaitingConversationsAreCheap")
 
 func TestWaitingConversationsAreCheap(t *testing.T) {
 	inBothModes(t, func(t *testing.T, r *fakeNetwork) {

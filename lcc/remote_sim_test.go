@@ -11,11 +11,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 )
 
 var (
-	simSeeds    = flag.Uint64("sim.seeds", 1000, "the number of seeds in TestSimulatedFaults")
+	simSeeds    = flag.Uint64("sim.seeds", testutil.Size[uint64](50, 1000), "the number of seeds in TestSimulatedFaults")
 	simFirst    = flag.Uint64("sim.first", 1, "the first seed in TestSimulatedFaults")
 	simFailures = flag.Uint64("sim.failures", 3, "the number of failed seeds at which TestSimulatedFaults stops")
 	simSeed     = flag.Uint64("sim.seed", 0, "the one seed that TestSimulatedFaults replays, with a log of the backend's operations")

@@ -10,9 +10,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/lccgen/lccgen/internal/testutil"
 )
 
 func TestMain(m *testing.M) {
+	testutil.OverlapWaits()
 	testscript.Main(m, map[string]func(){"lccctl": main})
 }
 
@@ -24,6 +27,7 @@ func TestScripts(t *testing.T) {
 		"nats":     func() store { return new(natsStore) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			runScripts(t, "testdata", newStore)
 			runScripts(t, filepath.Join("testdata", name), newStore)
 		})

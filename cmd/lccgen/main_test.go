@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs each script in testdata/script, in a module that uses this checkout's lcc.
 func TestScripts(t *testing.T) {
-	goEnv := []string{"GOWORK=off", "GOFLAGS=-mod=mod -trimpath -buildvcs=false", "GOPROXY=off"}
+	goEnv := append(gentest.Env("-mod=mod"), "GOPROXY=off")
 	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
 		value, err := exec.Command("go", "env", name).Output()
 		if err != nil {

@@ -8,10 +8,11 @@ import (
 	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/explore"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/protogen"
 )
 
-var protocols = flag.Int("protocols", 150, "how many random protocols to check both ways")
+var protocols = flag.Int("protocols", testutil.Size(18, 150), "how many random protocols to check both ways")
 
 func TestReductionsNeverChangeAVerdict(t *testing.T) {
 	t.Parallel()

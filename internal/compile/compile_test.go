@@ -18,12 +18,13 @@ import (
 	"github.com/lccgen/lccgen/internal/output"
 	"github.com/lccgen/lccgen/internal/sim"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/gentest"
 )
 
 var (
-	randomSpecs = flag.Int("specs", 150, "how many random specs to type-check")
-	vettedSpecs = flag.Int("vetted", 12, "how many of them to give to go vet")
+	randomSpecs = flag.Int("specs", testutil.Size(30, 150), "how many random specs to type-check")
+	vettedSpecs = flag.Int("vetted", testutil.Size(1, 12), "how many of them to give to go vet")
 )
 
 // Here no package can be loaded, so random text never reaches the go command.
@@ -85,7 +86,7 @@ func TestRandomSpecsCanBeExplored(t *testing.T) {
 			steps += strings.Count(c.Chart(), "\n")
 		}
 	}
-	if steps < 2**randomSpecs {
+	if steps < testutil.Size(1, 2)**randomSpecs {
 		t.Errorf("only %d steps were shown", steps)
 	}
 }
@@ -93,6 +94,7 @@ func TestRandomSpecsCanBeExplored(t *testing.T) {
 // FuzzCompile holds that any text gives either an error or Go that type-checks.
 func FuzzCompile(f *testing.F) {
 	paths, _ := filepath.Glob(filepath.Join(gentest.Root(), "testdata", "*", "*.txtar"))
+	var specs []string
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
 		if err != nil {
@@ -100,9 +102,12 @@ func FuzzCompile(f *testing.F) {
 		}
 		for _, file := range txtar.Parse(data).Files {
 			if strings.HasSuffix(file.Name, ".lcc") {
-				f.Add(string(file.Data))
+				specs = append(specs, string(file.Data))
 			}
 		}
+	}
+	for _, spec := range testutil.Sample(specs, 15) {
+		f.Add(spec)
 	}
 	f.Add(randomSpec(399)) // a receive with a guard, which an earlier receive hides
 	f.Fuzz(func(t *testing.T, text string) {

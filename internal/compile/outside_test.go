@@ -14,6 +14,7 @@ import (
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/sim"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil"
 )
 
 const approvals = `//lcc:type By = string
@@ -111,7 +112,7 @@ func TestRandomSpecsThatHearFromOutsideCanBeExplored(t *testing.T) {
 			calls += strings.Count(c.Chart(), "user =>")
 		}
 	}
-	if calls < *randomSpecs/10 {
+	if calls < *randomSpecs/testutil.Size(30, 10) {
 		t.Errorf("only %d messages came from outside", calls)
 	}
 }

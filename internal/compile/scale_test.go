@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/lccgen/lccgen/internal/testutil"
 )
 
 // repeat joins n copies of format, in which %[1]d is the copy's number and %[2]d the next one.
@@ -67,8 +69,9 @@ func cost(t *testing.T, spec string) (code, allocated float64) {
 func TestCostIsLinearInTheSpec(t *testing.T) {
 	for name, shape := range shapes {
 		t.Run(name, func(t *testing.T) {
-			code, allocated := cost(t, shape(20))
-			moreCode, moreAllocated := cost(t, shape(200))
+			n := testutil.Size(5, 20)
+			code, allocated := cost(t, shape(n))
+			moreCode, moreAllocated := cost(t, shape(10*n))
 			t.Logf("code %.1f times, memory %.1f times", moreCode/code, moreAllocated/allocated)
 			if moreCode > 12*code || moreAllocated > 15*allocated {
 				t.Error("ten times the spec may cost 12 times the code and 15 times the memory")

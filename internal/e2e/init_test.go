@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/lccgen/lccgen/internal/cli"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/gentest"
 	"github.com/lccgen/lccgen/templates"
 )
@@ -33,7 +34,7 @@ func TestInitWritesWhatBuildsAndPasses(t *testing.T) {
 	if code, said := lccgen("init", filepath.Join(m.Dir, "own"), "-from", filepath.Join(m.Dir, "own", "talk.lcc")); code != 0 {
 		t.Fatalf("from a spec in its place: exit %d: %s", code, said)
 	}
-	m.Go("test", "./...")
+	m.Go(testutil.Size([]string{"test", "./shop", "./own", "./contractnet"}, []string{"test", "./..."})...)
 
 	m.Write("taken/handlers.go", "package taken\n")
 	dir := filepath.Join(m.Dir, "taken")

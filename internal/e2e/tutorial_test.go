@@ -27,7 +27,7 @@ func TestTutorial(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Modules come from the cache that this test was built from, and lccgen from this checkout.
-	env := append(os.Environ(), "GOWORK=off", "GOFLAGS=-trimpath -buildvcs=false", "GOSUMDB=off",
+	env := append(append(os.Environ(), gentest.Env()...), "GOSUMDB=off",
 		"GOPROXY=file://"+filepath.ToSlash(filepath.Join(strings.TrimSpace(string(cache)), "cache", "download")))
 	command := func(line string) *exec.Cmd {
 		words := strings.Fields(line)

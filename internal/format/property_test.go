@@ -17,6 +17,7 @@ import (
 	"github.com/lccgen/lccgen/internal/compile"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/protogen"
 	"github.com/lccgen/lccgen/parser"
 )
@@ -45,7 +46,7 @@ func corpus(t *testing.T) []*diag.File {
 	for seed := range uint64(15) {
 		specs = append(specs, &diag.File{Name: fmt.Sprint("seed", seed), Text: protogen.Spec(seed)})
 	}
-	return slices.DeleteFunc(specs, func(f *diag.File) bool {
+	return slices.DeleteFunc(testutil.Sample(specs, 12), func(f *diag.File) bool {
 		_, faults := formatted(f.Text)
 		return faults != ""
 	})
@@ -150,7 +151,7 @@ func TestKeepsTheModel(t *testing.T) {
 			compared++
 		}
 	}
-	if compared < 50 {
+	if compared < testutil.Size(8, 50) {
 		t.Errorf("only %d specs compiled", compared)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lccgen/lccgen/internal/explore"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/templates"
 )
 
@@ -25,7 +26,7 @@ func TestNoWalkBeatsTheEndings(t *testing.T) {
 					fewest[e] = c.Messages()
 				}
 			}
-			for seed := range uint64(200) {
+			for seed := range testutil.Size[uint64](20, 200) {
 				c := Walk(p, explore.Sizes{}, seed, DefaultSteps)
 				if c.End == Cut {
 					continue

@@ -13,12 +13,13 @@ import (
 	"github.com/lccgen/lccgen/internal/explore"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/protogen"
 	"github.com/lccgen/lccgen/internal/upgrade"
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 150, "how many random protocols to edit")
+	seeds     = flag.Uint64("seeds", testutil.Size[uint64](20, 150), "how many random protocols to edit")
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first")
 )
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/backendtest"
 	"github.com/lccgen/lccgen/internal/testutil/natstest"
 	"github.com/lccgen/lccgen/lcc"
@@ -42,6 +43,7 @@ func suiteOptions(c backendtest.Config) []Option {
 func TestMain(m *testing.M) {
 	natstest.ServeIfAsked()
 	backendtest.ChildIfAsked(suiteDriver)
+	testutil.OverlapWaits()
 	os.Exit(m.Run())
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/backendtest"
 	"github.com/lccgen/lccgen/internal/testutil/pgtest"
 	"github.com/lccgen/lccgen/lcc"
@@ -33,6 +34,7 @@ var suiteDriver = backendtest.Driver{
 
 func TestMain(m *testing.M) {
 	backendtest.ChildIfAsked(suiteDriver)
+	testutil.OverlapWaits()
 	os.Exit(m.Run())
 }
 

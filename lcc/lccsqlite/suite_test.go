@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/backendtest"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
@@ -32,6 +33,7 @@ var suiteDriver = backendtest.Driver{
 
 func TestMain(m *testing.M) {
 	backendtest.ChildIfAsked(suiteDriver)
+	testutil.OverlapWaits()
 	os.Exit(m.Run())
 }
 

@@ -18,14 +18,18 @@ import (
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/explore"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/gentest"
 	"github.com/lccgen/lccgen/internal/testutil/protogen"
 )
 
 var (
-	protocols = flag.Int("protocols", 30, "how many random protocols to run; half as many again are replayed to a deadlock")
+	protocols = flag.Int("protocols", testutil.Size(4, 30), "how many random protocols to run; half as many again are replayed to a deadlock")
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first protocol")
 )
+
+// unoptimised keeps a long run, which compiles over a hundred packages, quick too.
+const unoptimised = "-gcflags=" + gentest.Path + "/...=-dwarf=false -N -l"
 
 // A subject is a random protocol that has been checked.
 type subject struct {
@@ -78,7 +82,7 @@ func play(t *testing.T, subjects []*subject, jobs []player.Job) []player.Record 
 	m.Write("main.go", fmt.Sprintf("package main\nimport %q\n%sfunc main() { player.Main(map[string]map[string]player.Maker{\n%s}) }\n",
 		playerPath, &imports, &makers))
 	program := filepath.Join(m.Dir, "program.exe")
-	m.Go("build", "-gcflags="+gentest.Path+"/...=-N -l", "-ldflags=-w", "-o", program, ".")
+	m.Go("build", unoptimised, "-o", program, ".")
 
 	input, err := json.Marshal(jobs)
 	if err != nil {

@@ -96,7 +96,7 @@ func TestConversationsFinishWhereBreakingSaysYes(t *testing.T) {
 		case r == nil:
 		case r.isSafe():
 			safe = append(safe, r)
-		case len(refused) < *protocols/10:
+		case len(refused) < max(1, *protocols/10):
 			refused = append(refused, r)
 		}
 	}
@@ -141,7 +141,7 @@ func rollOut(t *testing.T, m *gentest.Module, rollouts []*rollout) (tallies map[
 		fmt.Fprintf(&imports, "import %q\nimport %q\n", gentest.Path+"/"+r.old.name, gentest.Path+"/"+r.next.name)
 	}
 	m.Write("edits_test.go", fmt.Sprintf("package lcc_test\n%svar edits = []edit{\n%s}\n", &imports, &edits))
-	m.Go("test", "-count=1", "-vet=off", "-gcflags="+gentest.Path+"/...=-N -l", "-ldflags=-w", ".")
+	m.Go("test", "-count=1", "-vet=off", unoptimised, ".")
 	text, err := os.ReadFile(filepath.Join(m.Dir, "tallies.json"))
 	if err := errors.Join(err, json.Unmarshal(text, &tallies)); err != nil {
 		t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/lccgen/lccgen/internal/check/conform/testdata/player"
 	"github.com/lccgen/lccgen/internal/explore"
 	"github.com/lccgen/lccgen/internal/model"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/internal/testutil/protogen"
 )
 
@@ -18,14 +19,15 @@ import (
 func TestAPassMeansSafe(t *testing.T) {
 	t.Parallel()
 	const runs = 60
+	const mustRefuse = 3 // not every fault shows in a random run
 	var subjects []*subject
 	var jobs []player.Job
-	for seed, passed, refused := *firstSeed, 0, 0; passed < *protocols; seed++ {
+	for seed, passed, refused := *firstSeed, 0, 0; passed < *protocols || refused < mustRefuse; seed++ {
 		s := checkSubject(t, seed, protogen.VariedSpec(seed), check.Options{States: 20_000})
 		switch {
-		case s.passed:
+		case s.passed && passed < *protocols:
 			passed++
-		case s.result.System != nil && len(s.result.Reports) > 0 && refused < *protocols/2:
+		case s.result.System != nil && len(s.result.Reports) > 0 && refused < max(mustRefuse, *protocols/2):
 			refused++
 		default:
 			continue
@@ -55,7 +57,7 @@ func TestAPassMeansSafe(t *testing.T) {
 	atLeast(t, "whole runs", whole, len(jobs)/5)
 	atLeast(t, "runs with a failure", withFailure, len(jobs)/10)
 	atLeast(t, "runs with a large family", large, len(jobs)/100)
-	atLeast(t, "runs of refused protocols that go wrong", wrong, len(jobs)/50)
+	atLeast(t, "runs of refused protocols that go wrong", wrong, testutil.Size(1, len(jobs)/50))
 }
 
 // randomJob picks a cast. Half of the jobs have a victim, and then no family is larger than the checker lets fail.

@@ -13,6 +13,7 @@ import (
 	"github.com/lccgen/lccgen/generated/fipa/request"
 	"github.com/lccgen/lccgen/generated/fipa/subscribe"
 	"github.com/lccgen/lccgen/internal/e2e/errands"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 )
 
@@ -260,7 +261,7 @@ func TestWakeAsksAgain(t *testing.T) {
 	})
 }
 
-const updates = 300
+var updates = testutil.Size[int64](60, 300)
 
 type ticker struct {
 	subscribe.ParticipantHooks

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lccgen/lccgen/internal/e2e/bakery"
 	"github.com/lccgen/lccgen/internal/e2e/quorum"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 )
 
@@ -121,7 +122,9 @@ func replaceTheDoorAfterItHasSpoken(t *testing.T, open newNode) {
 
 type writer struct{ quorum.PrimaryHooks }
 
-func (writer) More(_ context.Context, n int64) (bool, error) { return n < 300, nil }
+func (writer) More(_ context.Context, n int64) (bool, error) {
+	return n < testutil.Size[int64](60, 300), nil
+}
 
 func TestStaleMessagesDoNotFillAMailbox(t *testing.T) {
 	onEveryNode(t, func(s site) {
@@ -132,5 +135,5 @@ func TestStaleMessagesDoNotFillAMailbox(t *testing.T) {
 		if _, err := quorum.RunPrimary(s.ctx, s.near, "primary", writer{}, cast); err != nil {
 			s.Error(err)
 		}
-	}, lcc.WithLimits(lcc.Limits{Mailbox: 400}))
+	}, lcc.WithLimits(lcc.Limits{Mailbox: testutil.Size(80, 400)}))
 }

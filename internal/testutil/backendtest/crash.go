@@ -7,17 +7,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 )
 
 var (
-	crashNets     = flag.Int("crash.nets", size(1000, 100), "contract nets in the crash test")
-	crashKills    = flag.Int("crash.kills", size(12, 6), "agent processes that the crash test kills")
-	crashRestarts = flag.Int("crash.restarts", size(3, 1), "times that the crash test kills and restarts a single server")
+	crashNets     = flag.Int("crash.nets", testutil.Size(100, 1000), "contract nets in the crash test")
+	crashKills    = flag.Int("crash.kills", testutil.Size(6, 12), "agent processes that the crash test kills")
+	crashRestarts = flag.Int("crash.restarts", testutil.Size(1, 3), "times that the crash test kills and restarts a single server")
 	crashSeed     = flag.Uint64("crash.seed", 1, "seeds the bids and the order of the kills")
 )
 
-var netsInFlight = size(256, 32)
+var netsInFlight = testutil.Size(32, 256)
 
 // An agentProcess is an agent's child, and each that takes its place.
 type agentProcess struct {

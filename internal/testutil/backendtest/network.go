@@ -9,11 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
 )
 
-var pendingTimers = flag.Int("timers", size(10_000, 500), "the number of timers that must not delay another")
+var pendingTimers = flag.Int("timers", testutil.Size(500, 10_000), "the number of timers that must not delay another")
 
 var networkTests = []func(site){
 	anyIDStaysOneID,

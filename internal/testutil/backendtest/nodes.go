@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/internal/e2e/errands"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 )
 
@@ -27,7 +28,7 @@ func aConversationAndItsLargeStateOutliveEveryProcess(s site) {
 	// Together they are larger than one message of NATS, and than many pages of a database.
 	var comments []string
 	for i := range 6 {
-		comments = append(comments, strings.Repeat(fmt.Sprint(i), size(250_000, 10_000)))
+		comments = append(comments, strings.Repeat(fmt.Sprint(i), testutil.Size(10_000, 250_000)))
 		s.check(c.comment("c", comments[i]))
 	}
 	c.awaitStatus("c", deskID, lcc.Waiting)
@@ -62,7 +63,7 @@ func aStepThatCloseCutOffRunsAgainWithItsKey(s site) {
 }
 
 func replicasShareTheConversations(s site) {
-	claims := size(40, 10)
+	claims := testutil.Size(10, 40)
 	c := s.newClient()
 	workers := []worker{s.startWorker(pay), s.startWorker(pay), s.startWorker(pay)}
 	comments := []string{"one", "two", "three"}

@@ -1,6 +1,6 @@
-//go:build !race
-
 package backendtest
 
-// size returns how large a test is to be: the first of two sizes, or under the race detector the second.
-func size(usual, _ int) int { return usual }
+import "github.com/lccgen/lccgen/internal/testutil"
+
+// size is [testutil.Size], with the long size first.
+func size(long, short int) int { return testutil.Size(short, long) }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
 )
@@ -156,7 +157,7 @@ func theLargestSnapshotFits(s site) {
 	// No compression makes random bytes smaller.
 	pattern := make([]byte, 1<<20+1)
 	rand.NewChaCha8([32]byte{}).Read(pattern)
-	length := size(p.MaxSnapshot(), 2<<20)
+	length := testutil.Size(2<<20, p.MaxSnapshot())
 	snapshot := bytes.Repeat(pattern, length/len(pattern)+1)[:length]
 	Commit(s, m, backend.Change{Conversation: "c", Snapshot: snapshot, Append: [][]byte{pattern}})
 	r := Load(s, m, "c")

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
 )
@@ -48,7 +49,7 @@ func Run(t *testing.T, d Driver) {
 	for group, tests := range map[string][]func(site){
 		"Store": storeTests, "Members": memberTests, "Network": networkTests,
 		"Outages": outageTests, "Nodes": nodeTests, "Operating": operatingTests,
-		"Versions": versionTests[:size(len(versionTests), mostConcurrent)],
+		"Versions": versionTests[:testutil.Size(mostConcurrent, len(versionTests))],
 	} {
 		t.Run(group, func(t *testing.T) {
 			t.Parallel()

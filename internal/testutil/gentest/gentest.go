@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/lccgen/lccgen/internal/cli"
+	"github.com/lccgen/lccgen/internal/testutil"
 )
 
 // Path is the import path of a scratch module.
@@ -76,12 +77,23 @@ func (m *Module) Generate(pkg string, flags ...string) (int, string) {
 	return code, string(bytes.ReplaceAll(said.Bytes(), []byte(dir+string(filepath.Separator)), nil))
 }
 
+// Env returns the variables that a test adds for a go command in another module, with flags among its GOFLAGS.
+//
+// They change nothing in how that module's dependencies are compiled, so that the build cache already has those from
+// the test's own build. A flag such as -trimpath would have them all compiled again, and the standard library too.
+func Env(flags ...string) []string {
+	// Optimising takes half the time of compiling a generated package, so only long runs do it.
+	compiler := fmt.Sprintf("'-gcflags=%s/...=-dwarf=false%s'", Path, testutil.Size(" -N -l", ""))
+	flags = append([]string{os.Getenv("GOFLAGS"), "-buildvcs=false", "-ldflags=-w", compiler}, flags...)
+	// The tools run briefly, and are a fifth faster if they collect no garbage.
+	return []string{"GOWORK=off", "GOFLAGS=" + strings.Join(flags, " "), "GOGC=off", "GOMEMLIMIT=1GiB"}
+}
+
 // Command returns a command that runs in the module.
 func (m *Module) Command(name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(m.t.Context(), name, args...)
 	cmd.Dir = m.Dir
-	// Without the directory in them, the packages of one run are in the build cache for the next.
-	cmd.Env = append(os.Environ(), "GOWORK=off", "GOFLAGS=-mod=mod -trimpath -buildvcs=false")
+	cmd.Env = append(os.Environ(), Env("-mod=mod")...)
 	return cmd
 }
 
