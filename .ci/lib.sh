@@ -4,7 +4,6 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 module=$(go list -m)
-specs=$root/../shared/specs
 scratch=$(mktemp -d)
 trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
 
@@ -16,14 +15,6 @@ copy_checkout() {
 	mkdir -p "$1"
 	git -C "$root" ls-files -z --cached --others --exclude-standard |
 		tar -C "$root" --null --ignore-failed-read -T - -cf - | tar -C "$1" -xf -
-}
-
-# enter_module moves to a new module, named scratch, that uses this checkout's lcc.
-enter_module() {
-	mkdir "$scratch/module"
-	cd "$scratch/module"
-	go mod init scratch 2>/dev/null
-	go mod edit -require "$module@v0.0.0" -replace "$module=$root"
 }
 
 # lint checks the module in the current directory. It first removes the header that hides

@@ -1,5 +1,5 @@
 // This program runs the FIPA query protocol to each of its four answers.
-// checks/query.sh builds it beside the generated package.
+// The test builds it beside the generated package.
 package main
 
 import (

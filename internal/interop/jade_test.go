@@ -1,16 +1,15 @@
-// This program checks the values read from the captured JADE messages in a directory.
-package main
+package interop_test
 
 import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"log"
 	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc/acl"
@@ -92,17 +91,15 @@ func read(path string) (*acl.Message, error) {
 	return m, err
 }
 
-func main() {
-	log.SetFlags(0)
-	paths, err := filepath.Glob(filepath.Join(os.Args[1], "*"))
+func TestMessagesCapturedFromJADEAreRead(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join(shared(t, "fipa-acl"), "*"))
 	want := expected()
 	if err != nil || len(paths) != len(want) {
-		log.Fatalf("got %d samples, %v, want %d", len(paths), err, len(want))
+		t.Fatalf("got %d samples, %v, want %d", len(paths), err, len(want))
 	}
 	for i, path := range paths {
 		if got, err := read(path); err != nil || !reflect.DeepEqual(got, want[i]) {
-			log.Fatalf("%s:\ngot  %+v, %v\nwant %+v", path, got, err, want[i])
+			t.Errorf("%s:\ngot  %+v, %v\nwant %+v", path, got, err, want[i])
 		}
 	}
-	fmt.Println(len(paths), "samples read")
 }

@@ -1,5 +1,5 @@
 // This program replays the recordings in a directory on generated code.
-// It builds only in the module that .ci/checks/traces sets up.
+// The test builds it beside the generated packages.
 package main
 
 import (
