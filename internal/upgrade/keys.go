@@ -42,7 +42,7 @@ func (f fit) checkCallKeysOf(t *model.Takeover) {
 	if moved != nil {
 		slices.Sort(moved)
 		f.faults.Warnf(next[moved[0]].pos, "%s gives %s another call key, so a call that the deployment interrupts is run again under a new key", t.New.Role, strings.Join(moved, ", ")).
-			WithHint("if the key keeps an effect from happening twice, stop the old processes with Close, when no such call is being repeated or is parked")
+			WithHint("if the key keeps an effect from happening twice, stop the old processes with Shutdown, when no such call is being repeated or is parked")
 	}
 }
 
