@@ -57,10 +57,7 @@ func assignNames(p *model.Protocol, target Target, faults *diag.List) *names {
 	n.nameOperations(p)
 	for _, rename := range target.Renames {
 		if old := rename.Old; !n.used[old.Text] {
-			fault := faults.Errorf(old.Pos, "nothing in the spec or the generated code is named %s", old.Text)
-			if near, ok := diag.Nearest(old.Text, slices.Collect(maps.Keys(n.used))); ok {
-				fault.WithHint("did you mean %s?", near)
-			}
+			faults.Errorf(old.Pos, "nothing in the spec or the generated code is named %s", old.Text).Suggest(old.Text, slices.Collect(maps.Keys(n.used)))
 		}
 	}
 	return n

@@ -16,7 +16,8 @@ func (p *Package) checkPayloads(faults *diag.List) {
 		for _, field := range m.Fields {
 			if err := p.values.Copyable(p.goType(field.Type)); err != nil {
 				faults.Errorf(m.Pos, "message %s cannot be sent: %v", m, err).
-					WithHint("give the type a Clone method or, if its values are never changed, write //lcc:shared %s", field.Type)
+					WithHint("give the type a Clone method or, if its values are never changed, write //lcc:shared %s", field.Type).
+					WithDirective("//lcc:shared " + field.Type.String())
 			}
 		}
 	}

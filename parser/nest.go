@@ -76,7 +76,8 @@ func reportMixed(c *Chain, change int, faults *diag.List) {
 		c.Joints[0].Op, c.Joints[change].Op)
 	if byOr, byThen := reading(orTighter), reading(thenTighter); byOr != byThen {
 		d.WithHint("add brackets, or choose a reading for the whole file:\n"+
-			"//lcc:tighter or    reads  %s\n//lcc:tighter then  reads  %s", byOr, byThen)
+			"//lcc:tighter or    reads  %s\n//lcc:tighter then  reads  %s", byOr, byThen).
+			WithDirective("//lcc:tighter or").WithDirective("//lcc:tighter then")
 	} else {
 		d.WithHint("add brackets to say which is meant; //lcc:tighter or and //lcc:tighter then both choose the first:\n%s\n%s",
 			byOr, reading(parTighter))

@@ -72,8 +72,9 @@ func (s *section) checkQuotes(start int) {
 	for _, t := range s.tokens[start:s.index()] {
 		if t.lacksQuotes() {
 			at := strings.IndexAny(t.text, "@.:")
+			quoted := &Term{Kind: Atom, Text: t.text}
 			s.errorf(t.Pos, "the name %s holds %s, and so needs quotes", clip(t.text), quote(t.text[at:at+1])).
-				WithHint("put it in single quotes: %s", &Term{Kind: Atom, Text: t.text})
+				WithHint("put it in single quotes: %s", quoted).WithReplacement(t.written(), quoted.String())
 		}
 	}
 }

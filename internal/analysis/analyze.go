@@ -6,6 +6,7 @@ import (
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/source"
+	"github.com/lccgen/lccgen/parser"
 )
 
 // A TypeResolver finds the Go type that a directive names.
@@ -28,5 +29,15 @@ func Analyze(spec *source.Spec, resolve TypeResolver, faults *diag.List) *Progra
 	}
 	protocol.Shared = inferTypes(bound, resolve, faults)
 	protocol.Roles = roles.cast.all()
+	for _, v := range bound.variables {
+		protocol.Variables = append(protocol.Variables, &model.Var{Name: v.name, Pos: v.pos, Type: v.Type})
+	}
+	for _, r := range roles.roles {
+		for _, c := range r.clauses {
+			if id := c.head.ID; id.Kind == parser.Variable {
+				protocol.Variables = append(protocol.Variables, &model.Var{Name: id.Text, Pos: id.Pos, Type: model.ID})
+			}
+		}
+	}
 	return &Program{Protocol: protocol, Entries: bound.entries}
 }

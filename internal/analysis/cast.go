@@ -64,9 +64,7 @@ func newCast(t *roleTable, undefined []*parser.RoleDecl) *cast {
 	for _, decl := range undefined {
 		if name := decl.Role.Text; !t.broken[name] && (c.addressed[name] == nil || t.firstNamed(name) != nil) {
 			fault := t.faults.Errorf(decl.Role.Pos, "role %s is declared but has no clause", functorOf(decl.Role))
-			if near, ok := diag.Nearest(name, t.names()); ok && near != name {
-				fault.WithHint("did you mean %s?", near)
-			} else if t.firstNamed(name) == nil {
+			if !fault.Suggest(name, t.names()) && t.firstNamed(name) == nil {
 				fault.Severity = diag.Warning
 			}
 		}

@@ -92,7 +92,7 @@ func (cb *clauseBinder) head(head *parser.Agent) (*Step, []pendingOutput) {
 		for i, arg := range args {
 			if cb.proc.Mode[i] == direction && arg.Kind == parser.Variable && cb.vars[arg.Text] == nil && arg.Text != cb.self {
 				cb.vars[arg.Text], named[i] = params[i], true
-				cb.variables = append(cb.variables, namedVar{arg.Text, params[i]})
+				cb.variables = append(cb.variables, namedVar{arg.Text, arg.Pos, params[i]})
 				if direction == 'i' {
 					cb.bind(arg)
 				}

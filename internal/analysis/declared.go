@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"fmt"
 	"go/types"
 	"math"
 	"strconv"
@@ -133,7 +134,8 @@ func (in *inferrer) checkDemands() {
 		case t.Kind == model.DurationType && d.use == asInteger:
 			if e.Int != 0 {
 				in.faults.Errorf(e.Pos, "%d is a duration here, and needs a unit", e.Int).
-					WithHint(`write it as a string, such as "%[1]ds" or "%[1]dms"`, e.Int)
+					WithHint(`write it as a string, such as "%[1]ds" or "%[1]dms"`, e.Int).
+					WithReplacement(fmt.Sprint(e.Int), fmt.Sprintf(`"%ds"`, e.Int)).WithReplacement(fmt.Sprint(e.Int), fmt.Sprintf(`"%dms"`, e.Int))
 			}
 		case d.use&^allowed(t.Kind) != 0:
 			in.faults.Errorf(e.Pos, "%s %s, but its type is %s", describe(e), useNames[d.use], t).

@@ -144,38 +144,21 @@ func (cb *clauseBinder) result(t *parser.Term) *model.Expr {
 	return cb.pattern(t)
 }
 
-// builtins gives, for each built-in goal, its op and how many of its arguments are inputs.
-var builtins = map[functor]struct {
-	kind   model.OpKind
-	inputs int
-}{
-	{"false", 0}:    {model.False, 0},
-	{"append", 3}:   {model.Append, 2},
-	{"length", 2}:   {model.Length, 1},
-	{"member", 2}:   {model.Member, 2},
-	{"select", 3}:   {model.Select, 2},
-	{"now", 1}:      {model.Now, 0},
-	{"timeout", 1}:  {model.Timeout, 1},
-	{"deadline", 1}: {model.Deadline, 1},
-	{"gone", 1}:     {model.Gone, 1},
-}
-
 // builtin emits goal and reports true if it is built in.
 func (cb *clauseBinder) builtin(goal *parser.Term) bool {
 	key := functorOf(goal)
-	switch key {
-	case functor{"true", 0}:
-		return true
-	case functor{"getPeers", 2}, functor{"getPeer", 2}, functor{"_findPeers", 2}:
-		cb.checkOutsideGoal(goal, "remove the goal; to know who called, make that an argument of the message")
-		cb.peers(goal)
-		return true
-	case functor{"gone", 1}:
-		cb.checkOutsideGoal(goal, outsideNeverEnds)
-	}
 	builtin, ok := builtins[key]
-	if !ok {
+	switch {
+	case !ok:
 		return false
+	case goal.Text == "true":
+		return true
+	case builtin.ReadsCast():
+		cb.checkOutsideGoal(goal, "remove the goal; to know who called, make that an argument of the message")
+		cb.peers(goal, builtin.kind)
+		return true
+	case builtin.kind == model.Gone:
+		cb.checkOutsideGoal(goal, outsideNeverEnds)
 	}
 	op := &model.Op{Kind: builtin.kind, Name: goal.Text}
 	for _, arg := range goal.Args[:builtin.inputs] {
@@ -195,14 +178,14 @@ func (cb *clauseBinder) builtin(goal *parser.Term) bool {
 }
 
 // peers emits the goals that read the cast.
-func (cb *clauseBinder) peers(goal *parser.Term) {
+func (cb *clauseBinder) peers(goal *parser.Term, kind model.OpKind) {
 	name, result := goal.Args[0], goal.Args[1]
-	op := &model.Op{Kind: model.Peers, Name: goal.Text}
+	op := &model.Op{Kind: kind, Name: goal.Text}
 	if isName(name) || name.Kind == parser.String {
 		known := cb.roles.firstNamed(name.Text) != nil || cb.roles.cast.addressed[name.Text] != nil || cb.roles.broken[name.Text] ||
 			cb.roles.outside.named(name.Text) != nil
 		if !known {
-			suggest(cb.faults.Errorf(name.Pos, "the spec has no role %s", name.Text), name.Text, cb.roles.names())
+			cb.faults.Errorf(name.Pos, "the spec has no role %s", name.Text).Suggest(name.Text, cb.roles.names())
 		}
 		op.Role = cb.roles.cast.role(name.Text, name.Pos)
 		if goal.Text != "getPeer" {
@@ -210,9 +193,6 @@ func (cb *clauseBinder) peers(goal *parser.Term) {
 		}
 	} else {
 		cb.faults.Errorf(name.Pos, "%s needs a role's name, written out", goal.Text)
-	}
-	if goal.Text == "_findPeers" {
-		op.Kind = model.Others
 	}
 	switch {
 	case goal.Text != "getPeer":
@@ -274,7 +254,7 @@ func inDeclaredOrder(args []*parser.Term, signature *source.Signature) []*parser
 	var ordered []*parser.Term
 	for _, param := range slices.Concat(signature.In, signature.Out) {
 		at := slices.IndexFunc(args, func(arg *parser.Term) bool {
-			return arg.Kind == parser.Variable && sameName(arg.Text, param.Name.Text) && !slices.Contains(ordered, arg)
+			return arg.Kind == parser.Variable && SameName(arg.Text, param.Name.Text) && !slices.Contains(ordered, arg)
 		})
 		if at < 0 {
 			return args

@@ -72,5 +72,5 @@ func refuseNumber(faults *diag.List, number *origin) *diag.Diagnostic {
 		text = strconv.FormatFloat(number.expr.Float, 'g', -1, 64)
 	}
 	return faults.Errorf(number.pos(), rule+", but %s is used as one", text).
-		WithHint("write it as the string %q, and likewise every other number that stands for an agent", text)
+		WithHint("write it as the string %q, and likewise every other number that stands for an agent", text).WithReplacement(text, strconv.Quote(text))
 }

@@ -134,7 +134,7 @@ func (b *binder) applyDirectives(faults *diag.List) {
 				WithHint("to let a conversation end without its messages, name the role that waits for them")
 		case entries == nil && !ref.Inherited:
 			fault := faults.Errorf(ref.Name.Pos, "the spec has no entry role %s", ref.Name.Text)
-			suggest(fault, ref.Name.Text, slices.Sorted(maps.Keys(b.roles.cast.entriesNamed)))
+			fault.Suggest(ref.Name.Text, slices.Sorted(maps.Keys(b.roles.cast.entriesNamed)))
 			if reachers := b.roles.cast.reachers[ref.Name.Text]; reachers != nil {
 				fault.WithHint("it is a helper; name the role that calls it, %s", reachers[0].Name)
 			}
@@ -148,7 +148,7 @@ func (b *binder) applyDirectives(faults *diag.List) {
 	}
 	for _, directive := range b.directives.Types {
 		if name := directive.Variable; !variables[name.Text] {
-			suggest(faults.Errorf(name.Pos, "the spec has no variable %s", name.Text), name.Text, slices.Sorted(maps.Keys(variables)))
+			faults.Errorf(name.Pos, "the spec has no variable %s", name.Text).Suggest(name.Text, slices.Sorted(maps.Keys(variables)))
 		}
 	}
 }
@@ -203,5 +203,5 @@ func reportMissing(faults *diag.List, what string, name source.Word, arity int, 
 		}
 		names = append(names, key.name)
 	}
-	suggest(fault, name.Text, names)
+	fault.Suggest(name.Text, names)
 }

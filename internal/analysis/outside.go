@@ -148,7 +148,7 @@ func (b *binder) checkOutsideDirectives(faults *diag.List) {
 		}
 		near, ok := diag.Nearest(role.Name, slices.Sorted(maps.Keys(c.addressed)))
 		if ok {
-			faults.Errorf(role.Pos, "the spec has no role %s", role).WithHint("did you mean %s?", near)
+			faults.Errorf(role.Pos, "the spec has no role %s", role).WithHint("did you mean %s?", near).WithReplacement(role.Name, near)
 		} else {
 			faults.Errorf(role.Pos, "nobody receives from the outside role %s", role).
 				WithHint("add a receive such as approve <= a(%s, _), or remove the directive", role)

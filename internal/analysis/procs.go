@@ -47,6 +47,7 @@ type binder struct {
 
 type namedVar struct {
 	name string
+	pos  diag.Pos // of its first mention in the clause
 	*model.Var
 }
 
@@ -147,7 +148,7 @@ func (b *binder) roleSignatures() map[*role]*source.Signature {
 			b.faults.Errorf(name.Pos, "%s is a helper, and //lcc:role is for entry roles", name.Text).
 				WithHint("a helper's inputs and outputs follow from its calls; give their types with //lcc:type")
 		case !b.roles.broken[name.Text]:
-			suggest(b.faults.Errorf(name.Pos, "the spec has no role %s", name.Text), name.Text, b.roles.names())
+			b.faults.Errorf(name.Pos, "the spec has no role %s", name.Text).Suggest(name.Text, b.roles.names())
 		}
 	}
 	return signatures
@@ -159,23 +160,17 @@ func (b *binder) argumentNamed(r *role, name source.Word) int {
 	for i := range r.arity {
 		argument, _ := r.argumentName(i)
 		names = append(names, argument)
-		if sameName(names[i], name.Text) {
+		if SameName(names[i], name.Text) {
 			return i
 		}
 	}
-	suggest(b.faults.Errorf(name.Pos, "role %s has no argument %s", r.name, name.Text), name.Text, names)
+	b.faults.Errorf(name.Pos, "role %s has no argument %s", r.name, name.Text).Suggest(name.Text, names)
 	return -1
 }
 
-// sameName reports whether a directive's parameter and a variable are spelt alike but for style.
-func sameName(a, b string) bool {
+// SameName reports whether a directive's parameter and a variable are spelt alike but for style.
+func SameName(a, b string) bool {
 	return strings.EqualFold(strings.ReplaceAll(a, "_", ""), strings.ReplaceAll(b, "_", ""))
-}
-
-func suggest(fault *diag.Diagnostic, word string, candidates []string) {
-	if near, ok := diag.Nearest(word, candidates); ok && near != word {
-		fault.WithHint("did you mean %s?", near)
-	}
 }
 
 // argumentName returns the first variable that a head has as argument i, or a name made from i.

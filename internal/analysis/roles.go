@@ -179,8 +179,8 @@ func (t *roleTable) resolveCall(name *parser.Term) *role {
 	if other := t.firstNamed(name.Text); other != nil {
 		fault.WithNote(other.pos(), "%s is defined here", other.functor).
 			WithHint("give the call as many arguments as the clause has")
-	} else if near, ok := diag.Nearest(name.Text, append(t.names(), suppliedNames()...)); ok {
-		fault.WithHint("did you mean %s?", near)
+	} else {
+		fault.Suggest(name.Text, append(t.names(), suppliedNames()...))
 	}
 	return nil
 }
@@ -237,13 +237,10 @@ func (t *roleTable) checkDecl(decl *parser.RoleDecl) {
 	switch kind := decl.Kind.Text; {
 	case kind == "uncommitted":
 		t.faults.Errorf(decl.Kind.Pos, "uncommitted roles are not supported: the cast is fixed when a conversation starts").
-			WithHint("declare the role optional")
+			WithHint("declare the role optional").WithReplacement(kind, "optional")
 	case !slices.Contains(roleKinds, kind):
-		fault := t.faults.Errorf(decl.Kind.Pos, "%s is not a kind of role", decl.Kind).
-			WithHint("the kinds are %s", strings.Join(roleKinds, ", "))
-		if near, ok := diag.Nearest(kind, roleKinds); ok {
-			fault.WithHint("did you mean %s?", near)
-		}
+		t.faults.Errorf(decl.Kind.Pos, "%s is not a kind of role", decl.Kind).
+			WithHint("the kinds are %s", strings.Join(roleKinds, ", ")).Suggest(kind, roleKinds)
 	}
 	for _, bound := range []*parser.Term{decl.Min, decl.Max} {
 		if bound != nil && (bound.Int < 0 || bound.Int > maxAgents) {

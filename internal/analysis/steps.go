@@ -200,7 +200,7 @@ func (cb *clauseBinder) keepID(id *parser.Term) {
 		cb.emit(&model.Op{Kind: model.Match, Args: self, Results: exprs(cb.pattern(id))}, id)
 	case id.Kind == parser.Variable && cb.self != "":
 		cb.faults.Errorf(id.Pos, "an agent keeps its id in a role call, but %s is not this agent's", id.Text).
-			WithHint("write %s here; to make another agent act, send it a message", cb.self)
+			WithHint("write %s here; to make another agent act, send it a message", cb.self).WithReplacement(id.Text, cb.self)
 	default:
 		cb.emit(&model.Op{Kind: model.Match, Args: self, Results: exprs(cb.id(id))}, id)
 	}

@@ -40,7 +40,7 @@ func (cb *clauseBinder) variable(t *parser.Term) *model.Var {
 	if v == nil {
 		v = &model.Var{Name: t.Text, Pos: t.Pos}
 		cb.vars[t.Text] = v
-		cb.variables = append(cb.variables, namedVar{t.Text, v})
+		cb.variables = append(cb.variables, namedVar{t.Text, t.Pos, v})
 	}
 	return v
 }
@@ -86,7 +86,7 @@ func (cb *clauseBinder) use(t *parser.Term) *model.Expr {
 	case paths == someSkip:
 		fault := cb.faults.Errorf(t.Pos, "%s is not bound here", t.Text).
 			WithHint("bind it first: in the clause's head, by a receive, or by a goal")
-		suggest(fault, t.Text, cb.names())
+		fault.Suggest(t.Text, cb.names())
 		cb.bind(t)
 	case cb.castIDs[t.Text] != nil:
 		cb.askCast(t, cb.castIDs[t.Text])

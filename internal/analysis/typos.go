@@ -37,7 +37,7 @@ func warnOfTypos(t *roleTable, faults *diag.List) {
 					continue
 				}
 				if other := likelyMeant(v.Text, near); other != "" {
-					faults.Warnf(v.Pos, "variable %s is used only once", v.Text).WithHint("did you mean %s?", other)
+					faults.Warnf(v.Pos, "variable %s is used only once", v.Text).WithHint("did you mean %s?", other).WithReplacement(v.Text, other)
 				}
 				add(v.Text)
 			}
@@ -151,6 +151,6 @@ func (cb *clauseBinder) warnIfNearBuiltin(goal *parser.Term) {
 	candidates := map[int][]string{1: {"timeout", "deadline"}, 2: {"getPeers", "getPeer", "_findPeers"}}[len(goal.Args)]
 	if near, ok := diag.Nearest(goal.Text, candidates); ok {
 		cb.faults.Warnf(goal.Pos, "%s is not built in, so it becomes a method of the handler", goal.Text).
-			WithHint("did you mean %s? If not, declare it with //lcc:constraint", near)
+			WithHint("did you mean %s? If not, declare it with //lcc:constraint", near).WithReplacement(goal.Text, near)
 	}
 }

@@ -24,7 +24,11 @@ type Options struct {
 	Plain bool
 	// Progress, if set, is called now and then with the number of states so far.
 	Progress func(states int)
+	// Cancelled, if set, is asked often. Once it is true the check soon returns, and what it has found means nothing.
+	Cancelled func() bool
 }
+
+func (o *Options) isCancelled() bool { return o.Cancelled != nil && o.Cancelled() }
 
 // A Kind is a kind of error.
 type Kind string
@@ -69,6 +73,9 @@ func Protocol(p *model.Protocol, options Options, faults *diag.List) Result {
 	}
 	c := newChecker(explore.New(p, explore.Amendment{}), options)
 	last := c.run(anyCast)
+	if options.isCancelled() {
+		return Result{}
+	}
 	result := Result{System: last.System, States: c.states, Complete: c.cuts == cuts{}}
 	if len(last.errors()) == 0 {
 		c.warn(faults)

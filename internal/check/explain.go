@@ -46,9 +46,7 @@ func (s *search) explain(f *finding, related []*finding, r *route, faults *diag.
 			cast += ", whose ids fall in the order of the cast"
 		}
 		fault.Message += " (with " + cast + ")"
-		if hint := s.declarationFor(f); hint != "" {
-			fault.Hint += "\n" + hint
-		}
+		s.suggestDeclaration(f, fault)
 	}
 	fault.Message += x.describeVersions()
 	fault.Conversation = chart.Rows(x.events())
@@ -117,7 +115,8 @@ func (x *explanation) diagnose() *diag.Diagnostic {
 		return x.pile()
 	case LostData:
 		return x.faults.Errorf(pos, "%s can end idle before this timer fires, and lose what it has received", agent).
-			WithHint("send it a closing message, on which it passes the rest on; or, to accept the loss, write //lcc:idle %s", roleText(x.Agents[x.agents[0]].Role))
+			WithHint("send it a closing message, on which it passes the rest on; or, to accept the loss, write //lcc:idle %s", roleText(x.Agents[x.agents[0]].Role)).
+			WithDirective("//lcc:idle " + roleText(x.Agents[x.agents[0]].Role))
 	case Starved:
 		b := x.node.edges[x.edge].branch
 		return x.faults.Errorf(pos, "%s may never test this deadline: an endless stream of messages is always taken first", agent).
@@ -144,7 +143,7 @@ func (x *explanation) leftUnread() *diag.Diagnostic {
 	}
 	if slices.Contains(crossed, letter.Message) {
 		if directive := x.directiveFor(x.finding, crossed); directive != "" {
-			return fault.WithHint("receive it on this path or, if it may be ignored, write %s", directive)
+			return fault.WithHint("receive it on this path or, if it may be ignored, write %s", directive).WithDirective(directive)
 		}
 	}
 	return fault.WithHint("receive it on this path, or do not send it")
@@ -182,7 +181,7 @@ func (x *explanation) pile() *diag.Diagnostic {
 		}
 	}
 	if directive := x.directiveFor(x.finding, piling); directive != "" {
-		return fault.WithHint("if the old ones may be discarded, write %s", directive)
+		return fault.WithHint("if the old ones may be discarded, write %s", directive).WithDirective(directive)
 	}
 	return fault.WithHint("receive it in the loop, or stop sending it; //lcc:stale alone does not mend this")
 }
@@ -247,6 +246,7 @@ func (x *explanation) deadlock() *diag.Diagnostic {
 	}
 	if directive := x.idleDirectiveFor(x.finding); directive != "" {
 		fault.Hint += "\nif it may be left waiting here, with no work undone, write " + directive
+		fault.WithDirective(directive)
 	}
 	return fault
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/explore"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/parser"
@@ -71,8 +72,8 @@ func (s *search) idleDirectiveFor(f *finding) string {
 	return text
 }
 
-// declarationFor returns a hint that rules out the size of one role at which f was found, or nothing if that will not do.
-func (s *search) declarationFor(f *finding) string {
+// suggestDeclaration adds the hint of ruling out the size of one role at which f was found, if that will do.
+func (s *search) suggestDeclaration(f *finding, fault *diag.Diagnostic) {
 	for i, role := range s.Protocol.Cast() {
 		n, usual := s.Cast.Sizes[i], explore.UsualSize(role)
 		if _, asked := s.checker.options.Agents.Of(role); n == usual || asked {
@@ -88,10 +89,12 @@ func (s *search) declarationFor(f *finding) string {
 			return least <= cast.Sizes[i] && cast.Sizes[i] <= cmp.Or(most, cast.Sizes[i])
 		}
 		if s.mends(f, explore.Amendment{}, allowed) {
-			return fmt.Sprintf("if %s as %s, declare %s", when, role, declaration(role, least, most))
+			line := declaration(role, least, most)
+			fault.Hint += fmt.Sprintf("\nif %s as %s, declare %s", when, role, line)
+			fault.WithFix(diag.Fix{Kind: diag.Declare, Old: role.Name, New: line})
+			return
 		}
 	}
-	return ""
 }
 
 func declaration(role *model.Role, least, most int) string {

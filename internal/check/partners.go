@@ -151,9 +151,7 @@ func reportUnmatched(p *model.Protocol, group, all []end, faults *diag.List) {
 		for _, m := range p.Machines {
 			roles = append(roles, m.Role.Name)
 		}
-		if near, ok := diag.Nearest(e.Peer.Name, roles); ok {
-			fault.WithHint("did you mean %s?", near)
-		}
+		fault.Suggest(e.Peer.Name, roles)
 	case e.sent:
 		fault = faults.Errorf(e.pos, "%s, but no receive matches it", e.describe())
 	default:
@@ -172,28 +170,44 @@ func reportUnmatched(p *model.Protocol, group, all []end, faults *diag.List) {
 		fault.WithNote(other.pos, "%s", other.describe())
 	}
 	if fault.Hint == "" {
-		fault.WithHint("%s", advise(e, others))
+		advise(fault, e, others)
 	}
 }
 
-func advise(e end, others []end) string {
+func advise(fault *diag.Diagnostic, e end, others []end) *diag.Diagnostic {
 	for _, other := range others {
 		switch {
 		case other.sent == e.sent && other.role != e.role && other.name() == e.name():
-			return "one of these arrows may point the wrong way"
+			return fault.WithHint("one of these arrows may point the wrong way")
 		case other.sent == e.sent:
 		case other.name() != e.name():
-			return "did you mean " + other.name() + "?"
+			return fault.WithHint("did you mean %s?", other.name()).WithReplacement(e.name(), nameText(other.name()))
 		case other.Message != e.Message:
-			return "give both the same number of arguments"
+			return fault.WithHint("give both the same number of arguments")
 		case model.Exclusive(e.args, other.args):
-			return "the arguments of the two can never be equal"
+			return fault.WithHint("the arguments of the two can never be equal")
 		default:
-			return "make each address name the other's role"
+			return fault.WithHint("make each address name the other's role")
 		}
 	}
 	if e.sent {
-		return "add a receive for it, or remove the send"
+		return fault.WithHint("add a receive for it, or remove the send")
 	}
-	return "add a send for it, or remove the receive"
+	return fault.WithHint("add a send for it, or remove the receive")
+}
+
+// A Pair is the places of a send, and of a receive that may take its message.
+type Pair struct{ Send, Receive diag.Pos }
+
+// Partners returns every pair of a protocol.
+func Partners(p *model.Protocol) (pairs []Pair) {
+	ends := listEnds(p)
+	for _, send := range ends {
+		for _, receive := range ends {
+			if send.sent && !receive.sent && fits(send, receive) {
+				pairs = append(pairs, Pair{send.pos, receive.pos})
+			}
+		}
+	}
+	return pairs
 }

@@ -121,7 +121,7 @@ func (s *search) expandAll() {
 	// An error is reason enough to stop early: what follows from it is seldom news.
 	const afterError = 2000
 	for ; s.next < len(s.nodes); s.next++ {
-		if len(s.nodes) > s.bound || len(s.nodes) > afterError && s.next%256 == 0 && len(s.errors()) > 0 {
+		if len(s.nodes) > s.bound || s.checker.options.isCancelled() || len(s.nodes) > afterError && s.next%256 == 0 && len(s.errors()) > 0 {
 			s.cuts.states = true
 			return
 		}

@@ -17,11 +17,16 @@ import (
 // It returns nil if faults holds an error, whether of this stage or of reading the spec.
 // The error is for a failure of the go command.
 func Spec(spec *source.Spec, dir, name string, faults *diag.List) (*codegen.Package, error) {
-	protocol, resolved, err := protocolOf(spec, dir, faults)
+	return WithTypes(new(gotypes.Cache), spec, dir, name, faults)
+}
+
+// WithTypes is like [Spec], for a caller that compiles often and keeps the Go types that have been loaded.
+func WithTypes(cache *gotypes.Cache, spec *source.Spec, dir, name string, faults *diag.List) (*codegen.Package, error) {
+	protocol, resolved, err := protocolOf(cache, spec, dir, faults)
 	if protocol == nil {
 		return nil, err
 	}
-	earlier := lineage{dir: dir, faults: faults}
+	earlier := lineage{cache: cache, dir: dir, faults: faults}
 	if err := earlier.follow(protocol, spec, []string{protocol.Fingerprint}); err != nil {
 		return nil, err
 	}
@@ -35,11 +40,11 @@ func Spec(spec *source.Spec, dir, name string, faults *diag.List) (*codegen.Pack
 }
 
 // protocolOf returns the model of one version, or nil after an error of either kind.
-func protocolOf(spec *source.Spec, dir string, faults *diag.List) (*model.Protocol, *gotypes.Resolved, error) {
+func protocolOf(cache *gotypes.Cache, spec *source.Spec, dir string, faults *diag.List) (*model.Protocol, *gotypes.Resolved, error) {
 	if len(spec.Files) == 0 {
 		return nil, nil, nil
 	}
-	resolved, err := gotypes.Resolve(dir, typeNames(&spec.Directives))
+	resolved, err := cache.Resolve(dir, typeNames(&spec.Directives))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lccgen/lccgen/internal/diag"
+	"github.com/lccgen/lccgen/internal/gotypes"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/source"
 	"github.com/lccgen/lccgen/internal/upgrade"
@@ -15,6 +16,7 @@ const mostVersions = 32
 
 // A lineage reads the earlier versions of a protocol.
 type lineage struct {
+	cache  *gotypes.Cache
 	dir    string
 	faults *diag.List
 	read   int
@@ -34,7 +36,7 @@ func (l *lineage) follow(p *model.Protocol, spec *source.Spec, later []string) e
 			l.faults.Errorf(directive.Pos, "%v", err)
 			continue
 		}
-		old, _, err := protocolOf(oldSpec, l.dir, &found)
+		old, _, err := protocolOf(l.cache, oldSpec, l.dir, &found)
 		if err != nil {
 			return err
 		}

@@ -54,6 +54,7 @@ type Diagnostic struct {
 	// Conversation is one that leads to the fault.
 	Conversation []Row
 	Hint         string // the likely fix; may span lines
+	Fixes        []Fix
 }
 
 // A Row is one event of a conversation.

@@ -31,18 +31,13 @@ type Resolved struct {
 	packages map[string]*packages.Package // by import path
 }
 
-// Resolve loads what exprs need, as seen from the output directory dir, which
-// need not exist. It runs the go command at most once, and not at all if they
-// name only predeclared types and [Term], [ID], [Time] and [Duration].
-// A fault in an expression is left for [Resolved.Type] to report.
-func Resolve(dir string, exprs []string) (*Resolved, error) {
-	out, err := readOutputDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	r := &Resolved{dir: out, exprs: exprs}
-	var paths []string
-	needsOutput := false
+// needs says which packages some type expressions take their names from.
+type needs struct {
+	output bool
+	paths  []string
+}
+
+func (d *outputDir) needsOf(exprs []string) (n needs) {
 	for _, text := range exprs {
 		e, err := parseExpression(text)
 		if err != nil {
@@ -52,14 +47,19 @@ func Resolve(dir string, exprs []string) (*Resolved, error) {
 			switch {
 			case known(u.name) != nil:
 			case u.path == "":
-				needsOutput = needsOutput || slices.Contains(out.declared, u.ident)
-			case !slices.Contains(paths, u.path):
-				paths = append(paths, u.path)
+				n.output = n.output || slices.Contains(d.declared, u.ident)
+			case !slices.Contains(n.paths, u.path):
+				n.paths = append(n.paths, u.path)
 			}
 		}
 	}
-	if needsOutput || len(paths) > 0 {
-		if err := r.load(paths); err != nil {
+	return n
+}
+
+func (d *outputDir) resolve(n needs) (*Resolved, error) {
+	r := &Resolved{dir: d}
+	if n.output || len(n.paths) > 0 {
+		if err := r.load(n.paths); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +71,7 @@ func Resolve(dir string, exprs []string) (*Resolved, error) {
 func (r *Resolved) Declared() []string { return slices.Clone(r.dir.declared) }
 
 // Type returns the type that expr denotes. It must be among the expressions
-// given to [Resolve], or need no package that they did not.
+// given to [Cache.Resolve], or need no package that they did not.
 func (r *Resolved) Type(expr string) (types.Type, error) {
 	e, err := parseExpression(expr)
 	if err != nil {

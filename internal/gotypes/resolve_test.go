@@ -34,7 +34,7 @@ func testModule(t *testing.T) string {
 
 func resolve(t *testing.T, dir string, exprs ...string) *Resolved {
 	t.Helper()
-	r, err := Resolve(dir, exprs)
+	r, err := new(Cache).Resolve(dir, exprs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -143,7 +143,7 @@ func TestOutputDirectoryNeedNotExist(t *testing.T) {
 }
 
 func TestOutsideAModule(t *testing.T) {
-	if _, err := Resolve(t.TempDir(), []string{"time.Month"}); err == nil || !strings.Contains(err.Error(), "go.mod") {
+	if _, err := new(Cache).Resolve(t.TempDir(), []string{"time.Month"}); err == nil || !strings.Contains(err.Error(), "go.mod") {
 		t.Errorf("got the error %v, want one about go.mod", err)
 	}
 }
@@ -176,7 +176,7 @@ type Job int
 	}
 	const job = "example.com/unused/app.Job"
 	for _, dir := range []string{"unused", "unused/app", "unused/new"} {
-		if _, err := Resolve(filepath.Join(root, dir), []string{job}); err == nil || !strings.Contains(err.Error(), "go.work leaves out the module") {
+		if _, err := new(Cache).Resolve(filepath.Join(root, dir), []string{job}); err == nil || !strings.Contains(err.Error(), "go.work leaves out the module") {
 			t.Errorf("in %s: got %v, want an error about go.work", dir, err)
 		}
 	}

@@ -36,7 +36,7 @@ func testModule(t *testing.T, exprs ...string) (dir string, typeOf func(string) 
 	must(t, err)
 	dir = t.TempDir()
 	must(t, os.CopyFS(dir, files))
-	resolved, err := gotypes.Resolve(dir, exprs)
+	resolved, err := new(gotypes.Cache).Resolve(dir, exprs)
 	must(t, err)
 	return dir, func(expr string) types.Type {
 		typ, err := resolved.Type(expr)

@@ -28,6 +28,8 @@ type Protocol struct {
 	Shared      []*Type    // types whose values a receiver need not copy
 	Nevers      []*Never
 	Follows     []*Predecessor
+	// Variables holds the variables of every clause, each at its first place there, for an editor to show their types.
+	Variables []*Var
 	// Versions is set, oldest first, only in a mixture.
 	Versions []*Version
 }

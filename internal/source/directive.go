@@ -83,31 +83,35 @@ func (d signature) value() string {
 	return strings.Join(words, "\n")
 }
 
-// forms holds the reader of each directive, and an example to show after an error.
+// forms holds the reader of each directive, and what an error or an editor shows of it.
 var forms = map[string]struct {
-	read    func(*reader) []directive
-	example string
+	read             func(*reader) []directive
+	subject          Subject
+	example, summary string
 }{
-	"type":       {(*reader).typeDirective, "Price = int64"},
-	"message":    {(*reader).signature, "offer(price int64) act=propose is=reply"},
-	"constraint": {(*reader).signature, "in_stock(item string) (price int64)"},
-	"role":       {(*reader).signature, "buyer(item string) (price int64)"},
-	"use":        {(*reader).use, "./other.lcc"},
-	"follows":    {(*reader).follows, "./order.v1.lcc deploy=seller,buyer"},
-	"tighter":    {(*reader).tighter, "or"},
-	"protocol":   {(*reader).protocolName, "fipa-request"},
-	"late":       {(*reader).late, "propose/1, refuse/0"},
-	"stale":      {(*reader).stale, "ack/1"},
-	"idle":       {(*reader).idle, "server"},
-	"never":      {(*reader).never, "store.committed and store.aborted"},
-	"outside":    {(*reader).outside, "approver"},
-	"shared":     {(*reader).shared, "Task, Result"},
-	"name":       {(*reader).rename, "sold_out = OutOfStock"},
+	"type":       {(*reader).typeDirective, VariableSubject, "Price = int64", "Gives every variable of one name a Go type."},
+	"message":    {(*reader).message, MessageSubject, "offer(price int64) act=propose is=reply", "Gives a message's fields, performative and superclass."},
+	"constraint": {(*reader).constraint, GoalSubject, "in_stock(item string) (price int64)", "Gives a goal's inputs and then its outputs."},
+	"role":       {(*reader).role, RoleSubject, "buyer(item string) (price int64)", "Gives an entry role's inputs and then its outputs."},
+	"use":        {(*reader).use, FileSubject, "./other.lcc", "Takes in the clauses of another file, or of a library protocol."},
+	"follows":    {(*reader).follows, FileSubject, "./order.v1.lcc deploy=seller,buyer", "Takes over the stored conversations of an earlier version."},
+	"tighter":    {(*reader).tighter, NoSubject, "or", "Says how then and or group without brackets."},
+	"protocol":   {(*reader).protocolName, NoSubject, "fipa-request", "Gives the name by which FIPA agents know the protocol."},
+	"late":       {(*reader).late, MessageSubject, "propose/1, refuse/0", "Lets a message be left unread."},
+	"stale":      {(*reader).stale, MessageSubject, "ack/1", "Lets a message be left unread, and discards it at a receive that does not match it."},
+	"idle":       {(*reader).idle, RoleSubject, "server", "Lets a conversation end while a role waits for its first message."},
+	"never":      {(*reader).never, RoleSubject, "store.committed and store.aborted", "Has the checker prove that no conversation ends with these outcomes."},
+	"outside":    {(*reader).outside, RoleSubject, "approver", "Says that a role is played by calls, and not by a machine."},
+	"shared":     {(*reader).shared, VariableSubject, "Task, Result", "Says that receivers need no copy of the values of a type."},
+	"name":       {(*reader).rename, AnySubject, "sold_out = OutOfStock", "Gives something another name in Go."},
 }
+
+// FlagFile is the name of the file in the position of a -set flag.
+const FlagFile = "-set"
 
 // parseFlag reads the value of a -set flag, with or without the prefix of a comment.
 func parseFlag(text string, faults *diag.List) []directive {
-	start := (&diag.File{Name: "-set", Text: text}).Start()
+	start := (&diag.File{Name: FlagFile, Text: text}).Start()
 	body := strings.TrimPrefix(strings.TrimPrefix(text[start.Offset:], "//"), "lcc:")
 	start = start.Advance(len(text) - len(body) - start.Offset)
 	return parseDirective(parser.Span{Pos: start, End: start.Advance(len(body))}, faults)
@@ -115,19 +119,21 @@ func parseFlag(text string, faults *diag.List) []directive {
 
 // parseDirective reads what follows //lcc:. It returns nothing after an error.
 func parseDirective(span parser.Span, faults *diag.List) []directive {
-	r := newReader(span, faults)
+	return newReader(span, faults).directive()
+}
+
+func (r *reader) directive() []directive {
 	kind := r.word("the name of a directive")
 	form, known := forms[kind.Text]
 	if !known {
 		r.errorf(kind.Pos, "unknown directive //lcc:%s", kind.Text)
 		if near, ok := diag.Nearest(kind.Text, parser.DirectiveNames()); ok {
-			r.fault.WithHint("did you mean //lcc:%s?", near)
+			r.fault.WithHint("did you mean //lcc:%s?", near).WithReplacement(kind.Text, near)
 		} else {
 			r.fault.WithHint("the directives are %s", strings.Join(parser.DirectiveNames(), ", "))
 		}
 		return nil
 	}
-	r.kind = kind.Text
 	directives := form.read(r)
 	if r.rest != "" {
 		r.want("the end of the directive")
@@ -142,7 +148,7 @@ func parseDirective(span parser.Span, faults *diag.List) []directive {
 }
 
 func (r *reader) typeDirective() []directive {
-	variable := r.word("a variable")
+	variable := r.refer(VariableSubject, r.word("a variable"), 0)
 	if !parser.IsVariable(variable.Text) || variable.Text == "_" {
 		r.errorf(variable.Pos, "got %q, want a variable, which starts with a capital letter", variable.Text)
 	}
@@ -152,12 +158,12 @@ func (r *reader) typeDirective() []directive {
 
 func (r *reader) use() []directive {
 	if parser.LeadingQuoted(r.rest) != "" {
-		return []directive{use(r.quoted())}
+		return []directive{use(r.refer(FileSubject, r.quoted(), 0))}
 	}
 	if r.rest == "" {
 		r.want("a file or a library name")
 	}
-	return []directive{use(r.take(len(r.rest)))}
+	return []directive{use(r.refer(FileSubject, r.take(len(r.rest)), 0))}
 }
 
 func (r *reader) tighter() []directive {
@@ -181,19 +187,28 @@ func (r *reader) stale() []directive {
 }
 
 func (r *reader) messageRef() MessageRef {
-	return MessageRef{r.name("the name of a message"), r.arity()}
+	name, arity := r.name("the name of a message"), r.arity()
+	return MessageRef{r.refer(MessageSubject, name, arity), arity}
 }
 
+func (r *reader) roleName() Word { return r.refer(RoleSubject, r.name("the name of a role"), AnyArity) }
+
 func (r *reader) idle() []directive {
-	return r.list(func() directive { return idle(r.name("the name of a role")) })
+	return r.list(func() directive { return idle(r.roleName()) })
 }
 
 func (r *reader) outside() []directive {
-	return r.list(func() directive { return outside(r.name("the name of a role")) })
+	return r.list(func() directive { return outside(r.roleName()) })
 }
 
 func (r *reader) shared() []directive {
-	return r.list(func() directive { return shared(r.goType()) })
+	return r.list(func() directive {
+		name := r.goType()
+		if parser.LeadingWord(name.Text) == name.Text && parser.IsVariable(name.Text) {
+			r.refer(VariableSubject, name, 0)
+		}
+		return shared(name)
+	})
 }
 
 func (r *reader) list(item func() directive) []directive {
@@ -205,8 +220,9 @@ func (r *reader) list(item func() directive) []directive {
 }
 
 func (r *reader) rename() []directive {
-	old := r.name("the name to change")
-	if arity := r.arity(); arity >= 0 {
+	old, arity := r.name("the name to change"), r.arity()
+	r.refer(AnySubject, old, arity)
+	if arity != AnyArity {
 		old.Text += "/" + strconv.Itoa(arity)
 	}
 	r.expect("=")
@@ -217,17 +233,29 @@ func (r *reader) rename() []directive {
 	return []directive{Rename{old, name}}
 }
 
-func (r *reader) signature() []directive {
-	s := Signature{Name: r.name("the name of a " + r.kind)}
+func (r *reader) message() []directive    { return r.signature("message", MessageSubject) }
+func (r *reader) constraint() []directive { return r.signature("constraint", GoalSubject) }
+func (r *reader) role() []directive       { return r.signature("role", RoleSubject) }
+
+func (r *reader) signature(kind string, subject Subject) []directive {
+	s := Signature{Name: r.name("the name of a " + kind)}
 	s.In = r.params()
-	if r.kind == "message" {
+	if subject == MessageSubject {
 		r.options(&s)
 	} else {
 		s.Out = r.params()
 	}
+	if s.Name.Text != "" {
+		r.refer(subject, s.Name, len(s.In)+len(s.Out))
+		r.references[0].Declares = true
+	}
+	r.refer(MessageSubject, s.Is, AnyArity)
 	seen := map[string]bool{}
 	for _, param := range slices.Concat(s.In, s.Out) {
 		name := param.Name
+		if subject != MessageSubject { // whose parameters only name its fields
+			r.refer(ParameterSubject, name, 0)
+		}
 		if seen[name.Text] && name.Text != "_" {
 			r.errorf(name.Pos, "two parameters are named %s", name.Text)
 		}
@@ -236,7 +264,7 @@ func (r *reader) signature() []directive {
 			r.errorf(name.Pos, "got the type %s alone, want a name before it", name.Text)
 		}
 	}
-	return []directive{signature{r.kind, s}}
+	return []directive{signature{kind, s}}
 }
 
 func isBasicType(name string) bool {

@@ -20,11 +20,11 @@ const extension = ".lcc"
 type place struct {
 	path      string
 	inLibrary bool
-	info      fs.FileInfo // of a file on disk
+	info      fs.FileInfo // nil unless it is on disk
 }
 
 func (p place) same(other place) bool {
-	if p.inLibrary || other.inLibrary {
+	if p.info == nil || other.info == nil {
 		return p.inLibrary == other.inLibrary && p.path == other.path
 	}
 	return os.SameFile(p.info, other.info)
@@ -34,6 +34,20 @@ func (p place) same(other place) bool {
 type finder struct {
 	library fs.FS
 	disk    bool // whether files may be read
+	// These are set only for an editor. See LoadEdited.
+	dir    string
+	edited map[string]string
+}
+
+// locate returns the path by which a file is opened and named.
+func (f finder) locate(name string) string {
+	switch {
+	case f.dir == "":
+		return name
+	case filepath.IsAbs(name):
+		return filepath.Clean(name)
+	}
+	return filepath.Join(f.dir, name)
 }
 
 // findSpec resolves a command-line argument. A file wins over a library name.
@@ -48,7 +62,7 @@ func (f finder) findSpec(spec string) ([]place, error) {
 	if !strings.ContainsAny(spec, "*?[") {
 		return nil, f.suggest(spec, err)
 	}
-	matches, err := filepath.Glob(spec)
+	matches, err := filepath.Glob(f.locate(spec))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", spec, err)
 	}
@@ -87,7 +101,7 @@ func (f finder) findUse(from place, name string) (place, error) {
 	if err != nil {
 		return place{}, f.suggest(name, err)
 	}
-	if !p.info.Mode().IsRegular() { // reading a pipe or a device could wait for ever
+	if p.info != nil && !p.info.Mode().IsRegular() { // reading a pipe or a device could wait for ever
 		return place{}, cannotRead(file, errors.New("it is not a regular file"))
 	}
 	return p, nil
@@ -98,6 +112,10 @@ var errDirectory = errors.New("it is a directory")
 func (f finder) onDisk(name string) (place, error) {
 	if !f.disk {
 		return place{}, cannotRead(name, fs.ErrNotExist)
+	}
+	name = f.locate(name)
+	if _, ok := f.edited[name]; ok {
+		return place{path: name}, nil
 	}
 	info, err := os.Stat(name)
 	if err != nil {
@@ -117,18 +135,28 @@ func (f finder) inLibrary(name string) (place, bool) {
 
 // suggest adds the nearest library name to an error about a missing spec.
 func (f finder) suggest(name string, err error) error {
-	files, _ := fs.Glob(f.library, "*/*"+extension) // the pattern is well formed
-	for i, file := range files {
-		files[i] = strings.TrimSuffix(file, extension)
-	}
-	if near, ok := diag.Nearest(name, files); ok {
+	if near, ok := diag.Nearest(name, f.libraryNames()); ok {
 		return fmt.Errorf("%w; did you mean the library's %s?", err, near)
 	}
 	return err
 }
 
+func (f finder) libraryNames() []string {
+	files, _ := fs.Glob(f.library, "*/*"+extension) // the pattern is well formed
+	for i, file := range files {
+		files[i] = strings.TrimSuffix(file, extension)
+	}
+	return files
+}
+
+// LibraryNames returns the names by which a use directive takes in the protocols of the library.
+func (s *Spec) LibraryNames() []string { return s.finder.libraryNames() }
+
 // read stops one byte past the size limit, which is enough for the parser to refuse the file.
 func (f finder) read(p place) (string, error) {
+	if text, ok := f.edited[p.path]; ok {
+		return text, nil
+	}
 	var file fs.File
 	var err error
 	if p.inLibrary {

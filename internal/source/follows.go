@@ -36,10 +36,11 @@ func (r *reader) follows() []directive {
 	default:
 		d.Word = r.take(len(r.rest))
 	}
+	r.refer(FileSubject, d.Word, 0)
 	if r.accept("deploy") {
 		r.expect("=")
 		for more := true; more; more = r.accept(",") {
-			d.Deploy = append(d.Deploy, r.name("the name of a role").Text)
+			d.Deploy = append(d.Deploy, r.roleName().Text)
 		}
 	}
 	return []directive{d}

@@ -2,7 +2,6 @@ package source
 
 import (
 	"errors"
-	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -17,14 +16,20 @@ import (
 // The error is for a spec that cannot be found or read. Faults in what was read,
 // a use directive that names nothing among them, are added to faults.
 func Load(specs, sets []string, faults *diag.List) (*Spec, error) {
-	return load(templates.Library, specs, sets, faults)
+	return load(finder{library: templates.Library, disk: true}, specs, sets, faults)
 }
 
-func load(library fs.FS, specs, sets []string, faults *diag.List) (*Spec, error) {
+// LoadEdited is like Load as run in the directory dir, but takes the text of a file from edited if that has its
+// absolute path. Such a file need not be on disk. Every file that is not of the library is named by its absolute path.
+func LoadEdited(dir string, edited map[string]string, specs, sets []string, faults *diag.List) (*Spec, error) {
+	return load(finder{library: templates.Library, disk: true, dir: dir, edited: edited}, specs, sets, faults)
+}
+
+func load(f finder, specs, sets []string, faults *diag.List) (*Spec, error) {
 	if len(specs) == 0 {
 		return nil, errors.New("no spec was given")
 	}
-	l := newLoader(finder{library: library, disk: true}, faults)
+	l := newLoader(f, faults)
 	for _, spec := range specs {
 		places, err := l.findSpec(spec)
 		if err != nil {
@@ -118,7 +123,9 @@ func (l *loader) finish(sets []string) *Spec {
 
 	base := filepath.Base(l.units[0].path)
 	spec := &Spec{Name: strings.TrimSuffix(base, filepath.Ext(base)), Directives: merge(l.units, flags, l.faults), finder: l.finder, sets: sets}
+	spec.places = map[*diag.File]place{}
 	for _, u := range l.units {
+		spec.places[u.file.Source] = u.place
 		spec.Files = append(spec.Files, u.file)
 	}
 	if !l.damaged && !hasClause(spec) {

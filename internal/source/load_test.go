@@ -63,7 +63,7 @@ func TestLoad(t *testing.T) {
 			sets = []string{c.set}
 		}
 		var faults diag.List
-		spec, err := load(library, strings.Fields(c.specs), sets, &faults)
+		spec, err := load(finder{library: library, disk: true}, strings.Fields(c.specs), sets, &faults)
 		if err != nil || faults.Len() > 0 {
 			t.Fatalf("%s: %v\n%s", c.specs, err, report(&faults))
 		}
@@ -90,7 +90,7 @@ func TestLoadFaults(t *testing.T) {
 		"oversize.lcc":        "larger than the limit",
 	} {
 		var faults diag.List
-		spec, err := load(library, strings.Fields(specs), nil, &faults)
+		spec, err := load(finder{library: library, disk: true}, strings.Fields(specs), nil, &faults)
 		if got := report(&faults); err != nil || faults.Len() != 1 || !strings.Contains(got, want) {
 			t.Fatalf("%s: got %v\n%swant one fault with %s", specs, err, got, want)
 		}
@@ -110,7 +110,7 @@ func TestLoadErrors(t *testing.T) {
 		"[":           "syntax error in pattern",
 		"fipa/querry": "did you mean the library's fipa/query?",
 	} {
-		_, err := load(library, strings.Fields(specs), nil, new(diag.List))
+		_, err := load(finder{library: library, disk: true}, strings.Fields(specs), nil, new(diag.List))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", specs, err, want)
 		}

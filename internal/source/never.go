@@ -49,9 +49,10 @@ func (r *reader) operand(depth int) *model.Formula {
 		r.expect(")")
 		return inner
 	}
-	role := r.name("a role and one of its outcomes")
+	role := r.refer(RoleSubject, r.name("a role and one of its outcomes"), AnyArity)
 	r.expect(".")
-	return &model.Formula{Pos: role.Pos, Role: role.Text, Outcome: r.name("an outcome of " + role.Text).Text}
+	outcome := r.refer(OutcomeSubject, r.name("an outcome of "+role.Text), AnyArity)
+	return &model.Formula{Pos: role.Pos, Role: role.Text, Outcome: outcome.Text}
 }
 
 func (r *reader) acceptWord(word string) bool {

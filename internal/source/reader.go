@@ -11,11 +11,12 @@ import (
 // A reader takes the pieces of one directive from left to right. It reports only
 // the first error; what it returns after that has no meaning.
 type reader struct {
-	kind   string // the name of the directive
 	rest   string // with no space at either end
 	pos    diag.Pos
 	faults *diag.List
 	fault  *diag.Diagnostic
+
+	references []Reference
 }
 
 func newReader(span parser.Span, faults *diag.List) *reader {
@@ -121,10 +122,10 @@ func (r *reader) quoted() Word {
 	return Word{r.take(len(literal)).Pos, value}
 }
 
-// arity reads /N, or returns -1 if there is no slash.
+// arity reads /N, or returns AnyArity if there is no slash.
 func (r *reader) arity() int {
 	if !r.accept("/") {
-		return -1
+		return AnyArity
 	}
 	size := r.until(func(c rune) bool { return c < '0' || c > '9' })
 	arity, err := strconv.Atoi(r.rest[:size])

@@ -15,8 +15,9 @@ type Spec struct {
 	Files      []*parser.File
 	Directives Directives
 
-	// These are for reading the specs that it follows.
+	// These are for reading the specs that its directives name.
 	finder finder
+	places map[*diag.File]place
 	sets   []string
 }
 

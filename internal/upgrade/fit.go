@@ -22,10 +22,7 @@ func (f fit) check() {
 	old, next, faults := f.old, f.next, f.faults
 	for i, name := range old.Deploy {
 		if role := roleNamed(next, name); role == nil || role.Machine == nil {
-			fault := faults.Errorf(old.Pos, "the order of deployment names %q, which is not a role of the cast", name)
-			if near, ok := diag.Nearest(name, mapped(next.Cast(), (*model.Role).String)); ok {
-				fault.WithHint("did you mean %s?", near)
-			}
+			faults.Errorf(old.Pos, "the order of deployment names %q, which is not a role of the cast", name).Suggest(name, mapped(next.Cast(), (*model.Role).String))
 		} else if slices.Index(old.Deploy, name) < i {
 			faults.Errorf(old.Pos, "the order of deployment names %s twice", name)
 		}
