@@ -46,6 +46,7 @@ func commands() []command {
 		{"doc", "[flags] SPEC...", "write a Markdown page with diagrams, or one diagram", "lccgen doc fipa/query > query.md", setupDoc},
 		{"sim", "[flags] SPEC...", "print example conversations", "lccgen sim -endings fipa/request", setupSim},
 		{"init", "[flags] NAME", "start a package with a spec, handlers and a test", "lccgen init shop -from fipa/request", setupInit},
+		{"lsp", "", "serve an editor, by the Language Server Protocol", "lccgen lsp", setupLSP},
 		{"list", "", "name the protocols of the library", "lccgen list", setupList},
 		{"version", "", "print the version", "lccgen version", setupVersion},
 		{"help", "[COMMAND]", "describe a command", "lccgen help gen", setupHelp},
@@ -60,18 +61,22 @@ func find(name string) (command, bool) {
 	return commands()[i], true
 }
 
+// findCommand returns the command that the first argument names, or else gen, and the arguments that are left for it.
+func findCommand(args []string) (cmd command, rest []string, named bool) {
+	if cmd, named := find(args[0]); named {
+		return cmd, args[1:], true
+	}
+	cmd, _ = find("gen")
+	return cmd, args, false
+}
+
 // Run runs lccgen with the arguments that follow its name, and returns its exit code.
 func Run(args []string, stdout, stderr io.Writer) int {
 	if len(args) == 0 {
 		printOverview(stderr)
 		return exitUsage
 	}
-	cmd, named := find(args[0])
-	if named {
-		args = args[1:]
-	} else {
-		cmd, _ = find("gen")
-	}
+	cmd, args, named := findCommand(args)
 	flags := flag.NewFlagSet(cmd.name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	run := cmd.setup(flags, streams{stdout, stderr})
@@ -134,11 +139,14 @@ func setupVersion(_ *flag.FlagSet, out streams) func([]string) error {
 		if len(args) > 0 {
 			return usageError("version takes no arguments")
 		}
-		version := "(devel)"
-		if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-			version = info.Main.Version
-		}
-		_, err := fmt.Fprintln(out.stdout, "lccgen", version)
+		_, err := fmt.Fprintln(out.stdout, "lccgen", version())
 		return err
 	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }

@@ -17,55 +17,68 @@ import (
 	"github.com/lccgen/lccgen/internal/output"
 )
 
+// A generator is one run of the command gen.
+type generator struct {
+	*reader
+	options     *check.Options
+	dir, name   string
+	diff, force bool
+}
+
+func newGenerator(flags *flag.FlagSet, out streams) *generator {
+	g := &generator{reader: newReader(flags, out), options: searchFlags(flags, check.DefaultStates)}
+	g.offerJSON(flags)
+	flags.StringVar(&g.dir, "o", ".", "write the package into this `directory`")
+	flags.StringVar(&g.name, "pkg", "", "the package's `name` (default: that of the Go files in the directory, else the directory's)")
+	flags.BoolVar(&g.diff, "diff", false, "write nothing; print what would change, and exit 1 if anything would")
+	flags.BoolVar(&g.force, "force", false, "generate despite the checker's errors, and print them as warnings")
+	return g
+}
+
 func setupGen(flags *flag.FlagSet, out streams) func([]string) error {
-	r := newReader(flags, out)
-	r.offerJSON(flags)
-	dir := flags.String("o", ".", "write the package into this `directory`")
-	name := flags.String("pkg", "", "the package's `name` (default: that of the Go files in the directory, else the directory's)")
-	diff := flags.Bool("diff", false, "write nothing; print what would change, and exit 1 if anything would")
-	force := flags.Bool("force", false, "generate despite the checker's errors, and print them as warnings")
-	options := searchFlags(flags, check.DefaultStates)
-	return func(specs []string) error {
-		if err := validate(options); err != nil {
-			return err
-		}
-		if *diff && r.json {
-			return usageError("-diff and -json both print to standard output; give one of them")
-		}
-		pkgName, err := packageName(*name, *dir)
-		if err != nil {
-			return err
-		}
-		spec, err := r.load(specs)
-		if err != nil {
-			return err
-		}
-		pkg, err := compile.Spec(spec, *dir, pkgName, &r.faults)
-		if err != nil {
-			return err
-		}
-		if pkg != nil {
-			var found diag.List
-			if err := r.check(pkg.Protocol, *options, &found); err != nil {
-				return err
-			}
-			if *force {
-				found.Soften()
-			}
-			r.faults.Merge(&found)
-		}
-		if err := r.report(); err != nil {
-			return err
-		}
-		files, err := pkg.Files()
-		if err != nil {
-			return err
-		}
-		if *diff {
-			return printDrift(out.stdout, *dir, files)
-		}
-		return output.Write(*dir, files)
+	return newGenerator(flags, out).run
+}
+
+func (g *generator) run(specs []string) error {
+	if err := validate(g.options); err != nil {
+		return err
 	}
+	if g.diff && g.json {
+		return usageError("-diff and -json both print to standard output; give one of them")
+	}
+	pkgName, err := packageName(g.name, g.dir)
+	if err != nil {
+		return err
+	}
+	spec, err := g.load(specs)
+	if err != nil {
+		return err
+	}
+	pkg, err := compile.Spec(spec, g.dir, pkgName, &g.faults)
+	if err != nil {
+		return err
+	}
+	if pkg != nil {
+		var found diag.List
+		if err := g.check(pkg.Protocol, *g.options, &found); err != nil {
+			return err
+		}
+		if g.force {
+			found.Soften()
+		}
+		g.faults.Merge(&found)
+	}
+	if err := g.report(); err != nil {
+		return err
+	}
+	files, err := pkg.Files()
+	if err != nil {
+		return err
+	}
+	if g.diff {
+		return printDrift(g.stdout, g.dir, files)
+	}
+	return output.Write(g.dir, files)
 }
 
 func printDrift(w io.Writer, dir string, files []output.File) error {
