@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	cnet "github.com/lccgen/lccgen/generated/fipa/contractnet"
 	"github.com/lccgen/lccgen/generated/fipa/inform"
 	"github.com/lccgen/lccgen/generated/fipa/request"
 	"github.com/lccgen/lccgen/lcc"
@@ -131,4 +132,123 @@ func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
 	response := httptest.NewRecorder()
 	d.ServeHTTP(response, r)
 	return response.Result(), nil
+}
+
+func TestContentThatCannotBeWrittenFailsItsSender(t *testing.T) {
+	p := newPeer(t)
+	_, err := request.RunInitiator(t.Context(), p.node, "ann@go", requester{}, request.Cast{Participant: "jo@lab"},
+		lcc.Compound("f", lcc.String(`C:\`)), lccfipa.WithLanguage("fipa-sl"))
+	if !errors.Is(err, lcc.ErrNotPortable) || !strings.Contains(err.Error(), "ends in a backslash") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestACallIsNotRepeatedAfterItsDeadline(t *testing.T) {
+	p := newPeerWith(t, func(c *lccfipa.Config) {
+		c.Timeout = time.Hour
+		c.Client = &http.Client{Transport: unavailable{}}
+	})
+	tendered, err := p.tender(manager{}, time.Now().Add(time.Millisecond))
+	if tendered.Outcome != "no_winner" || err != nil {
+		t.Errorf("got %s, %v", tendered.Outcome, err)
+	}
+	// Shutdown, when the test ends, would wait for the hour.
+}
+
+func TestAReplyThatIsRefusedEndsTheWaitForIt(t *testing.T) {
+	p := newPeerWith(t, func(c *lccfipa.Config) { c.MaxRequest, c.Grace = 4000, time.Millisecond })
+	wait := p.request()
+	asked := p.expect("request", "")
+	if err := p.post(reply(asked, "inform", strings.Repeat("x", 5000))); err == nil || !strings.Contains(err.Error(), "413") {
+		t.Errorf("got %v", err)
+	}
+	if got := wait().Outcome; got != "lost" {
+		t.Errorf("got %s", got)
+	}
+	p.dropLastWords()
+}
+
+// dropLastWords takes what the platform sends as it shuts down. With a short Grace, that may be nothing.
+func (p *peer) dropLastWords() {
+	if err := p.node.Shutdown(p.Context()); err != nil {
+		p.Error(err)
+	}
+	p.lab.Close()
+	for len(p.inbox) > 0 {
+		<-p.inbox
+	}
+}
+
+func TestAnUpdateThatIsRefusedLeavesNoGap(t *testing.T) {
+	p := newPeerWith(t, func(c *lccfipa.Config) { c.MaxRequest, c.Grace = 4000, time.Hour })
+	s := &subscriber{enough: 1000, gate: make(chan struct{})}
+	close(s.gate)
+	subscription, wait := p.subscribe(s)
+	p.send(update(subscription, 0))
+	if err := p.post(reply(subscription, "inform", strings.Repeat("x", 5000))); err == nil {
+		t.Error("an oversized update was taken")
+	}
+	p.send(update(subscription, 2))
+	if got := wait().Outcome; got != "lost" || len(s.updates) != 1 {
+		t.Errorf("got %s after %d updates", got, len(s.updates))
+	}
+	p.expect("cancel", "inform")
+}
+
+// postAsJADE sends a message in ASCII under an envelope in Latin-1, and returns the status.
+func (p *peer) postAsJADE(from, message string) int {
+	body := "--b\r\n\r\n<envelope><params index=\"1\"><to><agent-identifier><name>ann@go</name></agent-identifier></to><from><agent-identifier><name>" +
+		from + "</name></agent-identifier></from></params></envelope>\r\n--b\r\n\r\n" + message + "\r\n--b--\r\n"
+	response, err := http.Post(p.url, `multipart/mixed; boundary="b"`, strings.NewReader(body))
+	if err != nil {
+		p.Fatal(err)
+	}
+	response.Body.Close()
+	return response.StatusCode
+}
+
+func TestAMalformedReplyEndsOnlyItsOwnConversation(t *testing.T) {
+	p := newPeerWith(t, func(c *lccfipa.Config) { c.Grace = time.Millisecond })
+	first := p.request()
+	broken := p.expect("request", "")
+	second := p.request()
+	sound := p.expect("request", "")
+	if got := p.postAsJADE("jo@lab", "(inform :in-reply-to "+broken.ReplyWith+" :content"); got != http.StatusBadRequest {
+		t.Errorf("got the status %d", got)
+	}
+	if got := first().Outcome; got != "lost" {
+		t.Errorf("got %s", got)
+	}
+	p.send(reply(sound, "inform", "done"))
+	if got := second().Outcome; got != "completed" {
+		t.Errorf("the other conversation is %s", got)
+	}
+	p.dropLastWords()
+}
+
+func TestANameInLatin1(t *testing.T) {
+	p := newPeer(t)
+	wait := start(t, func() (request.InitiatorResult, error) {
+		return request.RunInitiator(t.Context(), p.node, "ann@go", requester{}, request.Cast{Participant: "jörg@lab"}, lcc.String("paint"))
+	})
+	p.postAsJADE("j\xf6rg@lab", "(inform :sender (agent-identifier :name j?rg@lab) :content done :in-reply-to "+p.expect("request", "").ReplyWith+")")
+	if got := wait().Outcome; got != "completed" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestWhoCanBeCast(t *testing.T) {
+	p := newPeer(t)
+	_, err := cnet.RunManager(t.Context(), p.node, "ann@go", manager{}, cnet.Cast{Bidder: []lcc.ID{"jo@lab", "Jo@Lab"}}, lcc.String("paint"), time.Now())
+	if !errors.Is(err, lcc.ErrCast) {
+		t.Errorf("two spellings of one name gave %v", err)
+	}
+	if _, err := inform.ServeSender(t.Context(), p.node, "bo@go", teller{}, lcc.Atom("paid")); err != nil {
+		t.Fatal(err)
+	}
+	for agent, want := range map[lcc.ID]bool{"jo@lab": true, "Bo@go": true, "cy@go": false, "jo@elsewhere": false} {
+		if p.platform.CanReach(agent) != want {
+			t.Errorf("CanReach(%s) is not %v", agent, want)
+		}
+	}
 }

@@ -1,8 +1,6 @@
 package lccfipa
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
@@ -26,13 +24,20 @@ type Service struct {
 	Name, Type, Ownership string
 
 	Protocols, Ontologies, Languages []string
-	Properties                       map[string]lcc.Term
+	Properties                       []Property
+}
+
+// A Property is a fact about a service. Several may have one name.
+type Property struct {
+	Name string
+	// Value is a number, a string, an atom, a time or a list of those. JADE's directory takes no frame.
+	Value lcc.Term
 }
 
 func (d Description) term() lcc.Term {
 	var s slots
 	if d.Name != "" {
-		s.add("name", agentTerm(d.Name, d.Addresses))
+		s.add("name", sl.Agent(d.Name, d.Addresses...))
 	}
 	s.set("services", convert(d.Services, Service.term))
 	s.abilities(d.Protocols, d.Ontologies, d.Languages)
@@ -57,8 +62,8 @@ func (v Service) term() lcc.Term {
 	s.text("type", v.Type)
 	s.abilities(v.Protocols, v.Ontologies, v.Languages)
 	s.text("ownership", v.Ownership)
-	s.set("properties", convert(slices.Sorted(maps.Keys(v.Properties)), func(name string) lcc.Term {
-		return sl.Frame("property", sl.Slot("name", lcc.String(name)), sl.Slot("value", v.Properties[name]))
+	s.set("properties", convert(v.Properties, func(p Property) lcc.Term {
+		return sl.Frame("property", sl.Slot("name", lcc.String(p.Name)), sl.Slot("value", p.Value))
 	}))
 	return sl.Frame("service-description", s...)
 }
@@ -67,20 +72,10 @@ func serviceOf(t lcc.Term) Service {
 	v := Service{Name: textIn(t, "name"), Type: textIn(t, "type"), Ownership: textIn(t, "ownership")}
 	v.Protocols, v.Ontologies, v.Languages = abilitiesIn(t)
 	for _, property := range itemsIn(t, "properties") {
-		if v.Properties == nil {
-			v.Properties = map[string]lcc.Term{}
-		}
-		v.Properties[textIn(property, "name")], _ = sl.Lookup(property, "value")
+		value, _ := sl.Lookup(property, "value")
+		v.Properties = append(v.Properties, Property{textIn(property, "name"), value})
 	}
 	return v
-}
-
-func agentTerm(name lcc.ID, addresses []string) lcc.Term {
-	s := slots{sl.Slot("name", lcc.String(string(name)))}
-	if len(addresses) > 0 {
-		s.add("addresses", lcc.List(convert(addresses, lcc.String)...))
-	}
-	return sl.Frame("agent-identifier", s...)
 }
 
 // slots gathers the arguments of a frame, and leaves out those that are empty.

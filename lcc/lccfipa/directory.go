@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/lccgen/lccgen/generated/fipa/request"
 	"github.com/lccgen/lccgen/lcc"
@@ -27,6 +28,9 @@ var errRegistered = errors.New("the agent is already registered")
 
 // Register enters an agent. It replaces an entry of the same name, such as one that an earlier process has left.
 func (d *Directory) Register(ctx context.Context, entry Description) error {
+	if !entry.Lease.IsZero() && entry.Lease.Before(time.Now()) {
+		return fmt.Errorf("lccfipa: the lease of %q has run out already", string(entry.Name))
+	}
 	if len(entry.Addresses) == 0 {
 		entry.Addresses = []string{d.platform.config.Address}
 	}
@@ -62,7 +66,7 @@ func (d *Directory) ask(ctx context.Context, asker lcc.ID, action lcc.Term) (lcc
 	defer cancel()
 	client := new(directoryClient)
 	ended, err := request.RunInitiator(ctx, d.platform.node, asker, client, request.Cast{Participant: d.name},
-		sl.Frame("action", agentTerm(d.name, nil), action),
+		sl.Action(d.name, action),
 		WithLanguage("fipa-sl0"), WithOntology("FIPA-Agent-Management"), lcc.WithHeader(defaultCodecHeader, ""))
 	result, done := ended.Result()
 	switch {
@@ -86,21 +90,21 @@ type directoryClient struct {
 func (*directoryClient) WantsToCancel(context.Context) (bool, error) { return false, nil }
 
 func (c *directoryClient) OnFailure(_ context.Context, _ lcc.ID, m request.Failure) error {
-	return c.keep(m.Reason)
+	return c.keep("failure", m.Reason)
 }
 
 func (c *directoryClient) OnRefuse(_ context.Context, _ lcc.ID, m request.Refuse) error {
-	return c.keep(m.Reason)
+	return c.keep("refuse", m.Reason)
 }
 
 func (c *directoryClient) OnNotUnderstood(_ context.Context, _ lcc.ID, m request.NotUnderstood) error {
-	return c.keep(m.Reason)
+	return c.keep("not-understood", m.Reason)
 }
 
 // keep takes the content of an answer, in which the reason may follow the action.
-func (c *directoryClient) keep(reason lcc.Term) error {
-	if reason.Kind() == lcc.ListTerm && reason.Len() > 0 {
-		reason = reason.Arg(reason.Len() - 1)
+func (c *directoryClient) keep(act string, reason lcc.Term) error {
+	if reason.Kind() == lcc.ListTerm && reason.Len() == 2 && sl.Name(reason.Arg(0)) == "action" {
+		reason = reason.Arg(1)
 	}
 	switch sl.Name(reason) {
 	case "already-registered":
@@ -108,7 +112,7 @@ func (c *directoryClient) keep(reason lcc.Term) error {
 	case "not-registered":
 		c.reason = ErrNotRegistered
 	default:
-		c.reason = fmt.Errorf("it answered %.500s", textOf(reason))
+		c.reason = fmt.Errorf("it answered %s: %.500s", act, textOf(reason))
 	}
 	return nil
 }

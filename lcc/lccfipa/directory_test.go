@@ -31,7 +31,7 @@ func TestRegisteringReplacesAnOldEntry(t *testing.T) {
 	p, df := newDirectory(t)
 	wait := start(t, func() (bool, error) {
 		return true, df.Register(t.Context(), lccfipa.Description{Name: "bo@go", Services: []lccfipa.Service{{
-			Name: `a) "b"`, Type: "books", Protocols: []string{"fipa-request"}, Properties: map[string]lcc.Term{"stock": lcc.Int(3)},
+			Name: `a) "b"`, Type: "books", Protocols: []string{"fipa-request"}, Properties: []lccfipa.Property{{Name: "stock", Value: lcc.Int(3)}},
 		}}})
 	})
 	entry := `(df-agent-description :name (agent-identifier :name "bo@go" :addresses (sequence "` + p.url + `")) :services (set (service-description ` +
@@ -46,10 +46,10 @@ func TestSearchReturnsDescriptions(t *testing.T) {
 	for entries, want := range map[string][]lccfipa.Description{
 		"": nil,
 		`(df-agent-description :name (agent-identifier :name "jo@lab" :addresses (sequence http://lab/acc)) :languages (set fipa-sl) :lease-time 20300102T030405006Z
-			:services (set (service-description :name +1 :type books :ownership "Jo & Co" :properties (set (property :name city :value "New York")))))
+			:services (set (service-description :name +1 :type books :ownership "Jo & Co" :properties (set (property :name city :value "New York") (property :name city :value 5L)))))
 		(df-agent-description :name (agent-identifier :name cy@lab))`: {{
 			Name: "jo@lab", Addresses: []string{"http://lab/acc"}, Languages: []string{"fipa-sl"}, Lease: time.Date(2030, 1, 2, 3, 4, 5, 6e6, time.UTC),
-			Services: []lccfipa.Service{{Name: "1", Type: "books", Ownership: "Jo & Co", Properties: map[string]lcc.Term{"city": lcc.String("New York")}}},
+			Services: []lccfipa.Service{{Name: "1", Type: "books", Ownership: "Jo & Co", Properties: []lccfipa.Property{{Name: "city", Value: lcc.String("New York")}, {Name: "city", Value: lcc.Int(5)}}}},
 		}, {Name: "cy@lab"}},
 	} {
 		wait := start(t, func() ([]lccfipa.Description, error) {
@@ -68,6 +68,7 @@ func TestTheDirectorysReasonIsTheError(t *testing.T) {
 	for _, c := range [][3]string{
 		{"failure", "(@ not-registered)", lccfipa.ErrNotRegistered.Error()},
 		{"refuse", "(@ (missing-parameter service-description type))", "missing-parameter"},
+		{"not-understood", "(unrecognised-value content)", "not-understood: ['unrecognised-value', content]"},
 		{"not-understood", "((unrecognised-value", "unrecognised-value"},
 	} {
 		wait := start(t, func() (error, error) { return df.Deregister(t.Context(), "bo@go"), nil })

@@ -36,10 +36,12 @@ func ExampleDirectory_Search() {
 	}
 	var cast contractnet.Cast
 	for _, seller := range sellers {
-		cast.Bidder = append(cast.Bidder, seller.Name)
+		if platform.CanReach(seller.Name) {
+			cast.Bidder = append(cast.Bidder, seller.Name)
+		}
 	}
 
-	task := sl.Frame("sell", sl.Frame("book", sl.Slot("title", lcc.String("Dune"))))
+	task := sl.Action("ann@shop", sl.Frame("Buy", sl.Slot("title", lcc.String("Dune"))))
 	result, err := contractnet.RunManager(ctx, platform.Node(), "ann@shop", buyer, cast, task, time.Now().Add(5*time.Second),
 		lccfipa.WithLanguage("fipa-sl"), lccfipa.WithOntology("book-trading"))
 	log.Println(result.Outcome, err)

@@ -50,6 +50,20 @@ func (t *thread) hear(m *acl.Message, candidates []gateway.MessageSpec) (answer 
 	return nil, err
 }
 
+// miss deals with a message that was refused. Its sender may try again in another form, but JADE never does, so it is waited
+// for only a little. In a stream the next message would leave a gap, so there it is not waited for at all.
+func (t *thread) miss(act string, cause error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, m := range t.heard {
+		if m.Act == act {
+			t.link.Fail(cause)
+		}
+	}
+	stop(t.missed)
+	t.missed = t.after(t.config.Grace, func() { t.link.Fail(cause) })
+}
+
 // isComplaint reports whether a performative says that its sender will not do what was asked.
 func isComplaint(act string) bool {
 	return act == "not-understood" || act == "failure" || act == "refuse" || act == "reject-proposal"
@@ -114,6 +128,7 @@ func (t *thread) note(spec gateway.MessageSpec, m *acl.Message) {
 	if t.silence != nil {
 		t.silence.Reset(t.config.Grace)
 	}
+	stop(t.missed)
 	// A peer that has stopped waiting does not say so.
 	stop(t.overdue)
 	if !m.ReplyBy.IsZero() {

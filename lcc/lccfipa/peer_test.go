@@ -19,6 +19,7 @@ type peer struct {
 	*testing.T
 	platform *lccfipa.Platform
 	node     *lcc.Node
+	lab      *httptest.Server
 	url      string // of the platform under test
 	inbox    chan *acl.Message
 	statuses chan int // with which the next requests are refused
@@ -43,6 +44,7 @@ func newPeerWith(t *testing.T, change func(*lccfipa.Config), opts ...lcc.Option)
 		p.inbox <- m
 		mtp.Acknowledge(w)
 	}))
+	p.lab = lab
 	server := httptest.NewUnstartedServer(nil)
 	p.url = "http://" + server.Listener.Addr().String()
 	config := lccfipa.Config{Address: p.url, Peers: map[string]string{"lab": lab.URL}, Logger: slog.New(slog.DiscardHandler)}

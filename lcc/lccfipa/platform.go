@@ -42,7 +42,7 @@ type Config struct {
 	// Timeout bounds the reading of one request, and all the attempts to send one. The default is 30 seconds.
 	Timeout time.Duration
 	// Grace is how long a peer that may never speak again is waited for: after its reply-by
-	// was missed, and after its subscription was cancelled. The default is 5 seconds.
+	// was missed, after a message of it was refused, and after its subscription was cancelled. The default is 5 seconds.
 	Grace time.Duration
 	// Linger is how long an ended conversation is remembered, so that a late message
 	// gets the answer that was kept for it and starts nothing. The default is 5 minutes.
@@ -89,6 +89,11 @@ func New(config Config, opts ...lcc.Option) (*Platform, error) {
 
 // Node returns the node on which to serve and run roles.
 func (p *Platform) Node() *lcc.Node { return p.node }
+
+// CanReach reports whether an agent may be put in a cast: it is served on the node, or [Config.Peers] has its address.
+func (p *Platform) CanReach(agent lcc.ID) bool {
+	return p.peers.address(string(agent)) != "" || len(p.gateway.Node.Services.Of(agent)) > 0
+}
 
 // transport keeps the methods that only the node calls off the platform.
 type transport struct{ *Platform }

@@ -42,7 +42,7 @@ func (p *Platform) newReply(local, foreign string, to *acl.Message, act string) 
 	return m
 }
 
-// post sends a message that newReply began. For as long as patience lasts, it repeats a request that was surely not accepted.
+// post sends a message that newReply began. It repeats a request that was surely not accepted, while patience lasts and an answer is still wanted.
 func (p *Platform) post(ctx context.Context, m *acl.Message, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -52,7 +52,7 @@ func (p *Platform) post(ctx context.Context, m *acl.Message, patience time.Durat
 			if err == nil {
 				break
 			}
-			if !errors.Is(err, mtp.ErrUnavailable) {
+			if isClosedCall(m) || !errors.Is(err, mtp.ErrUnavailable) {
 				return err
 			}
 			select {
@@ -63,6 +63,11 @@ func (p *Platform) post(ctx context.Context, m *acl.Message, patience time.Durat
 		}
 	}
 	return nil
+}
+
+// isClosedCall reports whether m is a call for proposals whose deadline has passed, so that its loss is one with silence.
+func isClosedCall(m *acl.Message) bool {
+	return m.Act == "cfp" && !m.ReplyBy.IsZero() && time.Now().After(m.ReplyBy)
 }
 
 // isOutOfReach reports whether an error of post concerns the platform, and not just the one message.

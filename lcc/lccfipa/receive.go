@@ -1,11 +1,16 @@
 package lccfipa
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/lccgen/lccgen/lcc"
@@ -28,6 +33,7 @@ func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch fault, known := errors.AsType[*mtp.Error](err); {
 	case known:
 		status = fault.Status
+		p.noteLoss(fault)
 	case err != nil:
 	case p.peers.address(m.Sender.Name) == "":
 		status, err = http.StatusForbidden, errors.New("the sender is not a known peer")
@@ -50,6 +56,28 @@ func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	mtp.Acknowledge(w)
+}
+
+// performative matches the first word of a message.
+var performative = regexp.MustCompile(`[[:alpha:]-]+`)
+
+// noteLoss tells the conversation for which a refused message was meant.
+// If the message was cut off before it named one, it may have been for any between its two agents that can go on with its performative.
+func (p *Platform) noteLoss(fault *mtp.Error) {
+	if fault.Status == http.StatusRequestTimeout || p.peers.address(fault.From.Name) == "" { // after a timeout it may be sent again
+		return
+	}
+	act := strings.ToLower(string(performative.Find(fault.Payload)))
+	live := slices.DeleteFunc(p.threads.between(fault.To, fault.From), func(t *thread) bool { return !t.claims(&acl.Message{Act: act}, false) })
+	named := slices.DeleteFunc(slices.Clone(live), func(t *thread) bool {
+		return !bytes.Contains(fault.Payload, []byte(t.id)) && !bytes.Contains(fault.Payload, []byte(":conversation-id "+t.key.conversation))
+	})
+	if len(named) == 0 && fault.Status == http.StatusRequestEntityTooLarge {
+		named = live
+	}
+	for _, t := range named {
+		t.miss(act, fmt.Errorf("a message of it was refused: %s", fault.Text))
+	}
 }
 
 // deliver gives a message to its conversation, which it may open. It returns an answer that is due at once, if any.

@@ -24,6 +24,10 @@ func (t *thread) Send(ctx context.Context, spec gateway.MessageSpec, fields []lc
 	if err != nil && ctx.Err() == nil {
 		t.left = isOutOfReach(err)
 	}
+	if err != nil && isClosedCall(m) {
+		t.link.Fail(err)
+		return nil
+	}
 	if err == nil && m.Act == "cancel" && t.opener == "subscribe" {
 		t.silence = t.after(t.config.Grace, func() { t.assumeCancelled(m) })
 	}
@@ -46,7 +50,7 @@ func (t *thread) compose(spec gateway.MessageSpec, fields []lcc.Field) (*acl.Mes
 		m.Extra[nameParameter] = spec.Name
 	}
 	if err := t.dialect.write(m, spec.Name, fields, opens); err != nil {
-		return nil, fmt.Errorf("the content of %s: %w", spec.Name, err)
+		return nil, fmt.Errorf("the content of %s is %w: %w", spec.Name, lcc.ErrNotPortable, err)
 	}
 	if opens {
 		t.opener = m.Act
@@ -101,7 +105,7 @@ func (t *thread) Close(ctx context.Context, abandoned bool) {
 func (t *thread) lastWords(abandoned bool) (words []*acl.Message) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	stop(t.overdue, t.silence)
+	stop(t.overdue, t.silence, t.missed)
 	switch {
 	case t.left:
 		return nil

@@ -44,6 +44,7 @@ type thread struct {
 
 	overdue *time.Timer // ends the link when the peer's reply-by has been missed
 	silence *time.Timer // ends a subscription whose cancel is not answered
+	missed  *time.Timer // ends the link when no message has followed one that was refused
 }
 
 // A bid is what has become of a call for proposals. A bidder that has proposed takes no other call until it has its verdict.

@@ -42,3 +42,19 @@ func (ts *threads) find(local string, m *acl.Message) (answered, latest *thread)
 	}
 	return answered, ts.latest[threadKey{fold(local), fold(m.Sender.Name), m.ConversationID}]
 }
+
+// between returns the threads that a foreign agent has open with some local ones.
+func (ts *threads) between(locals []acl.Agent, foreign acl.Agent) (open []*thread) {
+	isLocal := map[string]bool{}
+	for _, local := range locals {
+		isLocal[fold(local.Name)] = true
+	}
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	for _, t := range ts.byID {
+		if t.key.foreign == fold(foreign.Name) && isLocal[t.key.local] && !t.link.Closed() {
+			open = append(open, t)
+		}
+	}
+	return open
+}

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/lccgen/lccgen/lcc/acl"
 )
@@ -48,8 +51,11 @@ func (x xmlAgent) agent() acl.Agent {
 // parseEnvelope returns the current parameters. Each platform on the way may have added a set
 // with a higher index, which overrides the parameters that it names.
 func parseEnvelope(data []byte) (params, error) {
+	if !utf8.Valid(data) { // JADE writes Latin-1, and does not say so
+		data, _ = charmap.ISO8859_1.NewDecoder().Bytes(data) // which has a character for every byte
+	}
 	decoder := xml.NewDecoder(bytes.NewReader(data))
-	// ASCII is right under any declared charset, and the decoder still rejects what is not UTF-8.
+	// Whatever charset is declared, the text is UTF-8 by now.
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
 	var e envelope
 	if err := decoder.Decode(&e); err != nil {

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -31,22 +32,46 @@ const maxBody = acl.MaxSize + 1<<20
 type Error struct {
 	Status int    // the 4xx status to answer with
 	Text   string // fit to send to the client
+
+	// From and To are those of the envelope, if that could be read, and Payload is as much of the message as was.
+	From    acl.Agent
+	To      []acl.Agent
+	Payload []byte
 }
 
 func (e *Error) Error() string { return e.Text }
 
 func refuse(status int, format string, args ...any) error {
-	return &Error{status, fmt.Sprintf(format, args...)}
+	return &Error{Status: status, Text: fmt.Sprintf(format, args...)}
 }
 
 // ReadRequest returns the message in r and the agents that this copy of it is for: the envelope's
 // intended receivers or, without any, those in its "to". A message that names no sender gets the
 // envelope's. Every error is an [*Error]; a body over the limit of an [http.MaxBytesReader] has status 413.
-func ReadRequest(r *http.Request) (*acl.Message, []acl.Agent, error) {
-	xmlPart, payload, err := readParts(r)
+func ReadRequest(r *http.Request) (m *acl.Message, receivers []acl.Agent, err error) {
+	boundary, err := boundaryOf(r)
 	if err != nil {
 		return nil, nil, err
 	}
+	body, err := readBody(r.Body)
+	if err == nil {
+		m, receivers, err = parseBody(body, boundary)
+	}
+	if fault, ok := errors.AsType[*Error](err); ok {
+		parts, _ := splitBody(body, boundary) // the envelope comes first, so it may be whole
+		env, _ := parseEnvelope(parts[0])
+		fault.From, fault.Payload = env.From.agent(), parts[1]
+		fault.To, _ = intendedReceivers(env)
+	}
+	return m, receivers, err
+}
+
+func parseBody(body []byte, boundary string) (*acl.Message, []acl.Agent, error) {
+	parts, err := splitBody(body, boundary)
+	if err != nil {
+		return nil, nil, err
+	}
+	xmlPart, payload := parts[0], parts[1]
 	env, err := parseEnvelope(xmlPart)
 	if err != nil {
 		return nil, nil, refuse(http.StatusBadRequest, "bad envelope: %.200v", err)
@@ -64,8 +89,20 @@ func ReadRequest(r *http.Request) (*acl.Message, []acl.Agent, error) {
 	}
 	if from := env.From.agent(); m.Sender.Name == "" && from.Name != "" {
 		m.Sender = from
+	} else if m.Sender.Name == asJavaASCII(from.Name) {
+		m.Sender.Name = from.Name
 	}
 	return m, receivers, nil
+}
+
+// asJavaASCII returns text as JADE writes it in a payload that has no encoding.
+func asJavaASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return '?'
+		}
+		return r
+	}, text)
 }
 
 // Acknowledge answers that the message was received, which does not say that it was delivered.
@@ -76,50 +113,51 @@ func Acknowledge(w http.ResponseWriter) {
 	w.WriteHeader(http.StatusOK)
 }
 
-func readParts(r *http.Request) (xmlPart, payload []byte, err error) {
+func boundaryOf(r *http.Request) (string, error) {
 	if r.Method != http.MethodPost {
-		return nil, nil, refuse(http.StatusMethodNotAllowed, "got method %.40s, want POST", r.Method)
+		return "", refuse(http.StatusMethodNotAllowed, "got method %.40s, want POST", r.Method)
 	}
 	contentType := r.Header.Get("Content-Type")
 	mediaType, options, err := mime.ParseMediaType(contentType)
 	if err != nil || mediaType != "multipart/mixed" || options["boundary"] == "" {
-		return nil, nil, refuse(http.StatusUnsupportedMediaType,
+		return "", refuse(http.StatusUnsupportedMediaType,
 			"got Content-Type %.100q, want multipart/mixed with a boundary", contentType)
 	}
-	body, err := readBody(r.Body)
-	if err != nil {
-		return nil, nil, err
-	}
-	reader := multipart.NewReader(bytes.NewReader(body), options["boundary"])
-	var parts [2][]byte
+	return options["boundary"], nil
+}
+
+// splitBody returns the envelope and the message, or with an error those that it could read.
+func splitBody(body []byte, boundary string) (parts [2][]byte, err error) {
+	reader := multipart.NewReader(bytes.NewReader(body), boundary)
 	for i, name := range []string{"envelope", "message"} {
 		part, err := reader.NextPart()
 		if errors.Is(err, io.EOF) {
-			return nil, nil, refuse(http.StatusBadRequest, "the body has no %s part", name)
+			return parts, refuse(http.StatusBadRequest, "the body has no %s part", name)
 		}
 		if err == nil {
 			parts[i], err = io.ReadAll(part)
 		}
 		if err != nil {
-			return nil, nil, refuse(http.StatusBadRequest, "bad %s part: %.200v", name, err)
+			return parts, refuse(http.StatusBadRequest, "bad %s part: %.200v", name, err)
 		}
 	}
 	if _, err := reader.NextPart(); err != io.EOF {
-		return nil, nil, refuse(http.StatusBadRequest, "want the closing boundary after the message part")
+		return parts, refuse(http.StatusBadRequest, "want the closing boundary after the message part")
 	}
-	return parts[0], parts[1], nil
+	return parts, nil
 }
 
+// readBody returns what it has read also with an error.
 func readBody(r io.ReadCloser) ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(nil, r, maxBody))
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes", tooLarge.Limit)
+		return body, refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes", tooLarge.Limit)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil, refuse(http.StatusRequestTimeout, "the body did not arrive in time")
+		return body, refuse(http.StatusRequestTimeout, "the body did not arrive in time")
 	}
 	if err != nil {
-		return nil, refuse(http.StatusBadRequest, "cannot read the body: %v", err)
+		return body, refuse(http.StatusBadRequest, "cannot read the body: %v", err)
 	}
 	return body, nil
 }

@@ -8,22 +8,19 @@ import (
 	"github.com/lccgen/lccgen/lcc/acl/sl"
 )
 
-func Example() {
-	book := sl.Frame("book", sl.Slot("title", lcc.String("Dune")), sl.Slot("price", lcc.Int(12)))
-	content, err := sl.Format(sl.Frame("in-stock", book))
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(content)
+func ExampleFormat() {
+	content, err := sl.Format(sl.Action("ann@shop", sl.Frame("Buy", sl.Slot("title", lcc.String("Dune")))))
+	fmt.Println(content, err)
+	// Output: ((action (agent-identifier :name "ann@shop") (Buy :title "Dune"))) <nil>
+}
 
-	term, err := sl.Parse(content)
+func ExampleLookup() {
+	bid, err := sl.Parse(`((Costs :title Dune :price 12))`)
 	if err != nil {
 		log.Fatal(err)
 	}
-	slot, _ := sl.Lookup(term.Arg(0), "price")
-	price, _ := lcc.As[int](slot)
-	fmt.Println(sl.Name(term), price)
-	// Output:
-	// ((in-stock (book :title "Dune" :price 12)))
-	// in-stock 12
+	slot, _ := sl.Lookup(bid, "price")
+	price, ok := lcc.As[int](slot) // false if the peer has sent something else
+	fmt.Println(sl.Name(bid), price, ok)
+	// Output: Costs 12 true
 }

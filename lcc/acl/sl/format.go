@@ -13,6 +13,7 @@ import (
 
 // Format writes the content of a message. A list of two or more is written as that many expressions.
 // An atom that is not a plain ASCII word is quoted, and so is read back as a string. A time is rounded down to a millisecond.
+// SL has no form for a string that ends in a backslash, or for an opaque term other than a time or a []byte, so those are errors.
 func Format(content lcc.Term) (string, error) {
 	expressions := []lcc.Term{content}
 	if content.Kind() == lcc.ListTerm && content.Len() > 1 {

@@ -102,9 +102,9 @@ func (p *parser) name(what string) string {
 }
 
 var (
-	integerPattern = regexp.MustCompile(`^[+-]?\d+$`)
+	integerPattern = regexp.MustCompile(`^[+-]?\d+L?$`) // JADE can mark a long with L, and a float with F
 	hexPattern     = regexp.MustCompile(`^[+-]?0[xX][[:xdigit:]]+$`)
-	floatPattern   = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
+	floatPattern   = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?F?$`)
 	datePattern    = regexp.MustCompile(`^\d{8}[tT]\d{9}[zZ]?$`)
 )
 
@@ -115,13 +115,13 @@ func wordTerm(word string) (lcc.Term, error) {
 		return lcc.Term{}, fmt.Errorf("the word %.40q is not UTF-8", word)
 	case word == "" || !strings.ContainsRune("+-.0123456789", rune(word[0])):
 	case integerPattern.MatchString(word):
-		n, err := strconv.ParseInt(word, 10, 64)
+		n, err := strconv.ParseInt(strings.TrimSuffix(word, "L"), 10, 64)
 		return lcc.Int(n), outOfRange(word, err)
 	case hexPattern.MatchString(word):
 		n, err := strconv.ParseInt(word, 0, 64)
 		return lcc.Int(n), outOfRange(word, err)
 	case floatPattern.MatchString(word):
-		f, err := strconv.ParseFloat(word, 64)
+		f, err := strconv.ParseFloat(strings.TrimSuffix(word, "F"), 64)
 		return lcc.Float(f), outOfRange(word, err)
 	case datePattern.MatchString(word):
 		t, err := lex.ParseDate(word)

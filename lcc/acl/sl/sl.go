@@ -67,6 +67,22 @@ func Args(t lcc.Term) []lcc.Term {
 // Slot returns the argument of a frame that is written :name value.
 func Slot(name string, value lcc.Term) lcc.Term { return lcc.Compound(":"+name, value) }
 
+// Agent returns the identifier of an agent, which JADE reads as an AID.
+func Agent(name lcc.ID, addresses ...string) lcc.Term {
+	slots := []lcc.Term{Slot("name", lcc.String(string(name)))}
+	if len(addresses) > 0 {
+		urls := make([]lcc.Term, len(addresses))
+		for i, address := range addresses {
+			urls[i] = lcc.String(address)
+		}
+		slots = append(slots, Slot("addresses", lcc.List(urls...)))
+	}
+	return Frame("agent-identifier", slots...)
+}
+
+// Action returns the content that asks an agent to do something. JADE takes an action of an ontology only in this form.
+func Action(actor lcc.ID, action lcc.Term) lcc.Term { return Frame("action", Agent(actor), action) }
+
 // Lookup returns the value of a slot of a frame. As in JADE, the case of its name does not matter.
 func Lookup(frame lcc.Term, name string) (lcc.Term, bool) {
 	for i := range frame.Len() {

@@ -7,11 +7,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lccgen/lccgen/lcc/internal/driver"
 	"github.com/lccgen/lccgen/lcc/internal/local"
 	"github.com/lccgen/lccgen/lcc/internal/rules"
 	"github.com/lccgen/lccgen/lcc/machine"
+	"github.com/lccgen/lccgen/lcc/value"
 )
 
 // A Transport reaches foreign agents.
@@ -25,6 +27,7 @@ type Transport interface {
 // A Foreigner is the foreign agent at the end of one link. Its methods are called one at a time.
 type Foreigner interface {
 	// Send passes on a message. An error fails the proxy, and so ends every wait for the agent.
+	// One that matches [rules.ErrNotPortable] fails the sender too.
 	Send(ctx context.Context, m MessageSpec, fields []machine.Field) error
 	// Unread says that the local agent will never take a message that the link was offered.
 	Unread(ctx context.Context, m MessageSpec)
@@ -49,7 +52,13 @@ func New(t Transport, opts []driver.Option) *Gateway {
 func (g *Gateway) Services(cast *machine.Cast, cfg *driver.Config) ([]*driver.Service, error) {
 	services := make([]*driver.Service, len(cast.IDs))
 	var locals, foreigners []int
+	spellings := map[string]value.ID{}
 	for agent, id := range cast.IDs {
+		folded := strings.ToLower(string(id))
+		if other, twice := spellings[folded]; twice {
+			return nil, fmt.Errorf("%w: %q is in the cast twice, also as %q: case does not matter in a name", rules.ErrCast, string(id), string(other))
+		}
+		spellings[folded] = id
 		if agent != cast.Starter {
 			services[agent] = g.served(driver.Key{Protocol: cast.Protocol, Role: cast.RoleOf[agent], ID: id})
 		}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,6 +16,7 @@ type proxy struct {
 	*machine.Core
 	routes []*route
 	lost   error // why a message could not be passed on
+	sender int   // of that message
 }
 
 // A route is what a proxy knows of one of its links.
@@ -65,6 +67,7 @@ func (p *proxy) passOut(envelope machine.AnyEnvelope) error {
 		r.owed = false
 		return nil
 	}
+	p.sender = r.link.local()
 	for next := p.TakeAny(); next != nil; next = p.TakeAny() {
 		if r := p.routeTo(next.Head().From.Agent()); r != nil {
 			r.owed = r.mustArrive(next)
@@ -93,6 +96,14 @@ func (p *proxy) Delivery(sender int, queued []machine.AnyEnvelope) (pending bool
 		return false, fmt.Errorf("the last message was lost: %w: %w", &rules.PeerError{Failed: []value.ID{r.link.Foreign}}, p.lost)
 	}
 	return owed, nil
+}
+
+// Refused implements [local.Proxy].
+func (p *proxy) Refused() (sender int, cause error) {
+	if errors.Is(p.lost, rules.ErrNotPortable) {
+		return p.sender, p.lost
+	}
+	return 0, nil
 }
 
 // Unread implements [local.Proxy].

@@ -144,6 +144,7 @@ func (c *conversation) end(a *agent, err error) {
 func (c *conversation) stopMachine(a *agent, err error) {
 	if c.node.foreign != nil {
 		c.reportUnread(a)
+		c.stopRefusedSender(a)
 	}
 	a.machine.Stop(err)
 	a.failed = a.machine.Status().Err != nil

@@ -17,6 +17,17 @@ type Proxy interface {
 	Unread(receiver int, kind machine.Kind)
 	// Delivery says what has become of the last message that a sender gave it. Its own unread mail is in queued.
 	Delivery(sender int, queued []machine.AnyEnvelope) (pending bool, lost error)
+	// Refused returns the agent whose message it could not write, and why, or a nil error.
+	Refused() (sender int, cause error)
+}
+
+// stopRefusedSender fails the agent whose message has made a proxy end. It would otherwise take its peer to be at fault.
+func (c *conversation) stopRefusedSender(a *agent) {
+	if proxy, ok := a.logic.(Proxy); ok {
+		if sender, cause := proxy.Refused(); cause != nil {
+			c.stopAgent(c.agents[sender], cause)
+		}
+	}
 }
 
 // reportUnread tells the proxies of what an agent that is ending has left of their messages.
