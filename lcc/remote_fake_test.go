@@ -317,9 +317,11 @@ func (p *process) lapse() {
 func (p *process) travel(ctx context.Context) error {
 	r := p.r
 	var latency time.Duration
-	if r.latency != nil {
-		r.locked(func() { latency = r.latency() })
-	}
+	r.locked(func() {
+		if r.latency != nil {
+			latency = r.latency()
+		}
+	})
 	if latency > 0 {
 		select {
 		case <-time.After(latency):
