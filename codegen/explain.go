@@ -39,7 +39,8 @@ func (p *Package) TypeName(t *model.Type) string {
 // Handler returns the interface of a machine's handler, without its hooks.
 func (p *Package) Handler(m *model.Machine) string {
 	r := newRoleWriter(p, m)
-	return goText(jen.Type().Id(r.handler).Interface(mapSlice(r.requiredMethods(), func(h handlerMethod) jen.Code { return h.signature() })...))
+	methods := mapSlice(r.requiredMethods(), func(h handlerMethod) jen.Code { return h.signature() })
+	return goText(jen.Type().Id(r.handler).Interface(append(methods, jen.Comment("... and the hooks, which "+r.hooks+" supplies"))...))
 }
 
 // Methods returns the handler's method for each goal and each receive of a machine, and the decision and the move for each free choice.

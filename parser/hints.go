@@ -130,8 +130,24 @@ func (p *parser) missingConnectiveHint(i int, open []int) string {
 	switch {
 	case !p.amongSteps(open):
 		return `add "and" between two goals`
+	case p.applies(i, "a") && p.followsLoneName(i):
+		return `add "=>" or "<=" before an address, or "then" before a role call`
 	case len(open) == 0 && t.Pos.Col == 1:
 		return `add "then" between two steps, or "and" between two goals; before a fact, end the clause with a full stop`
 	}
 	return `add "then" between two steps, or "and" between two goals`
+}
+
+// followsLoneName reports whether the step before token i is only a name with any arguments, and so may be a message.
+func (p *parser) followsLoneName(i int) bool {
+	name := i - 1
+	for depth := 0; name >= 0 && (depth > 0 || p.at(name).closes()); name-- {
+		if t := p.at(name); t.closes() {
+			depth++
+		} else if t.opens() {
+			depth--
+		}
+	}
+	before := p.at(name - 1)
+	return p.at(name).kind == nameToken && !p.at(name).isName("a", "null") && (before.isConnective() || before.opens() || before.is("::"))
 }

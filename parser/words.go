@@ -12,6 +12,7 @@ type WordKind int
 // The kinds of word.
 const (
 	MarkWord     WordKind = iota // a bracket or other punctuation, or what is not LCC
+	BrokenWord                   // a quote or a comment that is not closed, with all that it swallows
 	KeywordWord                  // then, or, par, null and the like, and the a and r of agents and declarations
 	OperatorWord                 // an arrow, or a symbol that joins terms
 	NumberWord
@@ -126,6 +127,8 @@ func plainKind(t token) WordKind {
 	switch {
 	case t.kind == variableToken:
 		return VariableWord
+	case t.kind == malformedToken:
+		return BrokenWord
 	case t.kind == numberToken:
 		return NumberWord
 	case t.kind == stringToken:

@@ -169,7 +169,13 @@ func reportUnmatched(p *model.Protocol, group, all []end, faults *diag.List) {
 	for _, other := range others[:min(len(others), mostNotes)] {
 		fault.WithNote(other.pos, "%s", other.describe())
 	}
-	if fault.Hint == "" {
+	var opposites []string
+	for _, other := range all {
+		if other.sent != e.sent && other.Message != nil {
+			opposites = append(opposites, other.name())
+		}
+	}
+	if fault.Hint == "" && (len(others) > 0 || !fault.Suggest(e.name(), opposites)) {
 		advise(fault, e, others)
 	}
 }

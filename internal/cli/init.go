@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lccgen/lccgen/internal/check"
 	"github.com/lccgen/lccgen/internal/compile"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/output"
@@ -46,6 +47,15 @@ func setupInit(flags *flag.FlagSet, out streams) func([]string) error {
 		pkg, err := compile.Spec(spec, dir, name, &r.faults)
 		if err != nil {
 			return err
+		}
+		if pkg != nil { // a first draft is allowed its faults, which go generate will then refuse
+			var found diag.List
+			if err := r.check(pkg.Protocol, check.Options{}, &found); err != nil {
+				return err
+			}
+			refusals := found.Errors()
+			refusals.Soften()
+			r.faults.Merge(refusals)
 		}
 		if err := r.report(); err != nil {
 			return err

@@ -36,14 +36,20 @@ func setupLSP(flags *flag.FlagSet, out streams) func([]string) error {
 }
 
 // ParseTarget is the [workspace.Parser] of this command line.
-func ParseTarget(args []string) (workspace.Target, bool) {
+func ParseTarget(args []string) (*workspace.Target, error) {
 	if len(args) == 0 {
-		return workspace.Target{}, false
+		return nil, nil
 	}
 	cmd, args, _ := findCommand(args)
+	if cmd.name != "gen" {
+		return nil, nil
+	}
 	flags := flag.NewFlagSet(cmd.name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	g := newGenerator(flags, streams{})
 	specs, err := parseFlags(flags, args)
-	return workspace.Target{Specs: specs, Sets: g.sets, Output: g.dir, Check: *g.options, Force: g.force}, cmd.name == "gen" && err == nil && validate(g.options) == nil
+	if err := errors.Join(err, validate(g.options)); err != nil {
+		return nil, err
+	}
+	return &workspace.Target{Specs: specs, Sets: g.sets, Output: g.dir, Check: *g.options, Force: g.force}, nil
 }

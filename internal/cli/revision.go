@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lccgen/lccgen/internal/source"
 )
 
 // A revision is a copy of a git repository's files as they were. Go types are looked up in it, so all of it is needed.
@@ -71,14 +73,9 @@ func (r *revision) remove() { os.RemoveAll(r.temp) }
 // find returns the path in the copy that stands for one in the repository. Any other path stands for itself.
 func (r *revision) find(path string) string {
 	absolute, _ := filepath.Abs(path)
-	// Git gives the top with its links resolved, and the path itself need not exist.
-	for dir, rest := absolute, ""; dir != filepath.Dir(dir); dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest) {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-			if inside, err := filepath.Rel(r.top, filepath.Join(resolved, rest)); err == nil && filepath.IsLocal(inside) {
-				return filepath.Join(r.root(), inside)
-			}
-			break
-		}
+	// Git gives the top with its links resolved.
+	if inside, err := filepath.Rel(r.top, source.RealPath(absolute)); err == nil && filepath.IsLocal(inside) {
+		return filepath.Join(r.root(), inside)
 	}
 	return path
 }

@@ -167,7 +167,7 @@ func (c *completer) inClause(afterMark bool) {
 		return isSymbol(w) && slices.Contains(texts, w.Text)
 	}
 	switch last := back(1); {
-	case last.End.Offset > c.start || len(words) > 0 && last.Kind == parser.MarkWord && last.Text == "": // in quotes, closed or not
+	case last.End.Offset > c.start || last.Kind == parser.BrokenWord: // in quotes, closed or not
 	case is(last, "(") && (is(back(2), "a", "r") || readsCast(back(2))):
 		c.addRoles(is(back(3), "=>", "<=") || !is(back(2), "a"))
 	case afterMark:
@@ -249,10 +249,14 @@ func (c *completer) addRoles(byName bool) {
 	})
 }
 
-// isAddressable reports whether an occurrence suggests that its role is one of the cast: it is not a call, nor the head of a role that others call.
+// isAddressable reports whether an occurrence suggests that its role is one of the cast: it is not a call, nor
+// the head of the clause at the cursor or of a role that others call.
 func (c *completer) isAddressable(o *symbols.Occurrence) bool {
 	if o.Kind != parser.HeadWord {
 		return o.Kind != parser.CallWord
+	}
+	if isOwn := o.Pos.File == c.File.Source && o.Clause != nil && o.Pos.Offset < c.start && len(c.File.WordsBefore(c.start)) <= len(c.File.WordsBefore(o.Clause.End.Offset)); isOwn {
+		return false
 	}
 	return !slices.ContainsFunc(c.Index.References(o), func(call *symbols.Occurrence) bool {
 		return call.Kind == parser.CallWord && call.Clause != nil && call.Clause.Head != nil && call.Clause.Head.Name != o.Name

@@ -3,6 +3,8 @@ package lsp_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -164,6 +166,35 @@ func TestAFileThatIsUsedIsCheckedAsAPartOfItsProtocol(t *testing.T) {
 	e.wantFaults("a.lcc", "[./till.lcc] till.lcc:1:52: Total is not bound here")
 	e.must(e.DidClose(t.Context(), &protocol.DidCloseTextDocumentParams{TextDocument: e.id("till.lcc")}))
 	e.wantFaults("a.lcc")
+}
+
+func TestAModuleBehindALink(t *testing.T) {
+	e := newTill(t)
+	link := filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(e.dir, link); err != nil {
+		t.Skip(err)
+	}
+	e.dir = link
+	e.edit("till.lcc", till)
+	e.wantFaults("till.lcc")
+	e.edit("till.lcc", strings.Replace(till, "paid", "pain", 1))
+	e.wantFaults("till.lcc", "[pain]")
+}
+
+func TestFormsOfAGenerateLine(t *testing.T) {
+	for lines, want := range map[string][]string{
+		"//go:generate -command gen go tool lccgen -force\n//go:generate gen $PWD/p.lcc": {"[pong] warning: deadlock"},
+		"//go:generate lccgen -forse p.lcc":                                              {"[a(left] the go:generate line at "},
+		"//go:generate lccgen -force p.lcc missing.lcc":                                  {"[a(left] the go:generate line at "},
+		"//go:generate othergen -force p.lcc":                                            {"[pong] deadlock"},
+	} {
+		e := newEditor(t)
+		e.write("go.mod", "module scratch\n")
+		e.write("gen.go", "package scratch\n"+lines)
+		e.write("p.lcc", deadlock)
+		e.edit("p.lcc", deadlock)
+		e.wantFaults("p.lcc", want...)
+	}
 }
 
 func TestABufferWithNoFile(t *testing.T) {

@@ -3,6 +3,7 @@ package lsp
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/output"
+	"github.com/lccgen/lccgen/internal/source"
 	"github.com/lccgen/lccgen/internal/symbols"
 	"github.com/lccgen/lccgen/internal/workspace"
 )
@@ -52,9 +54,9 @@ type snapshot struct {
 // pathOf gives a buffer that has no file a path in a directory that does not exist.
 func pathOf(u uri.URI) string {
 	if u.IsFile() {
-		return filepath.Clean(u.FsPath())
+		return source.RealPath(filepath.Clean(u.FsPath()))
 	}
-	return filepath.Join(os.TempDir(), "lccgen-unsaved", url.QueryEscape(string(u))+".lcc")
+	return source.RealPath(filepath.Join(os.TempDir(), "lccgen-unsaved", url.QueryEscape(string(u))+".lcc"))
 }
 
 func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocumentParams) error {
@@ -141,6 +143,11 @@ func (s *server) renew(isStale func(*document) bool) {
 	for _, d := range s.documents {
 		if !isStale(d) {
 			continue
+		}
+		texts, uris := texts, uris
+		if uris[d.path] != d.uri { // the file is also open through a link
+			texts, uris = maps.Clone(texts), maps.Clone(uris)
+			texts[d.path], uris[d.path] = d.text, d.uri
 		}
 		next := &snapshot{document: d, version: d.version, uris: uris}
 		next.view = sync.OnceValue(func() *workspace.View {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -75,9 +77,13 @@ func TestRenameRefusesToChangeTheMeaning(t *testing.T) {
 		{shop, "offer(^Price) <=", "price", "starts with a capital letter"},
 		{shop, "=> a(^seller", "buyer", "buyer is in use already"},
 		{shop, "^sold_out <=", "wanT", ""},
-		{shop, "^in_stock", "length", "that would"},
+		{shop, "^in_stock", "length", "length is built in"},
 		{relay, "^getPeers", "peers", "getPeers is built in"},
-		{"//lcc:type Id = string\na(x(Id), X) :: null.\na(y(N), Y) :: log(N).", "log(^N)", "Id", "would change what the protocol does"},
+		{"//lcc:type Id = string\na(x(Id), X) :: null.\na(y(N), Y) :: log(N).", "log(^N)", "Id", "may change what the protocol does"},
+		{"//lcc:type Id = string\na(x(Id), X) :: null.\na(y(N), Y) :: log(N) then", "log(^N)", "Id", "may change what the protocol does"},
+		{"a(x, X) :: go => a(y, north).", "^north", "south", "north is a value"},
+		{"a(x, X) :: go(1 => a(y, Y).\na(y, Y) :: go(N) <= a(x, X).", "^go(N)", "run", "a syntax error hides what go means"},
+		{"a(x, X) :: say(\"a) then go => a(y, Y).\na(y, Y) :: go <= a(x, X).", "^go <=", "run", "a syntax error hides what go means"},
 		{"//lcc:use fipa/query\na(asker(Q), A) :: a(initiator(Q, _), A).", "a(^initiator", "first", "the library's fipa/query.lcc names initiator too"},
 	} {
 		err := e.rename(e.point("p.lcc", marked(t, c[0], c[1])), c[2])
@@ -94,6 +100,14 @@ func TestRenameReachesEveryProtocolThatSharesAFile(t *testing.T) {
 		if want := strings.Replace(was, "paid", "receipt", 1); e.texts[name] != want {
 			t.Errorf("%s is %q", name, e.texts[name])
 		}
+	}
+}
+
+func TestRenameLeavesAReadOnlyFileAlone(t *testing.T) {
+	e := newTill(t)
+	e.must(os.Chmod(filepath.Join(e.dir, "till.lcc"), 0o444))
+	if err := e.rename(e.point("a.lcc", marked(t, buyer, "^paid")), "receipt"); !strings.Contains(fmt.Sprint(err), "is read-only") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -132,6 +146,8 @@ func TestQuickFixes(t *testing.T) {
 		{late, " then (", " (", "Add then", ""},
 		{late, `"5s") )`, `"5s")`, "Add )", strings.Replace(late, `"5s") )`, `"5s"))`, 1)},
 		{late, "tell => a(x, X)", "tell => a(x, X))", "Remove )", ""},
+		{late, "ask =>", "ask", "Add =>|Add <=|Add then", ""},
+		{"a(x, X) :: go => a(y, Y) or ( log then confirm => a(y, Y) ) or confirm => a(y, Y).\na(y, Y) :: go <= a(x, X) or confirm <= a(x, X).", "confirm", "confrim", "Replace confrim with confirm", ""},
 		{late, "ask =>", "ask ->", "Replace -> with =>", ""},
 		{late, "X) then tell", "X). then tell", "Remove .", ""},
 		{late, `"5s"`, "5", `Replace 5 with "5s"|Replace 5 with "5ms"`, ""},
@@ -168,6 +184,14 @@ func TestQuickFixes(t *testing.T) {
 		if e.wantFaults("p.lcc"); e.texts["p.lcc"] != cmp.Or(c.want, c.spec) {
 			t.Errorf("%s gives\n%s", c.titles, e.texts["p.lcc"])
 		}
+	}
+}
+
+func TestNoFixRemovesWhatAnOpenCommentSwallows(t *testing.T) {
+	e := newEditor(t)
+	e.edit("p.lcc", "/* x\n"+shop)
+	if actions := e.actions("p.lcc", e.diagnostics("p.lcc")[0].Range); len(actions) > 0 {
+		t.Errorf("got the fix %s", actions[0].Title)
 	}
 }
 
@@ -215,9 +239,9 @@ func TestCompletion(t *testing.T) {
 		"// a comment ^":                          ".",
 		"a(x(N), X) :: ^":                         "want(Item)|offer(Price)|sold_out|null|in_stock(Item, Price)|",
 		"a(x(N), X) :: ( of^ or":                  "want(Item)|offer(Price)|",
-		"a(x(N), X) :: go => ^":                   "a(buyer, Buyer)|a(seller, Seller)|a(guest, Guest)|a(x, X).",
-		"a(x, X) :: go => a(guest, Q) or go <= ^": "a(buyer, Buyer)|a(seller, Seller)|a(guest, Q)|",
-		"a(x(N), X) :: go <= a(^":                 "buyer|seller|guest|x|thank.",
+		"a(x(N), X) :: go => ^":                   "a(buyer, Buyer)|a(seller, Seller)|a(guest, Guest).",
+		"a(x, X) :: go => a(guest, Q) or go <= ^": "a(buyer, Buyer)|a(seller, Seller)|a(guest, Q).",
+		"a(x(N), X) :: go <= a(^":                 "buyer|seller|guest|thank|x.",
 		"a(x(N), X) :: a(th^":                     "buyer(Item)|seller|thank(Who)|guest|x(N).",
 		"a(x(N), X) :: null <- ^":                 "in_stock(Item, Price)|_findPeers(role, Ids)|append(A, B, C)|",
 		"a(x(N), X) :: go(N, [^":                  "N|X.",

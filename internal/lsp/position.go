@@ -46,14 +46,23 @@ func (l *lines) position(offset int) protocol.Position {
 	if !isStart {
 		line--
 	}
-	if uint32(line) != l.last.Line || offset < l.last.offset {
+	if uint32(line) != l.last.Line {
 		l.last.Position, l.last.offset = protocol.Position{Line: uint32(line)}, l.starts[line]
 	}
-	for _, r := range l.text[l.last.offset:offset] {
-		l.last.Character += uint32(utf16.RuneLen(r))
+	if offset < l.last.offset {
+		l.last.Character -= width(l.text[offset:l.last.offset])
+	} else {
+		l.last.Character += width(l.text[l.last.offset:offset])
 	}
 	l.last.offset = offset
 	return l.last.Position
+}
+
+func width(text string) (units uint32) {
+	for _, r := range text {
+		units += uint32(utf16.RuneLen(r))
+	}
+	return units
 }
 
 // offset takes a position beyond the end of its line, or of the text, for that end.

@@ -23,9 +23,9 @@ type place struct {
 	info      fs.FileInfo // nil unless it is on disk
 }
 
-func (p place) same(other place) bool {
+func (f finder) same(p, other place) bool {
 	if p.info == nil || other.info == nil {
-		return p.inLibrary == other.inLibrary && p.path == other.path
+		return p.inLibrary == other.inLibrary && f.nameOf(p) == f.nameOf(other)
 	}
 	return os.SameFile(p.info, other.info)
 }
@@ -39,7 +39,26 @@ type finder struct {
 	edited map[string]string
 }
 
-// locate returns the path by which a file is opened and named.
+// nameOf returns the name of a file in positions. For an editor a file has one name, by whichever links it is reached.
+func (f finder) nameOf(p place) string {
+	if f.dir == "" || p.inLibrary {
+		return p.path
+	}
+	return RealPath(p.path)
+}
+
+// RealPath returns an absolute path without its symbolic links. The file need not exist.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if dir := filepath.Dir(path); dir != path {
+		return filepath.Join(RealPath(dir), filepath.Base(path))
+	}
+	return path
+}
+
+// locate returns the path by which a file is opened.
 func (f finder) locate(name string) string {
 	switch {
 	case f.dir == "":
@@ -114,7 +133,7 @@ func (f finder) onDisk(name string) (place, error) {
 		return place{}, cannotRead(name, fs.ErrNotExist)
 	}
 	name = f.locate(name)
-	if _, ok := f.edited[name]; ok {
+	if _, ok := f.edited[f.nameOf(place{path: name})]; ok {
 		return place{path: name}, nil
 	}
 	info, err := os.Stat(name)
@@ -154,7 +173,7 @@ func (s *Spec) LibraryNames() []string { return s.finder.libraryNames() }
 
 // read stops one byte past the size limit, which is enough for the parser to refuse the file.
 func (f finder) read(p place) (string, error) {
-	if text, ok := f.edited[p.path]; ok {
+	if text, ok := f.edited[f.nameOf(p)]; ok {
 		return text, nil
 	}
 	var file fs.File

@@ -20,7 +20,7 @@ func Load(specs, sets []string, faults *diag.List) (*Spec, error) {
 }
 
 // LoadEdited is like Load as run in the directory dir, but takes the text of a file from edited if that has its
-// absolute path. Such a file need not be on disk. Every file that is not of the library is named by its absolute path.
+// [RealPath]. Such a file need not be on disk. Every file that is not of the library is named by that path.
 func LoadEdited(dir string, edited map[string]string, specs, sets []string, faults *diag.List) (*Spec, error) {
 	return load(finder{library: templates.Library, disk: true, dir: dir, edited: edited}, specs, sets, faults)
 }
@@ -74,7 +74,7 @@ func newLoader(f finder, faults *diag.List) *loader { return &loader{finder: f, 
 // open returns the unit at a place, reading it only the first time.
 func (l *loader) open(p place) (*unit, error) {
 	for _, u := range l.units {
-		if u.same(p) {
+		if l.same(u.place, p) {
 			return u, nil
 		}
 	}
@@ -87,7 +87,7 @@ func (l *loader) open(p place) (*unit, error) {
 
 func (l *loader) add(p place, text string) *unit {
 	before := l.faults.Len()
-	u := &unit{place: p, file: parser.Parse(&diag.File{Name: p.path, Text: text}, l.faults)}
+	u := &unit{place: p, file: parser.Parse(&diag.File{Name: l.nameOf(p), Text: text}, l.faults)}
 	l.damaged = l.damaged || l.faults.Len() > before
 	before = l.faults.Len()
 	for _, comment := range u.file.Comments {

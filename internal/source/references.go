@@ -86,5 +86,5 @@ func (s *Spec) Open(from *diag.File, name string) (*diag.File, error) {
 		return nil, err
 	}
 	text, err := s.finder.read(p)
-	return &diag.File{Name: p.path, Text: text}, err
+	return &diag.File{Name: s.finder.nameOf(p), Text: text}, err
 }

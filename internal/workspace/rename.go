@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/lccgen/lccgen/internal/analysis"
 	"github.com/lccgen/lccgen/internal/diag"
 	"github.com/lccgen/lccgen/internal/model"
 	"github.com/lccgen/lccgen/internal/source"
@@ -89,15 +91,44 @@ func (v *View) CanRename(o *symbols.Occurrence) error {
 	if o.Subject == source.FileSubject || o.Subject == source.ParameterSubject || o.IsAmbiguous() {
 		return fmt.Errorf("%s is not a name in the clauses", o.Name)
 	}
-	for _, reference := range v.Index.References(o) {
+	if o.Subject == source.NoSubject {
+		return fmt.Errorf("%s is a value, which handlers and stored conversations may hold too", o.Name)
+	}
+	found, views := v.references(o)
+	for _, reference := range found {
 		if file := reference.Pos.File; InLibrary(file) {
 			return fmt.Errorf("the library's %s names %s too, and cannot be changed", file.Name, o.Name)
+		} else if info, err := os.Stat(file.Name); err == nil && info.Mode()&0o200 == 0 {
+			return fmt.Errorf("%s names %s, and is read-only", file.Name, o.Name)
+		}
+	}
+	for _, view := range views {
+		if pos := view.findDoubtful(o); pos.IsValid() {
+			return fmt.Errorf("a syntax error hides what %s means at %s; mend that first", o.Name, pos)
 		}
 	}
 	return nil
 }
 
-// Rename returns the edits that give another name to what o names. It refuses if they would change what a protocol does, or add an error.
+// findDoubtful returns a place in a clause that does not parse, at which a rename would pass over the same name. It is not valid if there is none.
+func (v *View) findDoubtful(o *symbols.Occurrence) diag.Pos {
+	for i, f := range v.Index.Files {
+		parsed := v.Spec.Files[i].Items
+		for _, w := range f.Words {
+			named := f.At(w.Pos.Offset + 1)
+			isOther := w.IsName() && w.Text == o.Name && (named.Subject != o.Subject || o.Subject != source.RoleSubject && w.Arity != o.Arity)
+			holds := func(item parser.Item) bool {
+				return item.Extent().Pos.Offset <= w.Pos.Offset && w.Pos.Offset < item.Extent().End.Offset
+			}
+			if w.Kind == parser.BrokenWord && strings.Contains(f.Source.Text[w.Pos.Offset:w.End.Offset], o.Name) || isOther && !slices.ContainsFunc(parsed, holds) {
+				return w.Pos
+			}
+		}
+	}
+	return diag.Pos{}
+}
+
+// Rename returns the edits that give another name to what o names. It refuses if they would change what a protocol does, or keep it from compiling.
 func (v *View) Rename(o *symbols.Occurrence, name string) ([]Edit, error) {
 	if err := v.CanRename(o); err != nil {
 		return nil, err
@@ -107,6 +138,9 @@ func (v *View) Rename(o *symbols.Occurrence, name string) ([]Edit, error) {
 	if err != nil || name == o.Name {
 		return nil, err
 	}
+	if _, ok := analysis.FindBuiltin(name, o.Arity); ok && o.Subject == source.GoalSubject {
+		return nil, fmt.Errorf("%s is built in", name)
+	}
 	found, views := v.references(o)
 	for _, view := range views {
 		if clash := view.findClash(o, found, name); clash != nil {
@@ -115,10 +149,10 @@ func (v *View) Rename(o *symbols.Occurrence, name string) ([]Edit, error) {
 	}
 	// Only the compiler knows whether an outcome is named after this or after something else of the same name, so both are tried.
 	edits := editsFor(found, name)
-	err = verify(views, edits, o)
+	err = verify(views, edits, o.Subject, name)
 	if sure := slices.DeleteFunc(slices.Clone(found), (*symbols.Occurrence).IsAmbiguous); err != nil && len(sure) < len(found) {
 		edits = editsFor(sure, name)
-		err = verify(views, edits, o)
+		err = verify(views, edits, o.Subject, name)
 	}
 	if err != nil {
 		return nil, err
@@ -183,12 +217,9 @@ func editsFor(occurrences []*symbols.Occurrence, name string) (edits []Edit) {
 }
 
 // verify compiles each protocol with the edits made.
-func verify(views []*View, edits []Edit, renamed *symbols.Occurrence) error {
+func verify(views []*View, edits []Edit, renamed source.Subject, name string) error {
 	byFile := map[string][]Edit{}
 	for _, e := range edits {
-		if InLibrary(e.File) {
-			return fmt.Errorf("the library's %s names %s too, and cannot be changed", e.File.Name, renamed.Name)
-		}
 		byFile[e.File.Name] = append(byFile[e.File.Name], e)
 	}
 	texts := maps.Clone(views[0].texts)
@@ -204,23 +235,27 @@ func verify(views []*View, edits []Edit, renamed *symbols.Occurrence) error {
 			i := slices.IndexFunc(all, func(d *diag.Diagnostic) bool {
 				return !slices.ContainsFunc(known, func(old *diag.Diagnostic) bool { return old.Message == d.Message })
 			})
-			return fmt.Errorf("that would add an error: %s", all[max(i, 0)].Message)
+			return fmt.Errorf("that would add the error %s: %s", all[max(i, 0)].Pos, all[max(i, 0)].Message)
 		}
-		if before != nil && after != nil && !doesTheSame(before.Protocol, after.Protocol, renamed.Subject) {
-			return errors.New("that would change what the protocol does, since a directive or a built-in goal has that name")
+		if renamed == source.VariableSubject && v.directsVariable(name) && (before == nil || after == nil || !doesTheSame(before.Protocol, after.Protocol)) {
+			return fmt.Errorf("that may change what the protocol does, since a directive names %s", name)
 		}
 	}
 	return nil
 }
 
-// doesTheSame compares a protocol with what it is after something has been renamed.
-func doesTheSame(before, after *model.Protocol, renamed source.Subject) bool {
-	return slices.EqualFunc(before.Machines, after.Machines, func(old, next *model.Machine) bool {
-		if renamed == source.VariableSubject {
-			return takeover.Find(old, next).Alike && slices.EqualFunc(before.Variables, after.Variables, sameType)
-		}
-		return len(old.Methods) == len(next.Methods)
-	})
+// directsVariable reports whether a directive would apply to a variable that was given a name.
+func (v *View) directsVariable(name string) bool {
+	d := &v.Spec.Directives
+	isParam := func(s source.Signature) bool {
+		return slices.ContainsFunc(slices.Concat(s.In, s.Out), func(p source.Param) bool { return analysis.SameName(p.Name.Text, name) })
+	}
+	return slices.ContainsFunc(slices.Concat(d.Constraints, d.Roles), isParam) ||
+		slices.ContainsFunc(d.Types, func(t source.TypeDirective) bool { return t.Variable.Text == name })
 }
 
-func sameType(a, b *model.Var) bool { return a.Type.Equal(b.Type) }
+// doesTheSame compares a protocol with what it is after a variable has been renamed.
+func doesTheSame(before, after *model.Protocol) bool {
+	return slices.EqualFunc(before.Variables, after.Variables, func(a, b *model.Var) bool { return a.Type.Equal(b.Type) }) &&
+		slices.EqualFunc(before.Machines, after.Machines, func(old, next *model.Machine) bool { return takeover.Find(old, next).Alike })
+}

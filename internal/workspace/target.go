@@ -1,7 +1,8 @@
 package workspace
 
 import (
-	"bytes"
+	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -26,10 +27,13 @@ type Target struct {
 	Check  check.Options
 	// Force turns the checker's errors into warnings.
 	Force bool
+
+	// fault says why the run would fail before it had read the spec.
+	fault error
 }
 
-// A Parser returns the target that the arguments of lccgen describe, apart from its Dir, or false if they do not run gen.
-type Parser func(args []string) (Target, bool)
+// A Parser returns the target that the arguments of lccgen describe, apart from its Dir. It is nil if they do not run gen, or are wrong.
+type Parser func(args []string) (*Target, error)
 
 func (t *Target) output() string {
 	if filepath.IsAbs(t.Output) {
@@ -53,39 +57,61 @@ func isModule(dir string) bool {
 	return err == nil
 }
 
-// findTargets returns, for each spec that a go:generate line of a module reads, the targets that do. One that names the file comes first.
-func findTargets(root string, parse Parser) map[string][]*Target {
-	targets := map[string][]*Target{}
-	var add func(t *Target)
-	add = func(t *Target) {
-		spec, err := source.LoadEdited(t.Dir, nil, t.Specs, t.Sets, new(diag.List))
-		if err != nil {
-			return
+// targets gives, for each spec that a go:generate line of a module reads, the runs that do. One that names the file comes first.
+type targets map[string][]*Target
+
+func findTargets(root string, parse Parser) targets {
+	all := targets{}
+	for _, line := range readGenerateLines(root) {
+		dir := filepath.Dir(line.file)
+		t, err := parse(line.args)
+		if t != nil {
+			t.Dir = dir
+			err = all.add(t)
 		}
-		for i, file := range spec.Files {
-			name, at := file.Source.Name, 0
-			if i > 0 {
-				at = len(targets[name])
-			}
-			targets[name] = slices.Insert(targets[name], at, t)
+		if err == nil {
+			continue
 		}
-		// An earlier version is compiled with the flags of the one that follows it.
-		for _, follows := range spec.Directives.Follows {
-			if old, err := spec.Open(follows.Pos.File, follows.Text); err == nil && targets[old.Name] == nil {
-				earlier := *t
-				earlier.Specs, earlier.Sets = []string{old.Name}, source.SetsForOld(t.Sets)
-				add(&earlier)
-			}
+		// A spec that such a line names would else be checked with no flags, and be blamed for what follows.
+		for _, arg := range line.args {
+			_ = all.add(&Target{Dir: dir, Specs: []string{arg}, fault: fmt.Errorf("the go:generate line at %s:%d fails: %w", line.file, line.number, err)})
 		}
 	}
-	for _, t := range readGenerateLines(root, parse) {
-		add(t)
+	return all
+}
+
+func (all targets) add(t *Target) error {
+	spec, err := source.LoadEdited(t.Dir, nil, t.Specs, t.Sets, new(diag.List))
+	if err != nil {
+		return err
 	}
-	return targets
+	for i, file := range spec.Files {
+		name, at := file.Source.Name, 0
+		if i > 0 {
+			at = len(all[name])
+		}
+		all[name] = slices.Insert(all[name], at, t)
+	}
+	// An earlier version is compiled with the flags of the one that follows it.
+	for _, follows := range spec.Directives.Follows {
+		if old, err := spec.Open(follows.Pos.File, follows.Text); err == nil && all[old.Name] == nil {
+			earlier := *t
+			earlier.Specs, earlier.Sets = []string{old.Name}, source.SetsForOld(t.Sets)
+			_ = all.add(&earlier) // it has just been read
+		}
+	}
+	return nil
+}
+
+// A generateLine is one that runs lccgen.
+type generateLine struct {
+	file   string
+	number int
+	args   []string
 }
 
 // readGenerateLines looks where go generate ./... does. A file that cannot be read has no lines.
-func readGenerateLines(root string, parse Parser) (targets []*Target) {
+func readGenerateLines(root string) (lines []generateLine) {
 	_ = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || file == root:
@@ -93,18 +119,11 @@ func readGenerateLines(root string, parse Parser) (targets []*Target) {
 			return fs.SkipDir
 		case entry.Type().IsRegular() && filepath.Ext(file) == ".go":
 			text, _ := os.ReadFile(file)
-			for line := range bytes.Lines(text) {
-				if command, ok := bytes.CutPrefix(line, []byte("//go:generate")); ok {
-					if t, ok := parse(argumentsOf(string(command))); ok {
-						t.Dir = filepath.Dir(file)
-						targets = append(targets, &t)
-					}
-				}
-			}
+			lines = append(lines, generateLinesIn(file, string(text))...)
 		}
 		return nil
 	})
-	return targets
+	return lines
 }
 
 func isIgnored(dir string) bool {
@@ -114,20 +133,40 @@ func isIgnored(dir string) bool {
 // commandWord matches a word of a go:generate line, which is a Go string or else holds no space.
 var commandWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\S+`)
 
-// argumentsOf returns the words of a command that follow lccgen, however that is run.
-func argumentsOf(command string) []string {
-	words := commandWord.FindAllString(command, -1)
-	for i, word := range words {
-		if unquoted, err := strconv.Unquote(word); err == nil && word[0] == '"' {
-			words[i] = unquoted
+// generateLinesIn reads a Go file by the rules of go help generate.
+func generateLinesIn(file, text string) (lines []generateLine) {
+	aliases, number := map[string][]string{}, 0
+	variables := map[string]string{"PWD": filepath.Dir(file), "GOFILE": filepath.Base(file), "DOLLAR": "$"}
+	for line := range strings.Lines(text) {
+		number++
+		command, ok := strings.CutPrefix(line, "//go:generate")
+		if !ok {
+			continue
+		}
+		words := commandWord.FindAllString(command, -1)
+		for i, word := range words {
+			if unquoted, err := strconv.Unquote(word); err == nil && word[0] == '"' {
+				word = unquoted
+			}
+			words[i] = os.Expand(word, func(name string) string { return cmp.Or(variables[name], os.Getenv(name)) })
+		}
+		switch {
+		case len(words) == 0:
+		case words[0] == "-command" && len(words) > 1:
+			aliases[words[1]] = words[2:]
+			continue
+		case aliases[words[0]] != nil:
+			words = slices.Concat(aliases[words[0]], words[1:])
+		}
+		if program := slices.IndexFunc(words, isLccgen); program >= 0 {
+			lines = append(lines, generateLine{file, number, words[program+1:]})
 		}
 	}
-	program := slices.IndexFunc(words, func(word string) bool {
-		name, _, _ := strings.Cut(path.Base(word), "@")
-		return name == "lccgen"
-	})
-	if program < 0 {
-		return nil
-	}
-	return words[program+1:]
+	return lines
+}
+
+// isLccgen takes the program by any path, and its package with or without a version.
+func isLccgen(word string) bool {
+	name, _, _ := strings.Cut(path.Base(word), "@")
+	return name == "lccgen"
 }

@@ -23,15 +23,15 @@ type Workspace struct {
 	types gotypes.Cache
 
 	mu      sync.Mutex
-	modules map[string]func() map[string][]*Target // by root
+	modules map[string]func() targets // by root
 }
 
 // New returns a workspace that has read nothing yet.
 func New(parse Parser) *Workspace {
-	return &Workspace{parse: parse, modules: map[string]func() map[string][]*Target{}}
+	return &Workspace{parse: parse, modules: map[string]func() targets{}}
 }
 
-// Texts holds the files that are open in an editor, by absolute path. It is never changed once it is in use.
+// Texts holds the files that are open in an editor, by [source.RealPath]. It is never changed once it is in use.
 type Texts map[string]string
 
 // A View is the protocol to which an open file belongs, at one moment. It is safe for concurrent use.
@@ -71,11 +71,11 @@ func (w *Workspace) targetsOf(file string) []*Target {
 	}
 	w.mu.Lock()
 	if w.modules[root] == nil {
-		w.modules[root] = sync.OnceValue(func() map[string][]*Target { return findTargets(root, w.parse) })
+		w.modules[root] = sync.OnceValue(func() targets { return findTargets(root, w.parse) })
 	}
-	targets := w.modules[root]
+	find := w.modules[root]
 	w.mu.Unlock()
-	return targets()[file]
+	return find()[file]
 }
 
 // load returns nil if the target cannot be read, or does not read the file any more.
@@ -92,6 +92,10 @@ func (w *Workspace) load(t *Target, file string, texts Texts) *View {
 	v.compile = sync.OnceValue(func() compiled {
 		faults := new(diag.List)
 		faults.Merge(v.SyntaxFaults)
+		if t.fault != nil {
+			faults.Errorf(v.File.Source.Start(), "%v", t.fault)
+			return compiled{nil, faults}
+		}
 		pkg, err := compile.WithTypes(&w.types, v.Spec, t.output(), "checked", faults)
 		if err != nil {
 			faults.Errorf(v.File.Source.Start(), "%v", err)
