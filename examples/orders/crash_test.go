@@ -76,6 +76,7 @@ func startFleet(t *testing.T) *fleet {
 }
 
 func TestCrashesLoseAndRepeatNothing(t *testing.T) {
+	t.Parallel()
 	began := time.Now()
 	f := startFleet(t)
 	plans := makePlans(*seed, *orderCount)
