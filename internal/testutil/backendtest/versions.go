@@ -11,11 +11,12 @@ import (
 	"time"
 
 	"github.com/lccgen/lccgen/internal/e2e/versions"
+	"github.com/lccgen/lccgen/internal/testutil"
 	"github.com/lccgen/lccgen/lcc"
 	"github.com/lccgen/lccgen/lcc/backend"
 )
 
-// mostConcurrent is how many of versionTests run on a real backend under the race detector. The fake one runs them all.
+// mostConcurrent is how many of versionTests run on a real backend in a short run. The fake one runs them all.
 const mostConcurrent = 3
 
 var versionTests = []func(site){
@@ -178,7 +179,7 @@ func (s site) runSideBySide(first, second *lcc.Node) {
 	}
 	group.Wait()
 	each := map[string]*versions.Version{}
-	for i := range size(8, 4) {
+	for i := range testutil.Size(4, 8) {
 		id, v := fmt.Sprint(i), []*versions.Version{v1, other}[i%2]
 		each[id] = v
 		o.Submit(v, id)
