@@ -101,7 +101,7 @@ test('has the built-in goals that the manual has', () => {
 });
 
 test('has the kinds of role that the manual has', () => {
-  const table = read('docs/language.md').match(/^\| Kind in .*\n([^]*?)\n\n/m)[1];
+  const table = read('docs/language.md').match(/^\| Kind \|.*\n([^]*?)\n\n/m)[1];
   const accepted = table.replace(/^.*\| refused.*$/gm, '');
   assert.deepEqual(wordsWithScope('storage.modifier'), matches(accepted, /`(\w+)`/g).sort());
 });

@@ -15,6 +15,7 @@ const (
 	codeTooManyConsumers jetstream.ErrorCode = 10026
 	codeNoMemory         jetstream.ErrorCode = 10028
 	codeNoStorage        jetstream.ErrorCode = 10047
+	codeNotCreated       jetstream.ErrorCode = 10049
 	codeBoundRequired    jetstream.ErrorCode = 10113
 	codeBoundTooLarge    jetstream.ErrorCode = 10122
 	codeWriteInFlight    jetstream.ErrorCode = 10164
@@ -24,6 +25,11 @@ const (
 func cannotReserve(err error) bool {
 	return link.HasCode(err, codeNoMemory, codeNoStorage, codeBoundTooLarge) ||
 		link.HasCode(err, codeNoPeers) && strings.Contains(err.Error(), "insufficient storage")
+}
+
+// cannotStore reports whether the server could not make a stream's files. It cannot while it is removing those of another with that name.
+func cannotStore(err error) bool {
+	return link.HasCode(err, codeNotCreated) && strings.Contains(err.Error(), "creating store")
 }
 
 func isWrongRevision(err error) bool {

@@ -140,6 +140,8 @@ func (c *Client) createStream(ctx context.Context, want jetstream.StreamConfig) 
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNameAlreadyInUse):
 		return nil, link.ErrUndecided
+	case cannotStore(err):
+		return nil, fmt.Errorf("%v, perhaps since %w", err, link.ErrUndecided)
 	case link.HasCode(err, codeBoundRequired):
 		return nil, fmt.Errorf("the account has max_bytes_required, but a bound on an agent's stream would drop live snapshots: %w", err)
 	}
