@@ -35,6 +35,7 @@ var otherKinds = []editKind{
 	{"add a goal", editor.addGoal},
 	{"add a message", editor.addMessage},
 	{"add a branch to both sides", editor.addBranch},
+	{"make a send one branch of a new decision", editor.addDecision},
 	{"add a timeout", editor.addTimeout},
 	{"remove a message", editor.removeMessage},
 	{"rename a message", editor.renameMessage},
@@ -118,10 +119,13 @@ type message struct{ name, send, receive string }
 
 func (e editor) pickMessage() message {
 	sends := plainSend.FindAllStringSubmatch(e.spec, -1)
-	send := sends[e.IntN(len(sends))] // every protocol begins with one
-	receives := plainReceive.FindAllStringSubmatch(e.spec, -1)
-	receive := receives[slices.IndexFunc(receives, func(match []string) bool { return match[1] == send[1] })]
-	return message{send[1], send[0], receive[0]}
+	var whole []message
+	for _, receive := range plainReceive.FindAllStringSubmatch(e.spec, -1) {
+		if i := slices.IndexFunc(sends, func(send []string) bool { return send[1] == receive[1] }); i >= 0 {
+			whole = append(whole, message{receive[1], sends[i][0], receive[0]})
+		}
+	}
+	return whole[e.IntN(len(whole))] // every protocol begins with one
 }
 
 // named returns a message between the same two roles.
@@ -139,12 +143,17 @@ func (e editor) shuffled(connective string, steps ...string) string {
 	return join(connective, steps...)
 }
 
-// addAcceptedBranch leaves the old spec with a receive that nothing sends. Half the time its sender has had no choice before.
-func (e editor) addAcceptedBranch() (old, next string) {
+func (e editor) addAcceptedBranch() (old, next string) { return e.addAccepted(true) }
+
+// addDecision is not always harmless. A decision shows the handler every bound variable, and the old version may not have stored one.
+func (e editor) addDecision() (old, next string) { return e.addAccepted(false) }
+
+// addAccepted leaves the old spec with a receive that nothing sends.
+func (e editor) addAccepted(hadChoice bool) (old, next string) {
 	m := e.pickMessage()
 	other, added := m.named("other"), m.named("added")
 	sends, receives := []string{m.send}, []string{m.receive, added.receive}
-	if e.IntN(2) == 0 {
+	if hadChoice {
 		sends = append(sends, other.send)
 		receives = append(receives, other.receive)
 	}
