@@ -184,6 +184,13 @@ func (r *roleWriter) moveParams(move *model.Branch) []string {
 	return r.names.params(mapSlice(move.Params, func(v *model.Var) string { return r.names.word(v.Name) }))
 }
 
+func (r *roleWriter) typedMoveParams(move *model.Branch) (params []jen.Code) {
+	for i, name := range r.moveParams(move) {
+		params = append(params, jen.Id(name).Add(r.typ(move.Params[i].Type)))
+	}
+	return params
+}
+
 // These are the names of the moves that take no branch. No branch has brackets in its name.
 const (
 	waitMove       = "(wait)"
@@ -205,13 +212,11 @@ func (r *roleWriter) declareDecision(s *model.State) {
 		))
 	}
 	for i, move := range s.Moves {
-		var params []jen.Code
 		values := []jen.Code{keyed("name", jen.Lit(move.Name))}
 		for j, name := range r.moveParams(move) {
-			params = append(params, jen.Id(name).Add(r.typ(move.Params[j].Type)))
 			values = append(values, keyed(layout.fieldOf[move.Params[j]], jen.Id(name)))
 		}
-		method(prose("%s takes this step:", d.moves[i]).quote(move.Quote), d.moves[i], params, values)
+		method(prose("%s takes this step:", d.moves[i]).quote(move.Quote), d.moves[i], r.typedMoveParams(move), values)
 	}
 	if s.Waits {
 		method(prose("%s makes no move yet. The handler is asked again after a message, a timer, a peer's end or [lcc.Node.Wake].", d.wait),

@@ -63,6 +63,11 @@ func CondOf(t *Term) Cond {
 	return &Goal{t.Span, t}
 }
 
+// WrapsGoal reports whether a term is e(G), e(G, _) or i(G), which the dialect LSC writes for the goal G.
+func WrapsGoal(name string, arity int, endsInWildcard bool) bool {
+	return arity == 1 && (name == "e" || name == "i") || arity == 2 && name == "e" && endsInWildcard
+}
+
 func appendParts(parts []Cond, t *Term, operator string) []Cond {
 	if !t.isOperator(operator) {
 		return append(parts, CondOf(t))

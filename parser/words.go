@@ -171,7 +171,7 @@ func (c *classifier) classifyName(i int, w *Word, inData, startsSection bool) {
 		w.Kind = DataWord
 	case w.Text == "null" && w.Arity == 0:
 		w.Kind = KeywordWord
-	case c.applies(i, "e", "i") && c.at(i+2).kind == nameToken: // as LSC wraps its goals
+	case WrapsGoal(w.Text, w.Arity, c.at(arguments.end-2).text == "_") && c.at(i+2).kind == nameToken:
 		w.Kind, arguments.holdsData = KeywordWord, false
 	default:
 		w.Kind = GoalWord

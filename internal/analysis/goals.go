@@ -57,8 +57,7 @@ func (cb *clauseBinder) anyOf(cond *parser.Any) {
 // unwrap returns G for LSC's e(G), e(G, _) and i(G), and otherwise nil.
 func (cb *clauseBinder) unwrap(goal *parser.Term) parser.Cond {
 	key := functorOf(goal)
-	wraps := key == functor{"e", 1} || key == functor{"i", 1} ||
-		key == functor{"e", 2} && goal.Args[1].Kind == parser.Wildcard
+	wraps := key.arity > 0 && parser.WrapsGoal(key.name, key.arity, goal.Args[key.arity-1].Kind == parser.Wildcard)
 	if !wraps || cb.declared[key] != nil || !isName(goal.Args[0]) && goal.Args[0].Kind != parser.Operator {
 		return nil
 	}

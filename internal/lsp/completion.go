@@ -168,7 +168,7 @@ func (c *completer) inClause(afterMark bool) {
 	}
 	switch last := back(1); {
 	case last.End.Offset > c.start || last.Kind == parser.BrokenWord: // in quotes, closed or not
-	case is(last, "(") && (is(back(2), "a", "r") || readsCast(back(2))):
+	case is(last, "(") && (is(back(2), "a", "r") || symbols.TakesRole(back(2))):
 		c.addRoles(is(back(3), "=>", "<=") || !is(back(2), "a"))
 	case afterMark:
 	case is(last, "=>", "<="):
@@ -197,10 +197,6 @@ func (c *completer) inClause(afterMark bool) {
 	default:
 		c.addVariables(last)
 	}
-}
-
-func readsCast(w parser.Word) bool {
-	return slices.ContainsFunc(analysis.Builtins(), func(b analysis.Builtin) bool { return b.Name == w.Text && b.ReadsCast() })
 }
 
 // inArguments reports whether the words end inside a list, or the brackets of a name.

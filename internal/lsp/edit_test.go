@@ -244,6 +244,7 @@ func TestCompletion(t *testing.T) {
 		"a(x(N), X) :: go <= a(^":                 "buyer|seller|guest|thank|x.",
 		"a(x(N), X) :: a(th^":                     "buyer(Item)|seller|thank(Who)|guest|x(N).",
 		"a(x(N), X) :: null <- ^":                 "in_stock(Item, Price)|_findPeers(role, Ids)|append(A, B, C)|",
+		"a(x(N), X) :: null <- getPeers(^":        "buyer|seller|guest|",
 		"a(x(N), X) :: go(N, [^":                  "N|X.",
 		"a(x(N), X) :: null <- N > ^":             "N|X.",
 		"a(x(N), X) :: go => a(seller, S) ^":      "then|or|par|and.",

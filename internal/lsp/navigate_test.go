@@ -74,6 +74,16 @@ func TestDefinitionInAHalfTypedFile(t *testing.T) {
 	}
 }
 
+func TestOnlyLSCsWrappersHoldAGoal(t *testing.T) {
+	e := newEditor(t)
+	const spec = "a(x(N), X) :: null <- ok then\nnull <- e(ok, _) then\nnull <- e(ok, N)."
+	for pattern, want := range map[string]string{"e(^ok, _)": "p.lcc:1 ok", "e(^ok, N)": ""} {
+		if got := e.definition(e.point("p.lcc", marked(t, spec, pattern))); got != want {
+			t.Errorf("%s leads to %q, want %q", pattern, got, want)
+		}
+	}
+}
+
 func TestDefinitionInOtherFiles(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	t.Setenv("HOME", t.TempDir())

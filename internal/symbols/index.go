@@ -87,7 +87,7 @@ func readFile(text *diag.File) *File {
 			clause.End = w.End
 		}
 		subject, isName := subjects[w.Kind]
-		if i >= 2 && readsCast(f.Words[i-2]) && (w.Kind == parser.DataWord || w.Kind == parser.StringWord) {
+		if i >= 2 && TakesRole(f.Words[i-2]) && (w.Kind == parser.DataWord || w.Kind == parser.StringWord) {
 			subject, isName = source.RoleSubject, true
 		}
 		if !isName || w.Text == "_" || w.Kind == parser.VariableWord && clause == nil {
@@ -110,10 +110,12 @@ func readFile(text *diag.File) *File {
 	return f
 }
 
-func readsCast(w parser.Word) bool {
-	builtin, ok := analysis.FindBuiltin(w.Text, w.Arity)
-	return ok && w.Kind == parser.GoalWord && builtin.ReadsCast()
+// TakesRole reports whether a word is a built-in goal whose first argument names a role. Its later arguments need not be typed yet.
+func TakesRole(w parser.Word) bool {
+	return w.Kind == parser.GoalWord && slices.ContainsFunc(roleGoals, func(b analysis.Builtin) bool { return b.Name == w.Text && w.Arity <= len(b.Params) })
 }
+
+var roleGoals = slices.DeleteFunc(analysis.Builtins(), func(b analysis.Builtin) bool { return !b.ReadsCast() })
 
 // findMessagesInData takes a compound for the message of its name and arity, whose type it may have. An atom
 // is taken for one only if a variable stands for a whole message somewhere, since else it cannot become one.

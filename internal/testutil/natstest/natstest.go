@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -148,23 +147,4 @@ func freeRoutes(t testing.TB, n int) []*url.URL {
 		routes[i] = &url.URL{Scheme: "nats", Host: listener.Addr().String()}
 	}
 	return routes
-}
-
-// URL returns the addresses of all the servers, with commas between.
-func (c Cluster) URL() string {
-	urls := make([]string, len(c))
-	for i, s := range c {
-		urls[i] = s.URL()
-	}
-	return strings.Join(urls, ",")
-}
-
-// Leader returns the running server that leads a stream, or nil during an election.
-func (c Cluster) Leader(stream string) *Server {
-	for _, s := range c {
-		if s.running != nil && s.running.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream) {
-			return s
-		}
-	}
-	return nil
 }

@@ -63,11 +63,7 @@ func (p *Package) Methods(m *model.Machine) (all []Method) {
 		}
 		for i, move := range s.Moves {
 			d := r.decisions[s]
-			var params []jen.Code
-			for j, name := range r.moveParams(move) {
-				params = append(params, jen.Id(name).Add(r.typ(move.Params[j].Type)))
-			}
-			maker := jen.Func().Params(jen.Id(d.typ)).Id(d.moves[i]).Params(params...).Id(d.move)
+			maker := jen.Func().Params(jen.Id(d.typ)).Id(d.moves[i]).Params(r.typedMoveParams(move)...).Id(d.move)
 			all = append(all, Method{Pos: move.Pos, Go: declarations[d.method]}, Method{Pos: move.Pos, Go: goText(maker)})
 		}
 	}
