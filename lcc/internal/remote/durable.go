@@ -33,7 +33,6 @@ type durable struct {
 	// Timers have a group of their own, since they can be stored while the network is full.
 	messages, timers group.Group[backend.Packet, error]
 	drains           group.Group[struct{}, error]
-	horizon          atomic.Int64 // the wire.Instant by which all that was stored has reached its session
 
 	overdue  inbound.Overdue[*session]
 	search   ownership.Search
@@ -140,7 +139,7 @@ func (d *durable) onSearchError(err error) (pause time.Duration) {
 }
 
 func (d *durable) catchUp(t wire.Instant) (err error) {
-	if t > wire.Instant(d.horizon.Load()) {
+	if !d.endpoint.horizon.Covers(t) {
 		err, _ = d.drains.Do(struct{}{})
 	}
 	return err
@@ -148,12 +147,8 @@ func (d *durable) catchUp(t wire.Instant) (err error) {
 
 // drain is called by one goroutine at a time.
 func (d *durable) drain([]struct{}) error {
-	began := d.endpoint.node.now()
-	err := d.store.Member.Drain(d.endpoint.ctx)
-	if err == nil {
-		d.horizon.Store(max(d.horizon.Load(), int64(began)))
-	}
-	return err
+	e := d.endpoint
+	return e.horizon.Advance(e.node.now(), func() error { return d.store.Member.Drain(e.ctx) })
 }
 
 // No timer of an agent may fire while an older delivery is unsettled. So one that is overdue,

@@ -28,6 +28,7 @@ type endpoint struct {
 	agent    value.ID
 	mode     mode
 	loop     *loop.Loop
+	horizon  inbound.Horizon
 
 	ctx    context.Context // ends when the endpoint stops listening
 	cancel context.CancelFunc

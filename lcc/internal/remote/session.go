@@ -364,9 +364,7 @@ func (s *session) vacate() {
 // handBack drops the record, and returns all deliveries to the network.
 func (s *session) handBack(after time.Duration) {
 	s.forget()
-	for _, a := range s.pending {
-		a.Retry(after)
-	}
+	s.endpoint.horizon.GiveBack(s.pending, func(a *inbound.Packet) { a.Retry(after) })
 	s.pending = nil
 }
 

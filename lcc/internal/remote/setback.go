@@ -58,9 +58,7 @@ func (d *durable) setBack(s *session, err error) {
 }
 
 func (d *durable) forward(s *session, to backend.MemberID) {
-	for _, a := range s.pending {
-		a.Forward(d.store.Member, to)
-	}
+	d.endpoint.horizon.GiveBack(s.pending, func(a *inbound.Packet) { a.Forward(d.store.Member, to) })
 	s.pending = nil
 }
 
